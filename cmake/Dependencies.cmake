@@ -1,0 +1,42 @@
+# Defines intarsia_arrow and intarsia_json. Each comes from the Python environment if it is there,
+# so that the extension module shares pyarrow's libraries, and else from an installed copy.
+
+find_package(Threads REQUIRED)
+find_package(Python 3.10 COMPONENTS Interpreter OPTIONAL_COMPONENTS Development.Module)
+
+function(intarsia_find_python_package name result)
+  execute_process(
+    COMMAND "${Python_EXECUTABLE}" -c
+            "import importlib.util as u; print(u.find_spec('${name}').submodule_search_locations[0])"
+    OUTPUT_VARIABLE folder OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  set(${result} "${folder}" PARENT_SCOPE)
+endfunction()
+
+add_library(intarsia_arrow INTERFACE)
+if(NOT INTARSIA_SYSTEM_ARROW)
+  intarsia_find_python_package(pyarrow PYARROW_DIR)
+endif()
+if(PYARROW_DIR)
+  foreach(name arrow_compute parquet arrow)
+    # The wheel has no unversioned links.
+    file(GLOB library "${PYARROW_DIR}/lib${name}.so.[0-9][0-9][0-9][0-9]"
+         "${PYARROW_DIR}/lib${name}.[0-9][0-9][0-9][0-9].dylib")
+    target_link_libraries(intarsia_arrow INTERFACE ${library})
+  endforeach()
+  target_include_directories(intarsia_arrow SYSTEM INTERFACE "${PYARROW_DIR}/include")
+else()
+  find_package(Arrow 27 REQUIRED)
+  find_package(ArrowCompute REQUIRED)
+  find_package(Parquet REQUIRED)
+  target_link_libraries(intarsia_arrow INTERFACE ArrowCompute::arrow_compute_shared
+                                                 Parquet::parquet_shared Arrow::arrow_shared)
+endif()
+
+add_library(intarsia_json INTERFACE)
+intarsia_find_python_package(nlohmann_json JSON_DIR)
+if(JSON_DIR)
+  target_include_directories(intarsia_json SYSTEM INTERFACE "${JSON_DIR}/include")
+else()
+  find_package(nlohmann_json 3.11 REQUIRED)
+  target_link_libraries(intarsia_json INTERFACE nlohmann_json::nlohmann_json)
+endif()

@@ -1,0 +1,75 @@
+// All of a table's I/O goes through Storage. Implementations are used from many threads at once,
+// and fail with StorageError, or FileNotFoundError for a path that does not exist.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace intarsia {
+
+class InputFile {
+ public:
+  virtual ~InputFile() = default;
+
+  virtual const std::string& path() const = 0;
+  virtual int64_t size() const = 0;
+  // Fills `out` with exactly `length` bytes. Safe to call from several threads.
+  virtual void Read(int64_t offset, int64_t length, char* out) const = 0;
+};
+
+// A new file, written front to back by one thread at a time.
+class OutputFile {
+ public:
+  virtual ~OutputFile() = default;
+
+  virtual void Write(std::string_view bytes) = 0;
+  // Appends a range of another file. The default reads and writes it in blocks.
+  virtual void Copy(const InputFile& source, int64_t offset, int64_t length);
+  // Returns once the content is durable and readable. The name is durable after SyncFolder.
+  virtual void Close() = 0;
+};
+
+struct FileStatus {
+  bool is_folder = false;
+  int64_t size_bytes = 0;
+  int64_t modified_ms = 0;
+};
+
+class Storage {
+ public:
+  virtual ~Storage() = default;
+
+  virtual std::shared_ptr<InputFile> Open(const std::string& path) = 0;
+  virtual std::optional<FileStatus> Stat(const std::string& path) = 0;
+  // The names directly inside a folder, in any order; none if it does not exist.
+  virtual std::vector<std::string> List(const std::string& folder) = 0;
+
+  // Creates a file with a name that nobody else uses, and the folders above it.
+  virtual std::unique_ptr<OutputFile> Create(const std::string& path) = 0;
+  // Makes the whole file appear in one step, or returns false if the name is taken. After an
+  // error the file may exist.
+  virtual bool CreateIfAbsent(const std::string& path, std::string_view content) = 0;
+  // Replaces or creates the whole file in one step.
+  virtual void Replace(const std::string& path, std::string_view content) = 0;
+  // Makes the names in a folder durable.
+  virtual void SyncFolder(const std::string& folder) = 0;
+
+  // Removes a file, a link or an empty folder. One that does not exist is no error.
+  virtual void Delete(const std::string& path) = 0;
+
+  // The one spelling that all paths to the same place share, with links resolved.
+  virtual std::string Canonical(const std::string& path) { return path; }
+  // Whether a write that threw can still take effect afterwards, as a timed-out request can.
+  virtual bool FailedWritesMayLandLater() const { return true; }
+
+  std::string ReadAll(const std::string& path);
+};
+
+// The local file system.
+std::shared_ptr<Storage> LocalStorage();
+
+}  // namespace intarsia

@@ -1,0 +1,35 @@
+// Progress reports and the user's interrupt check.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string_view>
+
+namespace intarsia {
+
+// One step of a call. Make it on the calling thread; any thread may advance it.
+class Progress {
+ public:
+  Progress(std::string_view task, std::string_view unit, int64_t total = -1);
+  ~Progress();
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+
+  void Advance(int64_t amount) { done_ += amount; }
+
+ private:
+  friend void RunCallbacks();
+  void Report(bool finished);
+
+  std::string_view task_;
+  std::string_view unit_;
+  int64_t total_;
+  std::atomic<int64_t> done_ = 0;
+  bool reported_ = false;
+  Progress* outer_;
+};
+
+// Reports this thread's innermost step and checks for an interrupt, at most ten times a second.
+void RunCallbacks();
+
+}  // namespace intarsia
