@@ -1,0 +1,59 @@
+// What every file of the extension module needs. The module converts and does nothing else:
+// python/intarsia checks the types of arguments, and the library holds the rules.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+#include <unistd.h>
+
+#include <string_view>
+
+#include "arrow_casters.h"
+
+namespace intarsia::python {
+
+namespace nb = nanobind;
+
+class ReleaseGil {
+ public:
+  ReleaseGil() : state_(PyEval_SaveThread()) {}
+  ReleaseGil(const ReleaseGil&) = delete;
+  ReleaseGil& operator=(const ReleaseGil&) = delete;
+
+  ~ReleaseGil() {
+    try {
+      PyEval_RestoreThread(state_);
+    } catch (...) {
+      // An exiting interpreter ends daemon threads here by unwinding them, which would abort the
+      // process in a destructor. Wait for the exit instead.
+      for (;;) pause();
+    }
+  }
+
+ private:
+  PyThreadState* state_;
+};
+
+// Arguments and results are still converted with the GIL held.
+using WithoutGil = nb::call_guard<ReleaseGil>;
+
+// For messages, which may quote bytes of a damaged file.
+inline nb::object LenientText(std::string_view text) {
+  return nb::steal(
+      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace"));
+}
+
+void TranslateErrors();
+void BindConfig(nb::module_& module);
+void BindStreams(nb::module_& module);
+void BindScan(nb::module_& module);
+void BindBuilders(nb::module_& module);
+void BindTable(nb::module_& module);
+void BindCatalog(nb::module_& module);
+
+}  // namespace intarsia::python

@@ -1,0 +1,72 @@
+// The library's exceptions as the classes of intarsia.errors.
+#include "intarsia/errors.h"
+
+#include "bindings.h"
+
+namespace intarsia::python {
+namespace {
+
+template <typename E>
+const E* As(const Error& error) {
+  return dynamic_cast<const E*>(&error);
+}
+
+// Returns the name of the Python class, and adds the attributes that only that class has.
+const char* Classify(const Error& error, nb::dict& attributes) {
+  if (const auto* conflict = As<ConflictError>(error)) {
+    attributes["expected"] = conflict->expected();
+    attributes["found"] = conflict->found();
+    return "ConflictError";
+  }
+  if (const auto* unknown = As<CommitUnknownError>(error)) {
+    attributes["version"] = unknown->version();
+    return "CommitUnknownError";
+  }
+  if (const auto* mismatch = As<KeyMatchError>(error)) {
+    attributes["reason"] = mismatch->reason();
+    attributes["example_key"] = mismatch->example_key();
+    return "KeyMatchError";
+  }
+  if (const auto* duplicate = As<DuplicateKeyError>(error)) {
+    attributes["conflict_count"] = duplicate->conflict_count();
+    attributes["example_key"] = duplicate->example_key();
+    return "DuplicateKeyError";
+  }
+  if (As<SchemaMismatchError>(error)) return "SchemaMismatchError";
+  if (As<UnsupportedError>(error)) return "UnsupportedError";
+  if (As<TableNotFoundError>(error)) return "TableNotFoundError";
+  if (As<TableExistsError>(error)) return "TableExistsError";
+  if (As<CorruptTableError>(error)) return "CorruptTableError";
+  if (As<StorageError>(error)) return "StorageError";
+  if (As<QueryError>(error)) return "QueryError";
+  if (As<InputError>(error)) return "InputError";
+  return "IntarsiaError";
+}
+
+void Raise(const Error& error) {
+  nb::dict attributes;
+  if (!error.path().empty()) attributes["path"] = LenientText(error.path());
+  if (!error.table_root().empty()) attributes["table_root"] = LenientText(error.table_root());
+  const char* name = Classify(error, attributes);
+  const nb::object make = nb::module_::import_("intarsia.errors").attr("_from_engine");
+  const nb::object exception = make(name, LenientText(error.what()), attributes);
+  PyErr_SetObject(exception.type().ptr(), exception.ptr());
+}
+
+}  // namespace
+
+void TranslateErrors() {
+  nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const Error& error) {
+      try {
+        Raise(error);
+      } catch (nb::python_error& interruption) {
+        interruption.restore();
+      }
+    }
+  });
+}
+
+}  // namespace intarsia::python

@@ -1,0 +1,15 @@
+#include "bindings.h"
+
+NB_MODULE(_core, module) {
+  namespace python = intarsia::python;
+  if (arrow::py::import_pyarrow() != 0) throw nanobind::python_error();
+  // A daemon thread or another library may rightly hold our objects until the process ends.
+  nanobind::set_leak_warnings(false);
+  python::TranslateErrors();
+  python::BindConfig(module);
+  python::BindStreams(module);
+  python::BindScan(module);
+  python::BindBuilders(module);
+  python::BindTable(module);
+  python::BindCatalog(module);
+}

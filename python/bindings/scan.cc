@@ -1,0 +1,39 @@
+#include "intarsia/scan.h"
+
+#include <arrow/compute/initialize.h>
+
+#include "bindings.h"
+#include "intarsia/errors.h"
+#include "reports.h"
+#include "streams.h"
+
+namespace intarsia::python {
+namespace {
+
+using arrow::compute::Expression;
+
+void DeserializeExpression(Expression* self, const std::shared_ptr<arrow::Buffer>& bytes) {
+  const arrow::Status ready = arrow::compute::Initialize();
+  auto expression = ready.ok() ? arrow::compute::Deserialize(bytes) : ready;
+  if (!expression.ok()) {
+    throw QueryError("Cannot use the expression as a filter: " + expression.status().message());
+  }
+  new (self) Expression(*std::move(expression));
+}
+
+}  // namespace
+
+void BindScan(nb::module_& module) {
+  nb::class_<Expression>(module, "Expression").def("__init__", &DeserializeExpression);
+
+  nb::class_<Scan>(module, "Scan")
+      .def("schema", &Scan::schema, WithoutGil())
+      .def(
+          "to_reader", [](const Scan& scan) { return Reader(scan.ToReader()); }, WithoutGil())
+      .def("to_table", &Scan::ToTable, WithoutGil())
+      .def("count", &Scan::Count, WithoutGil())
+      .def("files", &Scan::Files, WithoutGil())
+      .def("select", &Scan::Select, WithoutGil());
+}
+
+}  // namespace intarsia::python

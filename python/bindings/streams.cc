@@ -1,0 +1,139 @@
+#include "streams.h"
+
+#include <arrow/c/bridge.h>
+#include <arrow/c/helpers.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "intarsia/errors.h"
+#include "intarsia/read_file.h"
+
+namespace intarsia::python {
+namespace {
+
+void ThrowIfFailed(const arrow::Status& status) {
+  if (status.ok()) return;
+  RethrowCause(status);
+  throw Error(status.message());
+}
+
+class IteratorReader : public arrow::RecordBatchReader {
+ public:
+  IteratorReader(std::shared_ptr<arrow::Schema> schema, nb::iterator batches)
+      : schema_(std::move(schema)), batches_(batches.release()) {}
+
+  ~IteratorReader() override {
+    const nb::gil_scoped_acquire gil;
+    if (gil) batches_.dec_ref();
+  }
+
+  std::shared_ptr<arrow::Schema> schema() const override { return schema_; }
+
+  arrow::Status ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) override {
+    try {
+      *batch = Pull();
+      if (*batch) RequireDeclaredColumns(**batch);
+      return arrow::Status::OK();
+    } catch (const std::exception&) {
+      return ToStatus(std::current_exception());
+    }
+  }
+
+ private:
+  std::shared_ptr<arrow::RecordBatch> Pull() const {
+    const nb::gil_scoped_acquire gil;
+    if (!gil) throw InputError("The source cannot be read, because Python is exiting.");
+    const nb::object next = nb::steal(PyIter_Next(batches_.ptr()));
+    if (next.is_valid()) return nb::cast<std::shared_ptr<arrow::RecordBatch>>(next);
+    if (PyErr_Occurred() != nullptr) throw nb::python_error();
+    return nullptr;
+  }
+
+  // pyarrow lets a generator yield any batch, and the library relies on the declared types.
+  void RequireDeclaredColumns(const arrow::RecordBatch& batch) const {
+    const auto same = [](const auto& a, const auto& b) {
+      return a->name() == b->name() && a->type()->Equals(b->type());
+    };
+    if (std::ranges::equal(batch.schema()->fields(), schema_->fields(), same)) return;
+    throw InputError("A batch of the source does not have the columns that the source declares.");
+  }
+
+  std::shared_ptr<arrow::Schema> schema_;
+  nb::handle batches_;
+};
+
+}  // namespace
+
+// Takes one caller at a time, frees the source at its end, and stays failed once it has failed.
+class Reader::Stream : public arrow::RecordBatchReader {
+ public:
+  explicit Stream(Source batches) : schema_(batches->schema()), batches_(std::move(batches)) {}
+
+  std::shared_ptr<arrow::Schema> schema() const override { return schema_; }
+
+  arrow::Status ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) override {
+    const std::scoped_lock lock(mutex_);
+    batch->reset();
+    if (batches_) status_ = batches_->ReadNext(batch);
+    if (!status_.ok() || !*batch) batches_.reset();
+    return status_;
+  }
+
+  arrow::Status status() const {
+    const std::scoped_lock lock(mutex_);
+    return status_;
+  }
+
+ private:
+  const std::shared_ptr<arrow::Schema> schema_;
+  mutable std::mutex mutex_;
+  Source batches_;
+  arrow::Status status_;
+};
+
+Reader::Reader(Source batches) : stream_(std::make_shared<Stream>(std::move(batches))) {}
+
+std::shared_ptr<arrow::Schema> Reader::schema() const { return stream_->schema(); }
+
+std::shared_ptr<arrow::RecordBatch> Reader::Next() {
+  std::shared_ptr<arrow::RecordBatch> batch;
+  ThrowIfFailed(stream_->ReadNext(&batch));
+  return batch;
+}
+
+nb::capsule Reader::Export() const {
+  auto stream = std::make_unique<ArrowArrayStream>();
+  ThrowIfFailed(arrow::ExportRecordBatchReader(stream_, stream.get()));
+  return {stream.release(), "arrow_array_stream", [](void* pointer) noexcept {
+            const std::unique_ptr<ArrowArrayStream> owned(static_cast<ArrowArrayStream*>(pointer));
+            ArrowArrayStreamRelease(owned.get());
+          }};
+}
+
+void Reader::RaiseFailure() const { ThrowIfFailed(stream_->status()); }
+
+void BindStreams(nb::module_& module) {
+  nb::class_<IteratorSource>(module, "Source")
+      .def("__init__", [](IteratorSource* self, std::shared_ptr<arrow::Schema> schema,
+                          nb::iterator batches) {
+        new (self)
+            IteratorSource{std::make_shared<IteratorReader>(std::move(schema), std::move(batches))};
+      });
+
+  nb::class_<Reader>(module, "Reader")
+      .def("schema", &Reader::schema)
+      .def("next", &Reader::Next, WithoutGil())
+      .def("export", &Reader::Export)
+      .def("raise_failure", &Reader::RaiseFailure, WithoutGil());
+
+  module.def(
+      "read_files",
+      [](const std::vector<std::string>& paths,
+         const std::optional<std::shared_ptr<arrow::Schema>>& schema) {
+        return Reader(ReadFiles(paths, {.schema = schema.value_or(nullptr)}));
+      },
+      WithoutGil());
+}
+
+}  // namespace intarsia::python

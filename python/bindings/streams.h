@@ -1,0 +1,34 @@
+// Streams of batches, in both directions.
+#pragma once
+
+#include <memory>
+
+#include "bindings.h"
+#include "intarsia/options.h"
+
+namespace intarsia::python {
+
+// A Python iterator of batches, for the library to read.
+struct IteratorSource {
+  Source batches;
+};
+
+// One of the library's streams, for Python to read.
+class Reader {
+ public:
+  explicit Reader(Source batches);
+
+  std::shared_ptr<arrow::Schema> schema() const;
+  // Null at the end.
+  std::shared_ptr<arrow::RecordBatch> Next();
+  // As an ArrowArrayStream, which its consumer reads without the GIL.
+  nb::capsule Export() const;
+  // Only an error's text passes through an exported stream. This throws the error itself, if any.
+  void RaiseFailure() const;
+
+ private:
+  class Stream;
+  std::shared_ptr<Stream> stream_;
+};
+
+}  // namespace intarsia::python

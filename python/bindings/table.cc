@@ -1,0 +1,110 @@
+#include "intarsia/table.h"
+
+#include "bindings.h"
+#include "reports.h"
+#include "streams.h"
+
+namespace intarsia::python {
+namespace {
+
+using Names = std::vector<std::string>;
+using std::optional;
+
+Table CreateTimeSeries(const std::string& root, const std::string& index_column,
+                       const std::string& index_type, const optional<std::string>& granularity,
+                       const Names& entity_columns, const optional<std::string>& timezone,
+                       const optional<std::shared_ptr<arrow::Schema>>& schema,
+                       const Names& partition_by, const Properties& properties,
+                       int format_version) {
+  const TimeSeriesOptions options{{partition_by, properties, format_version},
+                                  {index_column, index_type, granularity, entity_columns, timezone},
+                                  schema.value_or(nullptr)};
+  return TimeSeriesTable::Create(root, options);
+}
+
+Table OpenAnyTable(const std::string& location) { return Table::Open(location); }
+
+Table OpenTimeSeries(const std::string& root) { return TimeSeriesTable::Open(root); }
+
+Scan NewScan(const Table& table, const optional<Names>& columns, const optional<Filter>& filter,
+             optional<uint64_t> version, optional<int64_t> snapshot_id,
+             const optional<std::string>& tag, optional<int64_t> as_of_ms,
+             optional<int64_t> limit) {
+  return table.NewScan({columns, filter, version, snapshot_id, tag, as_of_ms, limit});
+}
+
+AppendReport Append(Table& table, const IteratorSource& source,
+                    const optional<std::string>& batch_id, const optional<std::string>& compression,
+                    optional<int64_t> max_rows, optional<int64_t> max_bytes) {
+  return table.Append(source.batches, {batch_id, compression, max_rows, max_bytes});
+}
+
+UpdateReport UpdateRows(Table& table, const IteratorSource& source, const Names& columns,
+                        uint64_t expected_version, const optional<Names>& on) {
+  return table.UpdateRows(source.batches, {columns, expected_version, on});
+}
+
+int64_t DeleteByEquality(Table& table, const IteratorSource& rows, const Names& columns) {
+  return table.DeleteByEquality(rows.batches, columns);
+}
+
+int64_t Overwrite(Table& table, const IteratorSource& source, const optional<Filter>& filter) {
+  return table.Overwrite(source.batches, filter);
+}
+
+int64_t DynamicPartitionOverwrite(Table& table, const IteratorSource& source) {
+  return table.DynamicPartitionOverwrite(source.batches);
+}
+
+uint64_t AddColumns(Table& table, const std::shared_ptr<arrow::Schema>& columns) {
+  return table.AddColumns(*columns);
+}
+
+ExpireReport ExpireSnapshots(Table& table, optional<int64_t> older_than_ms,
+                             optional<int64_t> keep_last, bool dry_run) {
+  return table.ExpireSnapshots({older_than_ms, keep_last, dry_run});
+}
+
+}  // namespace
+
+void BindTable(nb::module_& module) {
+  nb::enum_<DeleteMode>(module, "DeleteMode")
+      .value("COPY_ON_WRITE", DeleteMode::kCopyOnWrite)
+      .value("MERGE_ON_READ", DeleteMode::kMergeOnRead);
+
+  nb::class_<Table>(module, "Table")
+      .def_static("open", &OpenAnyTable, WithoutGil())
+      .def_static("open_time_series", &OpenTimeSeries, WithoutGil())
+      .def_static("create_time_series", &CreateTimeSeries, WithoutGil())
+      .def("version", &Table::version, WithoutGil())
+      .def("root", &Table::root, WithoutGil())
+      .def("name", &Table::name, WithoutGil())
+      .def("schema", &Table::schema, WithoutGil())
+      .def("properties", &Table::properties, WithoutGil())
+      .def("metadata_json", &Table::metadata_json, WithoutGil())
+      .def("metadata_location", &Table::metadata_location, WithoutGil())
+      .def("index_spec", &Table::index_spec, WithoutGil())
+      .def("refresh", &Table::Refresh, WithoutGil())
+      .def("clone", &Table::Clone, WithoutGil())
+      .def("new_scan", &NewScan, WithoutGil())
+      .def("info", &Table::Info, WithoutGil())
+      .def("history", &Table::History, WithoutGil())
+      .def("append", &Append, WithoutGil())
+      .def("new_append", &Table::NewAppend, WithoutGil())
+      .def("update_rows", &UpdateRows, WithoutGil())
+      .def("delete_where", &Table::DeleteWhere, WithoutGil())
+      .def("delete_by_equality", &DeleteByEquality, WithoutGil())
+      .def("overwrite", &Overwrite, WithoutGil())
+      .def("dynamic_partition_overwrite", &DynamicPartitionOverwrite, WithoutGil())
+      .def("add_columns", &AddColumns, WithoutGil())
+      .def("update_schema", &Table::UpdateSchema, WithoutGil())
+      .def("retype_column", &Table::RetypeColumn, WithoutGil())
+      .def("set_properties", &Table::SetProperties, WithoutGil())
+      .def("tag", &Table::Tag, WithoutGil())
+      .def("drop_tag", &Table::DropTag, WithoutGil())
+      .def("commit_metadata", &Table::CommitMetadata, WithoutGil())
+      .def("relocate", &Table::Relocate, WithoutGil())
+      .def("expire_snapshots", &ExpireSnapshots, WithoutGil());
+}
+
+}  // namespace intarsia::python

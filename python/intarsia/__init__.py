@@ -1,0 +1,116 @@
+"""Apache Iceberg time-series tables with fast column updates.
+
+Start with `TimeSeriesTable.create`, `Table.open` or `FilesystemCatalog`, and query with `Session`.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from intarsia.errors import (
+    CommitUnknownError,
+    ConflictError,
+    CorruptTableError,
+    DuplicateKeyError,
+    InputError,
+    IntarsiaError,
+    IntarsiaWarning,
+    KeyMatchError,
+    QueryError,
+    SchemaChangedError,
+    SchemaMismatchError,
+    StorageError,
+    TableExistsError,
+    TableNotFoundError,
+    TimeseriesTableError,
+    UnsupportedError,
+)
+from intarsia.reports import (
+    AppendReport,
+    ExpireReport,
+    History,
+    Report,
+    RetypeReport,
+    ScanFile,
+    SnapshotInfo,
+    TableInfo,
+    UpdateReport,
+)
+
+__all__ = [
+    "AppendReport",
+    "AppendTransaction",
+    "CommitUnknownError",
+    "ConflictError",
+    "CorruptTableError",
+    "DuplicateKeyError",
+    "ExpireReport",
+    "FilesystemCatalog",
+    "History",
+    "InputError",
+    "IntarsiaError",
+    "IntarsiaWarning",
+    "KeyMatchError",
+    "QueryError",
+    "Report",
+    "RetypeReport",
+    "Scan",
+    "ScanFile",
+    "SchemaChangedError",
+    "SchemaMismatchError",
+    "SchemaUpdate",
+    "Session",
+    "SnapshotInfo",
+    "StorageError",
+    "Table",
+    "TableExistsError",
+    "TableInfo",
+    "TableNotFoundError",
+    "TimeSeriesTable",
+    "TimeseriesTableError",
+    "UnsupportedError",
+    "UpdateReport",
+    "configure",
+    "metadata",
+    "read_file",
+]
+
+# These load Arrow or DuckDB, so they wait until they are used: `intarsia --help` needs neither.
+_MODULE_OF = {
+    "AppendTransaction": "builders",
+    "FilesystemCatalog": "catalog",
+    "Scan": "scan",
+    "SchemaUpdate": "builders",
+    "Session": "session",
+    "Table": "table",
+    "TimeSeriesTable": "table",
+    "configure": "config",
+    "read_file": "files",
+}
+
+if TYPE_CHECKING:
+    from intarsia import metadata
+    from intarsia.builders import AppendTransaction, SchemaUpdate
+    from intarsia.catalog import FilesystemCatalog
+    from intarsia.config import configure
+    from intarsia.files import read_file
+    from intarsia.scan import Scan
+    from intarsia.session import Session
+    from intarsia.table import Table, TimeSeriesTable
+
+    __version__: str
+else:
+
+    def __getattr__(name):
+        if name == "__version__":
+            return import_module("importlib.metadata").version("intarsia")
+        if name == "metadata":
+            return import_module("intarsia.metadata")
+        if name == "_core":
+            return import_module("intarsia._engine").core
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module 'intarsia' has no attribute {name!r}")
+        globals()[name] = getattr(import_module(f"intarsia.{_MODULE_OF[name]}"), name)
+        return globals()[name]
+
+    def __dir__():
+        return [*__all__, "__version__"]

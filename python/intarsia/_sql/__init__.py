@@ -1,0 +1,1 @@
+"""What `Session` needs to run queries on DuckDB."""

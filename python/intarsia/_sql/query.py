@@ -1,0 +1,135 @@
+"""One query, on a DuckDB cursor of its own."""
+
+import atexit
+import os
+import uuid
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+import pyarrow.dataset as ds
+
+from intarsia._engine import core
+from intarsia._sql.dataset import PushdownDataset, PushdownScans
+from intarsia.errors import QueryError
+
+# PIVOT is a MULTI, because it lists its columns first.
+_READING_STATEMENTS = {"SELECT", "EXPLAIN", "MULTI"}
+# DuckDB cannot spill everything, so a small limit would fail queries rather than slow them.
+_MIN_MEMORY_BYTES = 1 << 30
+_MAX_ROWS_PER_BATCH = 32_768
+_MAX_CELLS_PER_BATCH = 4_000_000
+
+_open_queries: "weakref.WeakSet[Query]" = weakref.WeakSet()
+
+
+def connect() -> duckdb.DuckDBPyConnection:
+    """A database that reaches no file, network or Python variable, and cannot be told to."""
+    connection = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+            "threads": core.threads(),
+            "memory_limit": f"{max(core.memory_limit(), _MIN_MEMORY_BYTES)}B",
+            # DuckDB makes the folder if it has to spill, and removes it again.
+            "temp_directory": os.path.join(core.scratch_dir(), f"intarsia-sql-{uuid.uuid4()}"),
+        }
+    )
+    connection.execute(
+        "SET GLOBAL TimeZone = 'UTC';"
+        "SET enable_external_access = false;"
+        "SET lock_configuration = true"
+    )
+    return connection
+
+
+class Query:
+    """Tables are registered on the cursor, so other queries neither see nor change them."""
+
+    def __init__(self, cursor: duckdb.DuckDBPyConnection, text: str) -> None:
+        self.cursor = cursor
+        self._text = text
+        self._scans: list[PushdownScans] = []
+        self._result: pa.RecordBatchReader | None = None
+        _open_queries.add(self)
+
+    def require_one_read(self) -> None:
+        statements = self.cursor.extract_statements(self._text)
+        if len(statements) != 1:
+            raise QueryError(f"Give one SQL statement at a time, not {len(statements)}.")
+        if (kind := statements[0].type.name) not in _READING_STATEMENTS:
+            raise QueryError(
+                f"SQL is read-only, so {kind} is refused. Change a table through its own methods."
+            )
+
+    def register(self, name: str, data: core.Scan | pa.Table | ds.Dataset) -> None:
+        if isinstance(data, core.Scan):
+            self._scans.append(PushdownScans(data))
+            data = PushdownDataset(self._scans[-1])
+        self.cursor.register(name, data)
+
+    def start(self, params: Any) -> pa.RecordBatchReader:
+        self.cursor.execute("BEGIN TRANSACTION READ ONLY")
+        relation = self.cursor.sql(self._text, params=params)
+        if relation is None:
+            raise QueryError("SQL is read-only, and this statement returns no rows.")
+        rows = min(_MAX_ROWS_PER_BATCH, _MAX_CELLS_PER_BATCH // len(relation.columns))
+        self._result = relation.to_arrow_reader(max(rows, 1))
+        schema = pa.schema([_in_utc(field) for field in self._result.schema])
+        return pa.RecordBatchReader.from_batches(schema, self._batches(self._result, schema))
+
+    def _batches(self, result: pa.RecordBatchReader, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+        relabel = not schema.equals(result.schema)
+        with self.closing_on_error():
+            for batch in result:
+                yield batch.cast(schema) if relabel else batch
+        self.close()
+
+    @contextmanager
+    def closing_on_error(self) -> Iterator[None]:
+        """Also turns DuckDB's exceptions into their causes, or into QueryError."""
+        try:
+            yield
+        except (duckdb.Error, pa.ArrowException, OSError, RuntimeError) as error:
+            self.close()
+            if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
+                raise KeyboardInterrupt from None
+            for scans in self._scans:
+                scans.raise_failure()
+            raise QueryError(str(error)) from error
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        if self in _open_queries:
+            _open_queries.discard(self)
+            self.cursor.interrupt()
+            if self._result is not None:
+                self._result.close()
+            self.cursor.close()
+
+
+@atexit.register
+def _close_open_queries() -> None:
+    # DuckDB's threads work ahead of an open reader, and must not call into a dying interpreter.
+    for query in list(_open_queries):
+        query.close()
+
+
+def _in_utc(field: "pa.Field[Any]") -> "pa.Field[Any]":
+    """DuckDB says `Etc/UTC` where tables say `UTC`, which Arrow takes for another type."""
+    kind = field.type
+    if pa.types.is_timestamp(kind) and kind.tz == "Etc/UTC":
+        return field.with_type(pa.timestamp(kind.unit, "UTC"))
+    if pa.types.is_struct(kind):
+        return field.with_type(pa.struct([_in_utc(child) for child in kind]))
+    if pa.types.is_map(kind):
+        return field.with_type(pa.map_(_in_utc(kind.key_field), _in_utc(kind.item_field)))
+    if pa.types.is_list(kind):
+        return field.with_type(pa.list_(_in_utc(kind.value_field)))
+    return field

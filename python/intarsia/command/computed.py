@@ -1,0 +1,140 @@
+"""Storing columns that SQL computes, for `intarsia backfill`."""
+
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from intarsia._engine import core
+from intarsia._sql.names import fold, quote
+from intarsia.errors import CommitUnknownError, IntarsiaError, SchemaMismatchError
+from intarsia.reports import UpdateReport
+from intarsia.session import Session
+from intarsia.table import Table
+
+
+@dataclass
+class _Assignment:
+    column: str
+    expression: str
+    stored_type: pa.DataType | None  # None for a new column.
+
+
+def store_computed(
+    table: Table, expressions: list[tuple[str, str]], where: str | None, on: list[str] | None
+) -> tuple[UpdateReport, list[str]]:
+    """Returns the report, and the columns that were added."""
+    schema = table.schema()
+    key = on or _key_columns(table)
+    assignments = [_assignment(schema, column, sql) for column, sql in expressions]
+    columns = [assignment.column for assignment in assignments]
+    for column in columns:
+        if column in key or columns.count(column) > 1:
+            problem = "is part of the key" if column in key else "is set twice"
+            raise SchemaMismatchError(f"The column {column!r} {problem}.", table_root=table.root())
+
+    session = Session()
+    session.register_tstable(table.name(), table, version=table.version())
+    probe = session.sql(_query(table.name(), key, assignments, where) + " LIMIT 0").schema
+    for assignment in assignments:
+        _cast_as_meant(assignment, probe.field(assignment.column).type, schema)
+    values = session.sql_reader(_query(table.name(), key, assignments, where))
+
+    added = [assignment.column for assignment in assignments if assignment.stored_type is None]
+    if not added:
+        return table.update_rows(
+            values, columns=columns, expected_version=table.version(), on=on
+        ), []
+    # All values come first, so that SQL that fails on its last row has changed nothing.
+    with _spooled(values) as computed:
+        version = table.add_columns(pa.schema([(c, values.schema.field(c).type) for c in added]))
+        with _dropped_on_failure(table, added):
+            return table.update_rows(
+                computed, columns=columns, expected_version=version, on=on
+            ), added
+
+
+def _key_columns(table: Table) -> list[str]:
+    if index := table.index_spec():
+        return [*index["entity_columns"], index["index_column"]]
+    metadata = table.metadata()
+    for schema in metadata.get("schemas", []):
+        if schema["schema-id"] == metadata["current-schema-id"]:
+            ids = schema.get("identifier-field-ids", [])
+            if key := [field["name"] for field in schema["fields"] if field["id"] in ids]:
+                return key
+    raise SchemaMismatchError(
+        "The table has no key. Name the columns that identify a row with --on.",
+        table_root=table.root(),
+    )
+
+
+def _assignment(schema: pa.Schema, column: str, expression: str) -> _Assignment:
+    """Finds the column as SQL would, in any case."""
+    if column not in schema.names:
+        column = next((name for name in schema.names if fold(name) == fold(column)), column)
+    stored_type = schema.field(column).type if column in schema.names else None
+    return _Assignment(column, expression, stored_type)
+
+
+def _query(table: str, key: list[str], assignments: list[_Assignment], where: str | None) -> str:
+    """Filters outside, so that windows see every row. The line ends close any comment."""
+    keys = [quote(column) for column in key]
+    # Inside, values have no names that an expression could take for the stored columns.
+    inner = [f'({a.expression}\n) AS "#{i}"' for i, a in enumerate(assignments)]
+    outer = [f'"#{i}" AS {quote(a.column)}' for i, a in enumerate(assignments)]
+    inner.append(f'({"TRUE" if where is None else where}\n) AS "#wanted"')
+    rows = "SELECT " + ",\n".join(keys + inner) + f" FROM {quote(table)}"
+    return f'SELECT {", ".join(keys + outer)} FROM ({rows}) WHERE "#wanted"'
+
+
+def _cast_as_meant(assignment: _Assignment, result: pa.DataType, schema: pa.Schema) -> None:
+    """SQL makes a decimal of `x * 1.8` and of a sum of integers, which is rarely what is meant."""
+    stored = assignment.stored_type
+    is_decimal = pa.types.is_decimal(result)
+    if stored is not None and pa.types.is_floating(stored):
+        if not is_decimal and not pa.types.is_floating(result):
+            return
+        meant = "FLOAT" if stored == pa.float32() else "DOUBLE"
+    elif stored is None and pa.types.is_decimal(result) and not _uses_decimals(assignment, schema):
+        meant = "DOUBLE" if result.scale > 0 else "BIGINT"
+    else:
+        return
+    assignment.expression = f"CAST(({assignment.expression}\n) AS {meant})"
+
+
+def _uses_decimals(assignment: _Assignment, schema: pa.Schema) -> bool:
+    words = ["decimal", "numeric", *(f.name for f in schema if pa.types.is_decimal(f.type))]
+    pattern = rf"(?<!\w)({'|'.join(map(re.escape, words))})(?!\w)"
+    return re.search(pattern, assignment.expression, re.IGNORECASE) is not None
+
+
+@contextmanager
+def _spooled(values: pa.RecordBatchReader) -> Iterator[pa.RecordBatchReader]:
+    with tempfile.TemporaryFile(dir=core.scratch_dir()) as file:
+        with pa.ipc.new_stream(file, values.schema) as writer:
+            for batch in values:
+                writer.write_batch(batch)
+        file.seek(0)
+        yield pa.ipc.open_stream(file)
+
+
+@contextmanager
+def _dropped_on_failure(table: Table, columns: list[str]) -> Iterator[None]:
+    """Leaves the columns alone once another writer may have used them."""
+    version = table.version()
+    try:
+        yield
+    except CommitUnknownError:
+        raise
+    except BaseException:
+        with suppress(IntarsiaError):
+            if table.refresh() == version:
+                update = table.update_schema()
+                for column in columns:
+                    update.drop_column(column)
+                update.commit()
+        raise

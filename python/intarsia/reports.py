@@ -1,0 +1,216 @@
+"""What calls return."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Any, Self, overload
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_MAX_ITEMS_PRINTED = 5
+
+
+@dataclass(frozen=True)
+class Report:
+    """An immutable record, which answers `report.field`, `report["field"]` and `to_dict()`."""
+
+    @classmethod
+    def _of(cls, values: Mapping[str, Any]) -> Self:
+        return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in values.items()})
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self:
+            raise KeyError(name)
+        return getattr(self, name)
+
+    def __contains__(self, name: object) -> bool:
+        return any(field.name == name for field in fields(self))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as plain values, which `json.dumps` takes."""
+        return {field.name: _plain(getattr(self, field.name)) for field in fields(self)}
+
+    def __str__(self) -> str:
+        width = max(len(field.name) for field in fields(self))
+        lines = (f"  {f.name:<{width}}  {_printed(f.name, self[f.name])}" for f in fields(self))
+        return "\n".join([type(self).__name__, *lines])
+
+
+@dataclass(frozen=True)
+class AppendReport(Report):
+    """The outcome of `append`. The versions are equal when nothing was committed."""
+
+    starting_version: int
+    committed_version: int
+    row_count: int
+    row_group_count: int
+    files: tuple[str, ...]
+    file_size_bytes: int
+    duplicate: bool
+    """The batch id was already committed."""
+
+
+@dataclass(frozen=True)
+class UpdateReport(Report):
+    """The outcome of `update_rows`."""
+
+    starting_version: int
+    committed_version: int
+    rows_updated: int
+    no_op: bool
+    mode: str
+    segments_rewritten: int
+    """Data files."""
+    source_file_bytes: int
+    """The whole size of the old data files."""
+    replacement_file_bytes: int
+    """The whole size of the new ones."""
+    bytes_copied: int
+    """Column chunks that were never decoded."""
+    bytes_encoded: int
+
+
+@dataclass(frozen=True)
+class RetypeReport(Report):
+    """The outcome of `retype_column`."""
+
+    starting_version: int
+    committed_version: int
+    segments_rewritten: int
+    bytes_copied: int
+    bytes_encoded: int
+
+
+@dataclass(frozen=True)
+class ExpireReport(Report):
+    """The snapshots and files that `expire_snapshots` removed, or in a dry run would remove."""
+
+    starting_version: int
+    committed_version: int
+    dry_run: bool
+    snapshots: tuple[int, ...]
+    files: tuple[str, ...]
+    file_size_bytes: int
+
+
+@dataclass(frozen=True)
+class ScanFile(Report):
+    """A data file that a scan would read."""
+
+    path: str
+    row_count: int
+    """Before deletes."""
+    size_bytes: int
+    delete_files: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class SnapshotInfo(Report):
+    """One kept state of a table."""
+
+    snapshot_id: int
+    parent_id: int | None
+    version: int | None
+    """Unknown for another engine's snapshot once its metadata file is gone."""
+    timestamp_ms: int
+    operation: str
+    added_rows: int | None
+    deleted_rows: int | None
+    total_rows: int | None
+    """In data files, before merge-on-read deletes."""
+    refs: tuple[str, ...]
+    """The branches and tags that point here."""
+
+    @property
+    def timestamp(self) -> datetime:
+        """When it was committed."""
+        return datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=self.timestamp_ms)
+
+
+@dataclass(frozen=True)
+class History(Report):
+    """The kept snapshots, oldest first. It is also a sequence of them."""
+
+    snapshots: tuple[SnapshotInfo, ...]
+
+    @overload
+    def __getitem__(self, key: int) -> SnapshotInfo: ...
+    @overload
+    def __getitem__(self, key: slice) -> tuple[SnapshotInfo, ...]: ...
+    @overload
+    def __getitem__(self, key: str) -> Any: ...
+    def __getitem__(self, key: int | slice | str) -> Any:
+        return super().__getitem__(key) if isinstance(key, str) else self.snapshots[key]
+
+    def __contains__(self, item: object) -> bool:
+        return super().__contains__(item) or item in self.snapshots
+
+    def __iter__(self) -> Iterator[SnapshotInfo]:
+        return iter(self.snapshots)
+
+    def __len__(self) -> int:
+        return len(self.snapshots)
+
+    def __str__(self) -> str:
+        rows = [["version", "snapshot", "time (UTC)", "operation", "added", "deleted", "rows", ""]]
+        for s in self.snapshots:
+            names = [_printed("version", s.version), str(s.snapshot_id)]
+            counts = [_printed("rows", n) for n in (s.added_rows, s.deleted_rows, s.total_rows)]
+            rows.append([*names, f"{s.timestamp:%F %T}", s.operation, *counts, ", ".join(s.refs)])
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+@dataclass(frozen=True)
+class TableInfo(Report):
+    """A table's shape and size at one version."""
+
+    name: str
+    root: str
+    version: int
+    metadata_location: str
+    format_version: int
+    """Iceberg's."""
+    table_format: str | None
+    """Intarsia's; None for a plain Iceberg table."""
+    reader_features: tuple[str, ...]
+    schema: pa.Schema
+    index: dict[str, Any] | None
+    """As `Table.index_spec` gives it."""
+    partition_by: tuple[str, ...]
+    sort_by: tuple[str, ...]
+    snapshot_id: int | None
+    snapshots: int
+    rows: int
+    files: int
+    delete_files: int
+    size_bytes: int
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Report):
+        return value.to_dict()
+    if isinstance(value, tuple | list):
+        return [_plain(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if hasattr(value, "__arrow_c_schema__"):
+        return [{"name": f.name, "type": str(f.type), "nullable": f.nullable} for f in value]
+    return value
+
+
+def _printed(name: str, value: Any) -> str:
+    if hasattr(value, "__arrow_c_schema__"):
+        value = tuple(f"{field.name}: {field.type}" for field in value)
+    if value is None or value == ():
+        return "-"
+    if isinstance(value, tuple):
+        more = len(value) - _MAX_ITEMS_PRINTED
+        listed = ", ".join(map(str, value[:_MAX_ITEMS_PRINTED]))
+        return f"{listed} and {more:,} more" if more > 0 else listed
+    if type(value) is int and not name.endswith(("version", "_id", "_ms")):
+        return f"{value:,}"
+    return str(value)

@@ -1,0 +1,159 @@
+"""SQL over tables."""
+
+import os
+import threading
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import pyarrow as pa
+import pyarrow.dataset as ds
+
+from intarsia import _arguments as check
+from intarsia._arguments import Location
+from intarsia._engine import core
+from intarsia._sources import Source, blaming_the_source, open_source
+from intarsia._sql.names import fold, quote, tables_named
+from intarsia._sql.query import Query, connect
+from intarsia._sql.registrations import (
+    CatalogTable,
+    FollowedTable,
+    PinnedTable,
+    Registration,
+    Target,
+)
+from intarsia.catalog import FilesystemCatalog
+from intarsia.errors import InputError, IntarsiaError, QueryError
+from intarsia.table import Table
+
+Parameters: TypeAlias = Sequence[Any] | Mapping[str, Any]
+
+
+class Session:
+    """Read-only SQL on DuckDB, in UTC, with columns and filters pushed into the scan.
+
+    Each query sees one snapshot of each table: its newest, unless it was registered with a
+    version. Names ignore case, and registering a used name replaces it. Threads may share it.
+    """
+
+    def __init__(self) -> None:
+        self._connection = connect()
+        self._lock = threading.RLock()
+        self._registrations: dict[str, Registration] = {}
+        self._catalogs: dict[str, FilesystemCatalog] = {}
+        self._deregistered: set[str] = set()
+
+    def register_tstable(
+        self, name: str, table_root: Location | Table, *, version: int | None = None
+    ) -> None:
+        """Registers any table, by location or handle. The handle is not moved.
+
+        After a change of the table's schema, queries raise `SchemaChangedError` until it is
+        registered again.
+        """
+        version = check.optional_version(version)
+        table = (table_root if isinstance(table_root, Table) else Table.open(table_root))._table
+        self._register(name, PinnedTable(table, version) if version else FollowedTable(table))
+
+    def register_catalog(self, catalog: FilesystemCatalog) -> None:
+        """Registers every table as `namespace.name`, and those that are created later too."""
+        if not isinstance(catalog, FilesystemCatalog):
+            check.refuse_type("catalog", "a FilesystemCatalog", catalog)
+        with self._lock:
+            self._register_tables_of(catalog, replace=True)
+            self._catalogs[catalog.warehouse] = catalog
+
+    def register_arrow(self, name: str, data: Source) -> None:
+        """Registers Arrow data. A stream is read into memory, so that it can be queried again."""
+        reader = open_source(data)
+        with blaming_the_source(None):
+            self._register(name, reader.read_all())
+
+    def register_parquet(self, name: str, path: Location) -> None:
+        """Registers a Parquet file, or a folder of them."""
+        path = os.path.abspath(check.location("path", path))
+        try:
+            os.stat(path)
+            dataset = ds.dataset(path, format="parquet")
+        except (OSError, pa.ArrowException) as error:
+            raise InputError(f"Cannot read {path} as Parquet: {error}", path=path) from error
+        if len(dataset.schema) == 0:
+            raise InputError(f"There is no Parquet file in {path}.", path=path)
+        self._register(name, dataset)
+
+    def deregister(self, name: str) -> None:
+        """Frees a name. Readers that are open go on."""
+        key = fold(check.text("name", name))
+        with self._lock:
+            if self._registrations.pop(key, None) is None:
+                raise QueryError(f"No table is registered as {name!r}.")
+            self._deregistered.add(key)
+
+    def tables(self) -> list[str]:
+        """The registered names, sorted."""
+        with self._lock:
+            self._find_new_tables()
+            return sorted(registration.name for registration in self._registrations.values())
+
+    def sql(self, query: str, *, params: Parameters | None = None) -> pa.Table:
+        """Runs one statement. A list of `params` binds `$1`, `$2`; a dict binds `$name`."""
+        return self.sql_reader(query, params=params).read_all()
+
+    def sql_reader(self, query: str, *, params: Parameters | None = None) -> pa.RecordBatchReader:
+        """Like `sql`, but streams. The reader keeps its snapshots, whatever is committed later."""
+        check.text("query", query)
+        if isinstance(params, str | bytes) or not isinstance(params, Sequence | Mapping | None):
+            check.refuse_type("params", "a list or a dict", params)
+        with self._lock:
+            running = Query(self._connection.cursor(), query)
+        with running.closing_on_error():
+            running.require_one_read()
+            self._provide_tables(running, query)
+            return running.start(params)
+
+    def _register(self, name: str, target: Target) -> None:
+        if not check.text("name", name):
+            raise ValueError("name cannot be empty.")
+        with self._lock:
+            self._registrations[fold(name)] = Registration(name, target)
+
+    def _register_tables_of(self, catalog: FilesystemCatalog, *, replace: bool) -> None:
+        for namespace in catalog.list_namespaces():
+            for name in catalog.list_tables(namespace):
+                key = fold(f"{namespace}.{name}")
+                if replace or (key not in self._registrations and key not in self._deregistered):
+                    self._register(f"{namespace}.{name}", CatalogTable(catalog, namespace, name))
+
+    def _find_new_tables(self) -> None:
+        for catalog in self._catalogs.values():
+            self._register_tables_of(catalog, replace=False)
+
+    def _provide_tables(self, running: Query, query: str) -> None:
+        """Fixes the snapshot of each table that the query may read."""
+        named = tables_named(running.cursor, query)
+        with self._lock:
+            if named is None or any("." in key for key in named - self._registrations.keys()):
+                self._find_new_tables()
+            wanted = [r for key, r in self._registrations.items() if named is None or key in named]
+        taken: dict[str, core.Scan] = {}
+        for registration in wanted:
+            try:
+                running.register(registration.name, registration.resolve(taken))
+            except IntarsiaError:
+                if named is not None or fold(registration.name) in fold(query):
+                    raise
+            else:
+                self._expose_in_schema(running, registration)
+
+    def _expose_in_schema(self, running: Query, registration: Registration) -> None:
+        """A cursor's own tables cannot be in a schema, so a shared view leads to each of them."""
+        if isinstance(registration.target, CatalogTable):
+            namespace, name = registration.target.namespace, registration.target.name
+        else:
+            namespace, _, name = registration.name.partition(".")
+        if namespace and name:
+            with self._lock:
+                running.cursor.execute(
+                    f"CREATE SCHEMA IF NOT EXISTS memory.{quote(namespace)};"
+                    f"CREATE OR REPLACE VIEW memory.{quote(namespace)}.{quote(name)} AS "
+                    f"FROM temp.main.{quote(registration.name)}"
+                )
