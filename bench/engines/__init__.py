@@ -1,0 +1,35 @@
+"""The engines that run the jobs. To add a peer, list a module that has an `Engine` here."""
+
+import importlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol
+
+import pyarrow as pa
+
+MODULES = {"intarsia": "intarsia_engine", "delta-rs": "delta_engine"}
+
+
+class Engine(Protocol):
+    """One table in a folder. Each call opens it anew, and takes the engine's fastest way."""
+
+    def load(self, days: Sequence[pa.Table]) -> None:
+        """Creates the table, and appends each day as one commit."""
+
+    def total(self, column: str) -> float:
+        """The sum of a column."""
+
+    def add_column(self, column: str) -> None:
+        """Adds a nullable double."""
+
+    def assign(self, source: pa.Table, column: str) -> None:
+        """Sets `column` in the rows that have the keys of `source`."""
+
+    def read(self, columns: list[str]) -> pa.Table:
+        """Every row, in any order."""
+
+
+def open_engine(name: str, root: Path) -> Engine:
+    # Imported on demand, so that a peer need only be installed to be run.
+    engine: Engine = importlib.import_module(f"{__name__}.{MODULES[name]}").Engine(root)
+    return engine

@@ -1,0 +1,72 @@
+"""Runs one trial in a fresh process and measures it."""
+
+import gc
+import multiprocessing
+import os
+import re
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Work whose input is already in memory."""
+
+    run: Callable[[], Any]
+    is_right: Callable[[Any], bool]
+    """Takes what `run` returned, and is not timed."""
+
+
+@dataclass(frozen=True)
+class Measurement:
+    seconds: float
+    memory_growth_bytes: int
+    written_bytes: int
+
+
+def measure(prepare: Callable[[], Trial], folder: Path) -> Measurement:
+    """Times the trial to the end of a file-system sync. It may write only inside `folder`."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(_measure_here, prepare, folder).result()
+
+
+def size_bytes(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+def _measure_here(prepare: Callable[[], Trial], folder: Path) -> Measurement:
+    trial = prepare()
+    size_before = size_bytes(folder)
+    os.sync()
+    memory_before = _reset_peak_memory()
+
+    start = time.perf_counter()
+    result = trial.run()
+    os.sync()
+    seconds = time.perf_counter() - start
+
+    measurement = Measurement(
+        seconds, _peak_memory() - memory_before, size_bytes(folder) - size_before
+    )
+    if not trial.is_right(result):
+        raise RuntimeError("The trial gave a wrong result.")
+    return measurement
+
+
+def _reset_peak_memory() -> int:
+    # Memory that preparing freed but the allocator kept would hide some of the growth.
+    gc.collect()
+    pa.default_memory_pool().release_unused()
+    Path("/proc/self/clear_refs").write_text("5")
+    return _peak_memory()
+
+
+def _peak_memory() -> int:
+    (kibibytes,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    return int(kibibytes) * 1024

@@ -1,0 +1,92 @@
+import os
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("checks", "judges", "spark_judge")
+
+from series import create_series, readings  # noqa: E402
+
+import intarsia  # noqa: E402
+
+
+@pytest.fixture
+def root(tmp_path):
+    """A place for a table."""
+    return tmp_path / "table"
+
+
+@pytest.fixture
+def series(root):
+    """A time-series table at version 2 that holds readings(range(4)) in one file."""
+    table = create_series(root)
+    table.append(readings(range(4)))
+    return table
+
+
+@pytest.fixture
+def catalog(tmp_path):
+    return intarsia.FilesystemCatalog(tmp_path / "warehouse")
+
+
+@pytest.fixture
+def table_of(catalog):
+    """Makes a plain Iceberg table with the first part's schema, and appends each part."""
+
+    def create(*parts, **options):
+        table = catalog.create_table("db", "t", parts[0].schema, **options)
+        for part in parts:
+            table.append(part)
+        return table
+
+    return create
+
+
+@pytest.fixture(params=[2, 3], ids=["v2", "v3"])
+def format_version(request):
+    return request.param
+
+
+@pytest.fixture(params=["copy-on-write", "merge-on-read"])
+def delete_mode(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def judges(tmp_path_factory):
+    from judges import DuckDb, Judges
+
+    duckdb = DuckDb(tmp_path_factory.mktemp("duckdb"))
+    yield Judges(duckdb)
+    duckdb.close()
+
+
+@pytest.fixture
+def pyiceberg_catalog(tmp_path):
+    """PyIceberg's SQL catalog, with the namespace `db`."""
+    from pyiceberg.catalog.sql import SqlCatalog
+
+    with SqlCatalog(
+        "theirs", uri=f"sqlite:///{tmp_path}/catalog.db", warehouse=f"file://{tmp_path}/theirs"
+    ) as theirs:
+        theirs.create_namespace("db")
+        yield theirs
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    from spark_judge import Spark
+
+    engine = Spark(tmp_path_factory.mktemp("spark"))
+    yield engine
+    engine.close()
+
+
+@pytest.fixture(scope="session")
+def outside_data():
+    """Tables and files that other people wrote, which are not part of the repository."""
+    default = Path(__file__).parents[3] / "shared/data"
+    folder = Path(os.environ.get("INTARSIA_OUTSIDE_DATA", default))
+    if not folder.is_dir():
+        pytest.skip(f"no outside data at {folder}; set INTARSIA_OUTSIDE_DATA")
+    return folder
