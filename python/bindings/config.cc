@@ -5,6 +5,7 @@
 
 #include "bindings.h"
 #include "intarsia/options.h"
+#include "streams.h"
 
 namespace intarsia::python {
 namespace {
@@ -21,6 +22,7 @@ void SetCallbacks(unsigned long main_thread_id, nb::callable on_progress, nb::ca
 
   Config config = GetConfig();
   config.check_interrupt = [] {
+    CheckReadCancelled();
     if (!OnMainThread()) return;
     const nb::gil_scoped_acquire gil;
     if (gil && PyErr_CheckSignals() != 0) throw nb::python_error();

@@ -4,13 +4,17 @@
 #include <arrow/c/helpers.h>
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
+#include <utility>
 
 #include "intarsia/errors.h"
 #include "intarsia/read_file.h"
 
 namespace intarsia::python {
 namespace {
+
+thread_local const std::atomic<bool>* read_cancelled = nullptr;
 
 void ThrowIfFailed(const arrow::Status& status) {
   if (status.ok()) return;
@@ -75,10 +79,18 @@ class Reader::Stream : public arrow::RecordBatchReader {
   arrow::Status ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) override {
     const std::scoped_lock lock(mutex_);
     batch->reset();
-    if (batches_) status_ = batches_->ReadNext(batch);
+    if (batches_ && !cancelled_) {
+      const auto* outer = std::exchange(read_cancelled, &cancelled_);
+      status_ = batches_->ReadNext(batch);
+      read_cancelled = outer;
+    }
+    // A cancellation is no failure of the scan, so it is not kept as one.
+    if (cancelled_ && batches_) status_ = arrow::Status::OK();
     if (!status_.ok() || !*batch) batches_.reset();
-    return status_;
+    return cancelled_ ? arrow::Status::Cancelled("The scan was cancelled") : status_;
   }
+
+  void Cancel() { cancelled_ = true; }
 
   arrow::Status status() const {
     const std::scoped_lock lock(mutex_);
@@ -90,6 +102,7 @@ class Reader::Stream : public arrow::RecordBatchReader {
   mutable std::mutex mutex_;
   Source batches_;
   arrow::Status status_;
+  std::atomic<bool> cancelled_ = false;
 };
 
 Reader::Reader(Source batches) : stream_(std::make_shared<Stream>(std::move(batches))) {}
@@ -111,6 +124,12 @@ nb::capsule Reader::Export() const {
           }};
 }
 
+void Reader::Cancel() { stream_->Cancel(); }
+
+void CheckReadCancelled() {
+  if (read_cancelled != nullptr && *read_cancelled) throw Error("The scan was cancelled.");
+}
+
 void Reader::RaiseFailure() const { ThrowIfFailed(stream_->status()); }
 
 void BindStreams(nb::module_& module) {
@@ -125,6 +144,7 @@ void BindStreams(nb::module_& module) {
       .def("schema", &Reader::schema)
       .def("next", &Reader::Next, WithoutGil())
       .def("export", &Reader::Export)
+      .def("cancel", &Reader::Cancel)
       .def("raise_failure", &Reader::RaiseFailure, WithoutGil());
 
   module.def(

@@ -23,6 +23,8 @@ class Reader {
   std::shared_ptr<arrow::RecordBatch> Next();
   // As an ArrowArrayStream, which its consumer reads without the GIL.
   nb::capsule Export() const;
+  // Makes reads fail, and one that another thread is in the middle of too.
+  void Cancel();
   // Only an error's text passes through an exported stream. This throws the error itself, if any.
   void RaiseFailure() const;
 
@@ -30,5 +32,8 @@ class Reader {
   class Stream;
   std::shared_ptr<Stream> stream_;
 };
+
+// Throws if this thread is reading from a Reader that has been cancelled.
+void CheckReadCancelled();
 
 }  // namespace intarsia::python

@@ -28,6 +28,11 @@ class PushdownScans:
         self._readers.append(reader)
         return _Scanner(reader)
 
+    def cancel(self) -> None:
+        """Ends scans that are searching for their next row, which DuckDB would wait for."""
+        for reader in self._readers:
+            reader.cancel()
+
     def raise_failure(self) -> None:
         """Only an exception's text survives DuckDB. This raises the original, if there is one."""
         if self._failure is not None:

@@ -2,11 +2,13 @@
 
 import atexit
 import os
+import threading
 import uuid
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 import pyarrow as pa
@@ -22,6 +24,8 @@ _READING_STATEMENTS = {"SELECT", "EXPLAIN", "MULTI"}
 _MIN_MEMORY_BYTES = 1 << 30
 _MAX_ROWS_PER_BATCH = 32_768
 _MAX_CELLS_PER_BATCH = 4_000_000
+
+T = TypeVar("T")
 
 _open_queries: "weakref.WeakSet[Query]" = weakref.WeakSet()
 
@@ -55,6 +59,8 @@ class Query:
         self._text = text
         self._scans: list[PushdownScans] = []
         self._result: pa.RecordBatchReader | None = None
+        self._helper = ThreadPoolExecutor(1, "intarsia-sql")
+        self._step: Future[Any] | None = None
         _open_queries.add(self)
 
     def require_one_read(self) -> None:
@@ -73,31 +79,44 @@ class Query:
         self.cursor.register(name, data)
 
     def start(self, params: Any) -> pa.RecordBatchReader:
+        result = self._interruptibly(lambda: self._execute(params))
+        schema = pa.schema([_in_utc(field) for field in result.schema])
+        return pa.RecordBatchReader.from_batches(schema, self._batches(result, schema))
+
+    def _execute(self, params: Any) -> pa.RecordBatchReader:
         self.cursor.execute("BEGIN TRANSACTION READ ONLY")
         relation = self.cursor.sql(self._text, params=params)
         if relation is None:
             raise QueryError("SQL is read-only, and this statement returns no rows.")
         rows = min(_MAX_ROWS_PER_BATCH, _MAX_CELLS_PER_BATCH // len(relation.columns))
-        self._result = relation.to_arrow_reader(max(rows, 1))
-        schema = pa.schema([_in_utc(field) for field in self._result.schema])
-        return pa.RecordBatchReader.from_batches(schema, self._batches(self._result, schema))
+        result: pa.RecordBatchReader = relation.to_arrow_reader(max(rows, 1))
+        self._result = result
+        return result
 
     def _batches(self, result: pa.RecordBatchReader, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
         relabel = not schema.equals(result.schema)
         with self.closing_on_error():
-            for batch in result:
+            while (batch := self._interruptibly(lambda: next(result, None))) is not None:
                 yield batch.cast(schema) if relabel else batch
         self.close()
+
+    def _interruptibly(self, step: Callable[[], T]) -> T:
+        """DuckDB's streams never look for Ctrl-C, so the thread that gets it must only wait."""
+        if threading.current_thread() is not threading.main_thread():
+            return step()
+        self._step = future = self._helper.submit(step)
+        # In slices, because the system may hand the signal to another thread.
+        while not wait([future], timeout=0.1).done:
+            pass
+        return future.result()
 
     @contextmanager
     def closing_on_error(self) -> Iterator[None]:
         """Also turns DuckDB's exceptions into their causes, or into QueryError."""
         try:
             yield
-        except (duckdb.Error, pa.ArrowException, OSError, RuntimeError) as error:
+        except (duckdb.Error, pa.ArrowException, OSError) as error:
             self.close()
-            if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
-                raise KeyboardInterrupt from None
             for scans in self._scans:
                 scans.raise_failure()
             raise QueryError(str(error)) from error
@@ -106,12 +125,22 @@ class Query:
             raise
 
     def close(self) -> None:
-        if self in _open_queries:
-            _open_queries.discard(self)
-            self.cursor.interrupt()
-            if self._result is not None:
-                self._result.close()
-            self.cursor.close()
+        if self not in _open_queries:
+            return
+        _open_queries.discard(self)
+        self._interrupt()
+        # A step that was only just beginning has missed the interruption.
+        while self._step is not None and not wait([self._step], timeout=0.05).done:
+            self._interrupt()
+        self._helper.shutdown(wait=False)
+        if self._result is not None:
+            self._result.close()
+        self.cursor.close()
+
+    def _interrupt(self) -> None:
+        self.cursor.interrupt()
+        for scans in self._scans:
+            scans.cancel()
 
 
 @atexit.register
