@@ -1,0 +1,121 @@
+#include "catalog/metadata_folder.h"
+
+#include <algorithm>
+
+#include "base/bytes.h"
+#include "base/compression.h"
+#include "intarsia/catalog.h"
+#include "storage/paths.h"
+
+namespace intarsia {
+namespace {
+
+[[noreturn]] void ThrowNoTable(const std::string& location) {
+  TableNotFoundError error(
+      Cat("There is no Iceberg table at ", location, ": no metadata file was found. Check the path."),
+      location);
+  error.set_table_root(location);
+  throw error;  // NOLINT(misc-throw-by-value-catch-by-reference)
+}
+
+}  // namespace
+
+bool IsMetadataFileName(std::string_view name) {
+  return !name.starts_with('.') && (name.ends_with(".metadata.json") || name.ends_with(".metadata.json.gz"));
+}
+
+std::optional<MetadataName> ParseMetadataName(std::string_view name) {
+  if (!IsMetadataFileName(name)) return std::nullopt;
+  const bool from_catalog = !name.starts_with('v');
+  const std::string_view rest = name.substr(from_catalog ? 0 : 1);
+  const size_t digits = rest.find_first_not_of("0123456789");
+  const auto number = ParseInteger(rest.substr(0, digits));
+  const std::string_view suffix = rest.substr(digits);
+  // A bare UUID may begin with eight digits and a dash, but then no second UUID follows.
+  const bool is_bare_uuid = digits == 8 && rest.find('.') == 36;
+  const bool fits = from_catalog ? suffix.starts_with('-') && !is_bare_uuid
+                                 : suffix.starts_with(".metadata.") || suffix.starts_with(".gz.metadata.");
+  if (!number || !fits) return std::nullopt;
+  return MetadataName{std::string(name), static_cast<uint64_t>(*number) + (from_catalog ? 1 : 0),
+                      from_catalog};
+}
+
+std::string MetadataPath(const std::string& folder, uint64_t version) {
+  return Cat(folder, "/v", version, ".metadata.json");
+}
+
+MetadataListing::MetadataListing(Storage& storage, std::string folder) : folder_(std::move(folder)) {
+  for (const std::string& name : storage.List(folder_)) {
+    if (auto parsed = ParseMetadataName(name)) files_.push_back(*std::move(parsed));
+    if (name == kVersionHintName) has_hint_ = true;
+    if (name == ".version-hint.text.crc") has_hint_checksum_ = true;
+  }
+  std::ranges::sort(files_, {}, &MetadataName::version);
+}
+
+MetadataListing MetadataListing::Find(Storage& storage, const std::string& location) {
+  MetadataListing below(storage, location + "/metadata");
+  if (!below.files().empty()) return below;
+  MetadataListing here(storage, location);
+  if (here.files().empty()) ThrowNoTable(location);
+  return here;
+}
+
+const MetadataName& MetadataListing::Newest() const {
+  if (files_.empty()) ThrowNoTable(ParentOf(folder_));
+  const MetadataName& newest = files_.back();
+  const MetadataName* rival = nullptr;
+  if (files_.size() > 1 && files_[files_.size() - 2].version == newest.version) {
+    rival = &files_[files_.size() - 2];
+  }
+  // A catalog does not see vN files, so a commit of its own at or above the first is a branch.
+  const MetadataName* last_by_path = nullptr;
+  const MetadataName* last_by_catalog = nullptr;
+  uint64_t first_by_path = UINT64_MAX;
+  for (const MetadataName& file : files_) {
+    (file.from_catalog ? last_by_catalog : last_by_path) = &file;
+    if (!file.from_catalog) first_by_path = std::min(first_by_path, file.version);
+  }
+  if (rival == nullptr && last_by_catalog != nullptr && last_by_catalog->version >= first_by_path) {
+    rival = newest.from_catalog ? last_by_path : last_by_catalog;
+  }
+  if (rival == nullptr) return newest;
+  throw CorruptTableError(
+      Cat("The table has forked: ", PathOf(*rival), " and ", PathOf(newest),
+          " both claim to be its newest state. Open either file by its path to read it, and move "
+          "the metadata files of the unwanted branch out of the folder."),
+      folder_);
+}
+
+std::string ReadMetadataText(Storage& storage, const std::string& path) {
+  std::string bytes = storage.ReadAll(path);
+  if (!bytes.starts_with("\x1F\x8B")) return bytes;
+  return WhileReading("metadata file", path, [&] { return Decompress(Compression::kGzip, bytes); });
+}
+
+std::optional<uint64_t> ReadHint(Storage& storage, const std::string& folder) {
+  try {
+    const int64_t number = ParseInteger(Trim(storage.ReadAll(Cat(folder, "/", kVersionHintName)))).value_or(-1);
+    return number >= 0 ? std::optional<uint64_t>(number) : std::nullopt;
+  } catch (const FileNotFoundError&) {
+    return std::nullopt;
+  }
+}
+
+std::optional<uint64_t> ReadVersionHint(const std::string& location, Storage& storage) {
+  const std::string path = AbsolutePath(location);
+  return ReadHint(storage, storage.Stat(path + "/metadata") ? path + "/metadata" : path);
+}
+
+std::string FindLatestMetadata(const std::string& location, Storage& storage) {
+  const auto listing = MetadataListing::Find(storage, AbsolutePath(location));
+  return listing.PathOf(listing.Newest());
+}
+
+std::string ReadMetadataFile(const std::string& path, Storage& storage) {
+  std::string text = ReadMetadataText(storage, AbsolutePath(path));
+  ParseTableMetadata(text, path);
+  return text;
+}
+
+}  // namespace intarsia

@@ -1,0 +1,55 @@
+// The names in a table's metadata folder.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "intarsia/storage.h"
+
+namespace intarsia {
+
+inline constexpr const char* kVersionHintName = "version-hint.text";
+
+struct MetadataName {
+  std::string name;
+  uint64_t version = 0;
+  bool from_catalog = false;  // NNNNN-<uuid> rather than vN.
+};
+
+bool IsMetadataFileName(std::string_view name);
+// Empty for any other file, and for a metadata file with no version in its name.
+std::optional<MetadataName> ParseMetadataName(std::string_view name);
+std::string MetadataPath(const std::string& folder, uint64_t version);
+
+class MetadataListing {
+ public:
+  MetadataListing(Storage& storage, std::string folder);
+
+  // `location` is a table folder or its metadata folder. Throws TableNotFoundError.
+  static MetadataListing Find(Storage& storage, const std::string& location);
+
+  const std::string& folder() const { return folder_; }
+  // By ascending version.
+  const std::vector<MetadataName>& files() const { return files_; }
+  bool has_hint() const { return has_hint_; }
+  bool has_hint_checksum() const { return has_hint_checksum_; }
+
+  // Throws TableNotFoundError if there is none, and CorruptTableError for a fork.
+  const MetadataName& Newest() const;
+  std::string PathOf(const MetadataName& file) const { return folder_ + "/" + file.name; }
+
+ private:
+  std::string folder_;
+  std::vector<MetadataName> files_;
+  bool has_hint_ = false;
+  bool has_hint_checksum_ = false;
+};
+
+// The text of a metadata file, plain or gzipped.
+std::string ReadMetadataText(Storage& storage, const std::string& path);
+
+std::optional<uint64_t> ReadHint(Storage& storage, const std::string& folder);
+
+}  // namespace intarsia

@@ -1,0 +1,110 @@
+#include "catalog/table_schema.h"
+
+#include "catalog/properties.h"
+#include "iceberg/arrow_types.h"
+
+namespace intarsia {
+namespace {
+
+// "7:384,9:3", by the lists' field ids.
+std::map<int, int> ListSizes(const TableMetadata& metadata) {
+  std::map<int, int> sizes;
+  for (const std::string& entry : Split(metadata.Property(property::kFixedSizeLists).value_or(""), ',')) {
+    const auto parts = Split(entry, ':');
+    const int64_t id = parts.size() == 2 ? ParseInteger(parts[0]).value_or(-1) : -1;
+    const int64_t size = parts.size() == 2 ? ParseInteger(parts[1]).value_or(-1) : -1;
+    if (std::min(id, size) < 0 || std::max(id, size) > INT32_MAX) {
+      throw Malformed(Cat("the property ", property::kFixedSizeLists, " is malformed"));
+    }
+    sizes[static_cast<int>(id)] = static_cast<int>(size);
+  }
+  return sizes;
+}
+
+std::vector<std::string> StringsOf(const Json& object, const char* key) {
+  std::vector<std::string> strings;
+  for (const Json& item : GetArray(object, key)) strings.push_back(As<std::string>(item, key));
+  return strings;
+}
+
+bool FitsIndexType(const Type& type, const std::string& index_type) {
+  if (index_type == "timestamp") return type.is_timestamp();
+  if (index_type == "date") return type.id == TypeId::kDate;
+  return (index_type == "int64" || index_type == "uint64") &&
+         (type.id == TypeId::kLong || type.id == TypeId::kInt);
+}
+
+TimeSeriesKey ReadKey(const TableMetadata& metadata, const std::string& ids) {
+  TimeSeriesKey key;
+  for (const std::string& text : Split(ids, ',')) {
+    const int64_t id = ParseInteger(text).value_or(-1);
+    const FieldRoute* route = id <= INT32_MAX ? metadata.schema->FindRoute(static_cast<int>(id)) : nullptr;
+    if (route == nullptr || !route->children.empty() || route->field->type.is_nested()) {
+      throw Malformed(Cat("the key column with the id ", text, " is no longer in the schema"));
+    }
+    key.fields.push_back(*route->field);
+  }
+  key.spec.index_type = metadata.Property(property::kIndexType).value_or("");
+  if (key.fields.empty() || !FitsIndexType(key.fields.back().type, key.spec.index_type)) {
+    throw Malformed(Cat("its index column does not fit the property ", property::kIndexType));
+  }
+  key.spec.index_granularity = metadata.Property(property::kIndexGranularity);
+  key.spec.timezone = metadata.Property(property::kTimezone);
+  key.spec.index_column = key.fields.back().name;
+  key.spec.entity_columns = NamesOf({key.fields.begin(), key.fields.end() - 1});
+  if (const auto pending = metadata.Property(property::kPendingSchema)) {
+    const Json json = ParseJson(*pending);
+    key.spec.entity_columns = StringsOf(json, "entity-columns");
+    key.pending_partition_by = StringsOf(json, "partition-by");
+    key.fields.clear();
+  }
+  return key;
+}
+
+}  // namespace
+
+std::optional<TimeSeriesKey> ReadTimeSeriesKey(const TableMetadata& metadata) {
+  const auto ids = metadata.Property(property::kKeyFieldIds);
+  if (!ids) return std::nullopt;
+  return WhileReading("metadata file", metadata.file, [&] { return ReadKey(metadata, *ids); });
+}
+
+std::shared_ptr<const Schema> VisibleSchema(const TableMetadata& metadata,
+                                            std::shared_ptr<const Schema> stored) {
+  if (metadata.Property(property::kPendingSchema) && !metadata.current_snapshot_id()) {
+    return std::make_shared<Schema>(stored->id(), Fields());
+  }
+  const auto sizes = WhileReading("metadata file", metadata.file, [&] { return ListSizes(metadata); });
+  if (sizes.empty()) return stored;
+  Fields fields = stored->fields();
+  EditFields(fields, [&](Field& field) {
+    const auto size = sizes.find(field.id);
+    if (size != sizes.end() && field.type.id == TypeId::kList) field.type.length = size->second;
+  });
+  return std::make_shared<Schema>(stored->id(), std::move(fields), stored->identifier_ids());
+}
+
+std::shared_ptr<const Schema> ChangeSchema(const TableMetadata& base, Fields fields,
+                                           std::vector<int> identifier_ids, MetadataUpdates& updates) {
+  CheckSchemaLimits(fields);
+  int last_column_id = base.last_column_id;
+  // Sizes of dropped lists stay, for scans of earlier versions.
+  const auto old_sizes = ListSizes(base);
+  auto sizes = old_sizes;
+  VisitFields(fields, [&](const Field& field) {
+    last_column_id = std::max(last_column_id, field.id);
+    if (field.type.id == TypeId::kList && field.type.length > 0) sizes[field.id] = field.type.length;
+  });
+  if (sizes != old_sizes) {
+    std::vector<std::string> entries;
+    for (const auto& [id, size] : sizes) entries.push_back(Cat(id, ":", size));
+    updates.SetProperty(property::kFixedSizeLists, Join(entries, ","));
+  }
+  int64_t id = 0;
+  for (const MetadataItem& item : base.schemas) id = std::max(id, item.id + 1);
+  auto schema = std::make_shared<const Schema>(id, std::move(fields), std::move(identifier_ids));
+  updates.SetSchema(*schema, last_column_id);
+  return schema;
+}
+
+}  // namespace intarsia

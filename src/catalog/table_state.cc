@@ -1,0 +1,162 @@
+#include "catalog/table_state.h"
+
+#include "catalog/format_gate.h"
+#include "catalog/properties.h"
+#include "storage/paths.h"
+
+namespace intarsia {
+namespace {
+
+// Entries inherit these from the list that names the manifest.
+std::string CacheKey(const ManifestFile& manifest) {
+  return Cat(manifest.path, "|", manifest.sequence_number, "|", manifest.first_row_id.value_or(-1));
+}
+
+// Avro has no end marker, so a list that was cut between two blocks looks whole.
+void CheckListIsWhole(const ManifestFiles& manifests, const Snapshot& snapshot) {
+  const auto count = snapshot.SummaryNumber(summary::kManifestCount);
+  if (count ? *count > std::ssize(manifests)
+            : manifests.empty() && snapshot.SummaryNumber("total-data-files") > 0) {
+    throw Malformed("it has fewer manifests than its snapshot says");
+  }
+}
+
+}  // namespace
+
+ManifestEntriesPtr ManifestCache::Find(const ManifestFile& manifest) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = entries_.find(CacheKey(manifest));
+  return found == entries_.end() ? nullptr : found->second;
+}
+
+void ManifestCache::Add(const ManifestFile& manifest, const ManifestEntriesPtr& entries) {
+  constexpr size_t kMaxBytes = size_t{128} << 20;
+  size_t size_bytes = 0;
+  for (const auto& [status, file] : *entries) {
+    size_bytes += sizeof(DataFile) + file->path.size() + (file->metrics.size() * sizeof(ColumnMetrics));
+  }
+  const std::scoped_lock lock(mutex_);
+  if (size_bytes_ + size_bytes > kMaxBytes) {
+    entries_.clear();
+    size_bytes_ = 0;
+  }
+  entries_[CacheKey(manifest)] = entries;
+  size_bytes_ += size_bytes;
+}
+
+TableState::TableState(std::shared_ptr<Catalog> catalog, StoredTable stored,
+                       std::shared_ptr<ManifestCache> cache)
+    : catalog_(std::move(catalog)),
+      storage_(catalog_->storage()),
+      stored_(std::move(stored)),
+      cache_(std::move(cache)),
+      recorded_root_(NormalizePath(metadata().location)) {
+  CheckReadable(metadata());
+  schema_ = VisibleSchema(metadata(), metadata().schema);
+  key_ = ReadTimeSeriesKey(metadata());
+  if (const auto mapping = metadata().Property(property::kNameMapping)) {
+    name_mapping_ = WhileReading("name mapping in", metadata().file,
+                                 [&] { return NameMappingFromJson(ParseJson(*mapping)); });
+  }
+  for (const MetadataItem& item : metadata().specs) {
+    specs_.emplace(item.id, metadata().Spec(static_cast<int>(item.id)));
+  }
+  const bool is_relative = !recorded_root_.starts_with('/') && !HasScheme(recorded_root_);
+  is_moved_ = recorded_root_ != root() &&
+              (is_relative || storage_->Canonical(recorded_root_) != storage_->Canonical(root()));
+}
+
+TableStatePtr TableState::At(StoredTable stored) const {
+  return std::make_shared<TableState>(catalog_, std::move(stored), cache_);
+}
+
+TableStatePtr TableState::With(const MetadataUpdates& updates) const {
+  StoredTable stored = stored_;
+  stored.metadata = std::make_shared<const TableMetadata>(updates.ApplyTo(metadata()));
+  return At(std::move(stored));
+}
+
+TableStatePtr TableState::Newest() const {
+  StoredTable newest = catalog_->Reload(stored_);
+  const TableMetadata& found = *newest.metadata;
+  // Relocating changes the UUID; so does giving a format 1 table its first.
+  const bool is_same_table = found.uuid == metadata().uuid || metadata().uuid.empty() ||
+                             (is_moved_ && newest.version > version());
+  if (!is_same_table || newest.version < version()) {
+    throw ConflictError(Cat("The table at ", root(), " was replaced by another since it was opened. ",
+                            "Nothing was changed. Open it again."),
+                        version(), newest.version);
+  }
+  return newest.metadata == stored_.metadata ? std::make_shared<TableState>(*this) : At(std::move(newest));
+}
+
+const PartitionSpec& TableState::Spec(int id) const {
+  const auto found = specs_.find(id);
+  if (found != specs_.end()) return found->second;
+  throw CorruptTableError(Cat("The metadata file ", metadata().file, " lacks the partition spec ", id,
+                              ", which a manifest uses."),
+                          metadata().file);
+}
+
+std::optional<Snapshot> TableState::current_snapshot() const {
+  return metadata().FindSnapshot(metadata().current_snapshot_id());
+}
+
+std::string TableState::Resolve(const std::string& recorded_path) const {
+  std::string path = NormalizePath(recorded_path);
+  if (recorded_root_ == root() || !IsInside(path, recorded_root_)) return path;
+  return root() + path.substr(recorded_root_.size());
+}
+
+std::shared_ptr<InputFile> TableState::Open(std::string_view kind, const std::string& recorded_path) const {
+  const std::string path = Resolve(recorded_path);
+  try {
+    return storage_->Open(path);
+  } catch (const FileNotFoundError&) {
+    throw CorruptTableError(Cat("The ", kind, " ", path, " is missing. If its snapshot has expired ",
+                                "since the table was opened, call refresh(); else restore the file."),
+                            path);
+  }
+}
+
+std::string TableState::ReadAll(std::string_view kind, const std::string& recorded_path) const {
+  const auto file = Open(kind, recorded_path);
+  std::string bytes(file->size(), '\0');
+  file->Read(0, file->size(), bytes.data());
+  return bytes;
+}
+
+ManifestFiles TableState::Manifests(const std::optional<Snapshot>& snapshot) const {
+  ManifestFiles manifests;
+  if (!snapshot) return manifests;
+  if (!snapshot->manifest_list.empty()) {
+    return WhileReading("manifest list", Resolve(snapshot->manifest_list), [&] {
+      manifests = ReadManifestList(ReadAll("manifest list", snapshot->manifest_list));
+      CheckListIsWhole(manifests, *snapshot);
+      return std::move(manifests);
+    });
+  }
+  for (const std::string& path : snapshot->manifests) {
+    const std::string bytes = ReadAll("manifest", path);
+    manifests.push_back({path, std::ssize(bytes),
+                         WhileReading("manifest", Resolve(path), [&] { return ReadManifestSpecId(bytes); })});
+    manifests.back().added_snapshot_id = snapshot->id;
+  }
+  return manifests;
+}
+
+ManifestEntriesPtr TableState::Entries(const ManifestFile& manifest, Reading reading) const {
+  if (auto cached = reading == Reading::kCached ? cache_->Find(manifest) : nullptr) return cached;
+  const std::string path = Resolve(manifest.path);
+  if (manifest.key_metadata) {
+    throw UnsupportedError(Cat(path, " is encrypted, and encryption is not supported."), path);
+  }
+  auto entries = WhileReading("manifest", path, [&] {
+    return std::make_shared<const ManifestEntries>(
+        ReadManifest(ReadAll("manifest", manifest.path), manifest, Spec(manifest.spec_id)));
+  });
+  if (reading == Reading::kCached) cache_->Add(manifest, entries);
+  return entries;
+}
+
+}  // namespace intarsia

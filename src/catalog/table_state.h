@@ -1,0 +1,108 @@
+// One version of a table, and the handle that moves from version to version.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+#include "catalog/table_schema.h"
+#include "iceberg/manifest.h"
+#include "iceberg/schema_json.h"
+#include "intarsia/catalog.h"
+
+namespace intarsia {
+
+using ManifestEntriesPtr = std::shared_ptr<const ManifestEntries>;
+
+// Manifests never change, so the versions of one handle share those that were read.
+class ManifestCache {
+ public:
+  ManifestEntriesPtr Find(const ManifestFile& manifest) const;
+  void Add(const ManifestFile& manifest, const ManifestEntriesPtr& entries);
+
+ private:
+  mutable std::mutex mutex_;
+  std::unordered_map<std::string, ManifestEntriesPtr> entries_;
+  size_t size_bytes_ = 0;
+};
+
+// Immutable. Making one checks that this release can read the table.
+class TableState {
+ public:
+  TableState(std::shared_ptr<Catalog> catalog, StoredTable stored, std::shared_ptr<ManifestCache> cache);
+
+  // Another version of the same table.
+  std::shared_ptr<const TableState> At(StoredTable stored) const;
+  // What this version would be with the updates, to write files for a schema that is to come.
+  std::shared_ptr<const TableState> With(const MetadataUpdates& updates) const;
+  // The newest version. Throws ConflictError if the table was replaced by another.
+  std::shared_ptr<const TableState> Newest() const;
+
+  const StoredTable& stored() const { return stored_; }
+  const TableMetadata& metadata() const { return *stored_.metadata; }
+  uint64_t version() const { return stored_.version; }
+  const std::string& root() const { return stored_.root; }
+  Catalog& catalog() const { return *catalog_; }
+  Storage& storage() const { return *storage_; }
+
+  const Schema& schema() const { return *schema_; }
+  const std::shared_ptr<const Schema>& shared_schema() const { return schema_; }
+  const std::optional<TimeSeriesKey>& key() const { return key_; }
+  bool awaits_schema() const { return key_ && key_->fields.empty(); }
+  const NameMapping* name_mapping() const { return name_mapping_ ? &*name_mapping_ : nullptr; }
+  const PartitionSpec& Spec(int id) const;
+  const PartitionSpec& default_spec() const { return Spec(metadata().default_spec_id); }
+  std::optional<Snapshot> current_snapshot() const;
+
+  // Whether the folder was copied or moved from the location that its metadata records.
+  bool is_moved() const { return is_moved_; }
+  // Where a recorded path is now.
+  std::string Resolve(const std::string& recorded_path) const;
+  // Opens a file that the table needs; a missing one is a CorruptTableError.
+  std::shared_ptr<InputFile> Open(std::string_view kind, const std::string& recorded_path) const;
+
+  ManifestFiles Manifests(const std::optional<Snapshot>& snapshot) const;
+  // Whoever is about to delete files must see the table as it is stored, not as we remember it.
+  enum class Reading : uint8_t { kCached, kFromStorage };
+  ManifestEntriesPtr Entries(const ManifestFile& manifest, Reading reading = Reading::kCached) const;
+
+ private:
+  std::string ReadAll(std::string_view kind, const std::string& recorded_path) const;
+
+  std::shared_ptr<Catalog> catalog_;
+  std::shared_ptr<Storage> storage_;
+  StoredTable stored_;
+  std::shared_ptr<ManifestCache> cache_;
+  std::shared_ptr<const Schema> schema_;
+  std::optional<TimeSeriesKey> key_;
+  std::optional<NameMapping> name_mapping_;
+  std::map<int, PartitionSpec> specs_;
+  std::string recorded_root_;
+  bool is_moved_;
+};
+using TableStatePtr = std::shared_ptr<const TableState>;
+
+class TableHandle {
+ public:
+  explicit TableHandle(TableStatePtr state) : state_(std::move(state)) {}
+
+  TableStatePtr state() const {
+    const std::scoped_lock lock(mutex_);
+    return state_;
+  }
+
+  // Never moves back, though threads may finish their commits out of order.
+  void Advance(const TableStatePtr& state) {
+    const std::scoped_lock lock(mutex_);
+    if (state->version() > state_->version()) state_ = state;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  TableStatePtr state_;
+};
+
+}  // namespace intarsia

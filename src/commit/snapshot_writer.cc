@@ -1,0 +1,212 @@
+#include "commit/snapshot_writer.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "base/ids.h"
+#include "base/parallel.h"
+#include "catalog/properties.h"
+#include "commit/summary.h"
+
+namespace intarsia {
+namespace {
+
+// Manifests that can be merged share their content and spec.
+using ManifestKind = std::pair<bool, int>;
+
+// A manifest of the new snapshot: one of the parent's, or entries that are still to be written.
+struct Draft {
+  ManifestFile manifest;
+  std::optional<ManifestEntries> entries;
+
+  int64_t file_count() const {
+    return entries ? std::ssize(*entries) : manifest.file_counts[0] + manifest.file_counts[1];
+  }
+};
+
+DataFiles RemovedFiles(const Changes& changes) {
+  DataFiles removed = changes.superseded;
+  for (const FileVersion& version : changes.removed) {
+    removed.push_back(version.data);
+    std::ranges::copy_if(version.deletes, std::back_inserter(removed),
+                         [](const DataFilePtr& file) { return ReferencedFile(*file).has_value(); });
+  }
+  std::unordered_set<std::string> seen;
+  std::erase_if(removed, [&](const DataFilePtr& file) { return !seen.insert(file->Identity()).second; });
+  return removed;
+}
+
+class SnapshotWriter {
+ public:
+  SnapshotWriter(const TableState& base, const Changes& changes, StagedFiles& files,
+                 std::set<std::string>& written)
+      : base_(base),
+        changes_(changes),
+        files_(files),
+        written_(written),
+        metadata_(changes.updates.ApplyTo(base.metadata())),
+        parent_(base.current_snapshot()),
+        removed_(RemovedFiles(changes)) {
+    snapshot_.id = RandomPositiveLong();
+    snapshot_.parent_id = base.metadata().current_snapshot_id();
+    snapshot_.sequence_number = metadata_.last_sequence_number + 1;
+    snapshot_.timestamp_ms = NextChangeTimeMs(metadata_);
+    snapshot_.schema_id = metadata_.schema->id();
+  }
+
+  Snapshot Write() {
+    DraftAddedFiles();
+    DraftParentManifests();
+    ManifestFiles manifests;
+    for (auto& [kind, drafts] : drafts_) {
+      MergeSmallManifests(drafts);
+      for (const Draft& draft : drafts) {
+        if (draft.entries) {
+          WriteManifests(kind, *draft.entries, manifests);
+        } else {
+          manifests.push_back(draft.manifest);
+        }
+      }
+    }
+    if (metadata_.format_version >= 3) AssignRowIds(manifests);
+    snapshot_.summary = Summarize(changes_, removed_, manifests, parent_);
+    snapshot_.summary[summary::kVersion] = std::to_string(base_.version() + 1);
+    snapshot_.manifest_list = files_.WriteMetadataFile(
+        Cat("snap-", snapshot_.id, "-"), WriteManifestList(manifests, snapshot_, metadata_.format_version));
+    written_.insert(snapshot_.manifest_list);
+    return snapshot_;
+  }
+
+ private:
+  static ManifestKind KindOf(const DataFile& file) { return {file.content != Content::kData, file.spec_id}; }
+
+  ManifestEntry Stamped(EntryStatus status, const DataFile& file) const {
+    auto copy = std::make_shared<DataFile>(file);
+    copy->snapshot_id = snapshot_.id;
+    return {status, std::move(copy)};
+  }
+
+  void DraftAddedFiles() {
+    for (const DataFilePtr& file : changes_.added) {
+      auto& drafts = drafts_[KindOf(*file)];
+      if (drafts.empty()) drafts.push_back({{}, ManifestEntries()});
+      drafts[0].entries->push_back(Stamped(EntryStatus::kAdded, *file));
+    }
+  }
+
+  // The manifest's live files as entries of the new snapshot.
+  ManifestEntries Carry(const ManifestFile& manifest, const std::unordered_set<std::string>& removed) const {
+    ManifestEntries carried;
+    const ManifestEntriesPtr entries = base_.Entries(manifest);
+    for (const auto& [status, file] : *entries) {
+      if (status == EntryStatus::kDeleted) continue;
+      carried.push_back(!removed.empty() && removed.contains(file->Identity())
+                            ? Stamped(EntryStatus::kDeleted, *file)
+                            : ManifestEntry{EntryStatus::kExisting, file});
+    }
+    return carried;
+  }
+
+  void DraftParentManifests() {
+    std::unordered_set<std::string> removed;
+    std::set<ManifestKind> touched;
+    for (const DataFilePtr& file : removed_) {
+      removed.insert(file->Identity());
+      touched.insert(KindOf(*file));
+    }
+    const ManifestFiles manifests = base_.Manifests(parent_);
+    std::vector<Draft> drafts(manifests.size());
+    ParallelFor(manifests.size(), [&](size_t i) {
+      ManifestFile& manifest = drafts[i].manifest = manifests[i];
+      if (!manifest.has_counts()) manifest.CountEntries(*base_.Entries(manifest));
+      if (manifest.is_known_empty() || !touched.contains({manifest.holds_deletes, manifest.spec_id})) return;
+      ManifestEntries entries = Carry(manifest, removed);
+      if (std::ranges::count(entries, EntryStatus::kDeleted, &ManifestEntry::status) > 0) {
+        drafts[i].entries = std::move(entries);
+      }
+    });
+    for (Draft& draft : drafts) {
+      for (const auto& [status, file] : draft.entries.value_or(ManifestEntries())) {
+        if (status == EntryStatus::kDeleted) removed.erase(file->Identity());
+      }
+      const ManifestKind kind(draft.manifest.holds_deletes, draft.manifest.spec_id);
+      if (draft.file_count() > 0) drafts_[kind].push_back(std::move(draft));
+    }
+    if (removed.empty()) return;
+    throw ConflictError(Cat("The file ", *removed.begin(), " is no longer in the table. Nothing was changed."),
+                        base_.version(), base_.version());
+  }
+
+  // Drafts are newest first. Merging stops at one that outweighs all before it, so an entry is
+  // rewritten a logarithmic number of times.
+  void MergeSmallManifests(std::vector<Draft>& drafts) const {
+    const int64_t min_count = std::max<int64_t>(2, NumberProperty(metadata_, property::kMinCountToMerge, 24));
+    if (std::ssize(drafts) < min_count || !FlagProperty(metadata_, property::kMergeManifests, true)) return;
+    const auto is_small = [&](const Draft& draft) {
+      return draft.entries || draft.manifest.length < TargetBytes() / 2;
+    };
+    if (std::ranges::count_if(drafts, is_small) < min_count) return;
+    std::vector<Draft> kept = {{{}, ManifestEntries()}};
+    int64_t merged = 0;
+    for (Draft& draft : drafts) {
+      ManifestEntries& entries = *kept[0].entries;
+      if (!is_small(draft) || (2 * merged >= min_count && merged >= 2 && draft.file_count() > std::ssize(entries))) {
+        kept.push_back(std::move(draft));
+        continue;
+      }
+      std::ranges::copy(draft.entries ? *draft.entries : Carry(draft.manifest, {}), std::back_inserter(entries));
+      ++merged;
+    }
+    drafts = std::move(kept);
+  }
+
+  int64_t TargetBytes() const { return NumberProperty(metadata_, property::kManifestSize, 8 << 20); }
+
+  void WriteManifests(ManifestKind kind, const ManifestEntries& entries, ManifestFiles& out) {
+    const int64_t target_bytes = TargetBytes();
+    for (auto next = entries.begin(); next != entries.end();) {
+      ManifestEntries part;
+      for (int64_t bytes = 0; next != entries.end() && bytes < target_bytes; ++next) {
+        part.push_back(*next);
+        bytes += 64 + (16 * std::ssize(next->file->metrics));  // About its compressed size.
+      }
+      ManifestFile manifest{.spec_id = kind.second,
+                            .holds_deletes = kind.first,
+                            .sequence_number = snapshot_.sequence_number,
+                            .added_snapshot_id = snapshot_.id};
+      const std::string bytes = WriteManifest(part, metadata_, manifest);
+      manifest.path = files_.WriteMetadataFile("m-", bytes);
+      written_.insert(manifest.path);
+      out.push_back(std::move(manifest));
+    }
+  }
+
+  void AssignRowIds(ManifestFiles& manifests) {
+    int64_t next = metadata_.next_row_id;
+    for (ManifestFile& manifest : manifests) {
+      if (manifest.holds_deletes || manifest.first_row_id) continue;
+      manifest.first_row_id = std::exchange(next, next + manifest.live_rows());
+    }
+    snapshot_.first_row_id = metadata_.next_row_id;
+    snapshot_.added_rows = next - metadata_.next_row_id;
+  }
+
+  const TableState& base_;
+  const Changes& changes_;
+  StagedFiles& files_;
+  std::set<std::string>& written_;
+  const TableMetadata metadata_;
+  const std::optional<Snapshot> parent_;
+  const DataFiles removed_;
+  Snapshot snapshot_;
+  std::map<ManifestKind, std::vector<Draft>> drafts_;
+};
+
+}  // namespace
+
+Snapshot WriteSnapshot(const TableState& base, const Changes& changes, StagedFiles& files,
+                       std::set<std::string>& written) {
+  return SnapshotWriter(base, changes, files, written).Write();
+}
+
+}  // namespace intarsia

@@ -1,0 +1,109 @@
+#include "commit/staged_files.h"
+
+#include "base/ids.h"
+#include "base/parallel.h"
+#include "catalog/properties.h"
+#include "storage/paths.h"
+
+namespace intarsia {
+namespace {
+
+constexpr size_t kMaxOpenFiles = 32;
+
+// The recorded root, which for a table opened through a link is not the one that we were given.
+std::string WritableRoot(const TableState& state) {
+  return state.is_moved() ? state.root() : NormalizePath(state.metadata().location);
+}
+
+std::string FolderFor(const TableState& state, const char* property, const char* usual) {
+  const auto chosen = state.is_moved() ? std::nullopt : state.metadata().Property(property);
+  return chosen ? NormalizePath(*chosen) : Cat(WritableRoot(state), "/", usual);
+}
+
+}  // namespace
+
+StagedFiles::StagedFiles(TableStatePtr state) : state_(std::move(state)), name_(RandomUuid()) {}
+
+StagedFiles::~StagedFiles() {
+  open_.clear();
+  Discard(std::set(paths_));
+}
+
+StagedFiles::NewFile StagedFiles::Create(const std::string& folder, std::string_view prefix,
+                                         std::string_view suffix) {
+  std::unique_lock lock(mutex_);
+  const std::string path = Cat(folder, prefix, name_, "-", count_++, suffix);
+  paths_.insert(path);
+  // A rival may have made a folder above and not yet synced its name.
+  const std::string root = WritableRoot(*state_);
+  std::string above = ParentOf(path);
+  while (unsynced_folders_.insert(above).second && IsInside(above, root)) above = ParentOf(above);
+  lock.unlock();
+  return {path, state_->storage().Create(path)};
+}
+
+StagedFiles::NewFile StagedFiles::CreateDataFile(const std::string& partition_folder,
+                                                 std::string_view suffix) {
+  return Create(Cat(FolderFor(*state_, property::kDataPath, "data"), "/", partition_folder), "", suffix);
+}
+
+std::string StagedFiles::Write(NewFile file, std::string_view bytes) {
+  file.output->Write(bytes);
+  Finish(std::move(file.output));
+  return file.path;
+}
+
+std::string StagedFiles::WriteDataFile(const std::string& partition_folder, std::string_view suffix,
+                                       std::string_view bytes) {
+  return Write(CreateDataFile(partition_folder, suffix), bytes);
+}
+
+std::string StagedFiles::WriteMetadataFile(std::string_view prefix, std::string_view bytes) {
+  return Write(Create(FolderFor(*state_, property::kMetadataPath, "metadata") + "/", prefix, ".avro"), bytes);
+}
+
+void StagedFiles::Finish(std::unique_ptr<OutputFile> output) {
+  std::unique_lock lock(mutex_);
+  open_.push_back(std::move(output));
+  if (open_.size() <= kMaxOpenFiles) return;
+  const std::unique_ptr<OutputFile> oldest = std::move(open_.front());
+  open_.pop_front();
+  lock.unlock();
+  oldest->Close();
+}
+
+void StagedFiles::CloseAll() {
+  const auto files = std::exchange(open_, {});
+  ParallelFor(files.size(), [&](size_t i) { files[i]->Close(); });
+}
+
+void StagedFiles::Sync() {
+  CloseAll();
+  for (const std::string& folder : unsynced_folders_) {
+    const auto next = paths_.lower_bound(folder + "/");
+    if (next != paths_.end() && IsInside(*next, folder)) state_->storage().SyncFolder(folder);
+  }
+  unsynced_folders_.clear();
+}
+
+void StagedFiles::Keep(const std::set<std::string>& paths) {
+  for (const std::string& path : paths) paths_.erase(path);
+}
+
+void StagedFiles::Discard(const std::set<std::string>& paths) {
+  const std::string root = WritableRoot(*state_);
+  const std::scoped_lock lock(mutex_);
+  for (const std::string& path : paths) {
+    if (paths_.erase(path) == 0) continue;
+    // Folders go too if that leaves them empty. What cannot be deleted is only litter.
+    try {
+      state_->storage().Delete(path);
+      for (auto folder = ParentOf(path); IsInside(folder, root + "/data"); folder = ParentOf(folder)) {
+        state_->storage().Delete(folder);
+      }
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    }
+  }
+}
+
+}  // namespace intarsia

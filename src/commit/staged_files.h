@@ -1,0 +1,59 @@
+// The files that an operation has written and not yet committed.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+
+#include "catalog/table_state.h"
+
+namespace intarsia {
+
+// Deletes them when it is destroyed, unless they were kept. Any thread may create and finish files.
+class StagedFiles {
+ public:
+  struct NewFile {
+    std::string path;
+    std::unique_ptr<OutputFile> output;
+  };
+
+  explicit StagedFiles(TableStatePtr state);
+  ~StagedFiles();
+  StagedFiles(const StagedFiles&) = delete;
+  StagedFiles& operator=(const StagedFiles&) = delete;
+
+  // `partition_folder` ends in a slash, or is empty. `suffix` is ".parquet" or the like.
+  NewFile CreateDataFile(const std::string& partition_folder, std::string_view suffix);
+  // Takes a file that is whole. It is closed later, so that the disk works while we do.
+  void Finish(std::unique_ptr<OutputFile> output);
+  // These write a whole file and return its path.
+  std::string WriteDataFile(const std::string& partition_folder, std::string_view suffix,
+                            std::string_view bytes);
+  std::string WriteMetadataFile(std::string_view prefix, std::string_view bytes);
+
+  // Makes every finished file readable.
+  void CloseAll();
+  // Makes every finished file, and its name, durable.
+  void Sync();
+
+  // These belong to the table now, or may.
+  void Keep(const std::set<std::string>& paths);
+  // Ignores paths that were not staged here.
+  void Discard(const std::set<std::string>& paths);
+
+ private:
+  NewFile Create(const std::string& folder, std::string_view prefix, std::string_view suffix);
+  std::string Write(NewFile file, std::string_view bytes);
+
+  TableStatePtr state_;
+  std::string name_;
+  std::mutex mutex_;
+  int64_t count_ = 0;
+  std::set<std::string> paths_;
+  std::set<std::string> unsynced_folders_;
+  std::deque<std::unique_ptr<OutputFile>> open_;
+};
+
+}  // namespace intarsia

@@ -1,0 +1,142 @@
+#include "commit/transaction.h"
+
+#include <chrono>
+#include <thread>
+
+#include "base/ids.h"
+#include "base/parallel.h"
+#include "base/settings.h"
+#include "catalog/format_gate.h"
+#include "catalog/properties.h"
+#include "commit/snapshot_writer.h"
+
+namespace intarsia {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+void RequireVersion(std::string_view what, uint64_t found, uint64_t expected) {
+  if (found == expected) return;
+  throw ConflictError(Cat(what, " is at version ", found, ", not ", expected, ". Nothing was changed. ",
+                          "Call refresh(), check that the change still makes sense, and try again."),
+                      expected, found);
+}
+
+TableStatePtr StartingState(const TableHandle& handle, std::optional<uint64_t> expected_version) {
+  const TableStatePtr held = handle.state();
+  if (held->version() == 0) {
+    throw UnsupportedError(Cat("The table was opened from ", held->stored().metadata_location,
+                               ", which has no version in its name or lies outside the table, so it is "
+                               "read-only. Open the table's folder to write."));
+  }
+  if (expected_version) RequireVersion("The handle", held->version(), *expected_version);
+  TableStatePtr newest = held->Newest();
+  if (expected_version) RequireVersion("The table", newest->version(), *expected_version);
+  return newest;
+}
+
+// Random, so that rivals fall out of step; short, so that a writer who waits is not starved.
+void BackOff(int attempt) {
+  const int64_t limit_us = int64_t{2000} << std::min(attempt, 6);
+  std::this_thread::sleep_for(std::chrono::microseconds(RandomPositiveLong() % limit_us));
+  CheckInterrupt();
+}
+
+}  // namespace
+
+Transaction::Transaction(TableHandle& handle, Options options)
+    : handle_(handle),
+      options_(options),
+      base_(StartingState(handle, options.expected_version)),
+      files_(base_) {
+  CheckWritable();
+  if (base_->stored().other_catalog && !base_->is_moved() &&
+      !base_->metadata().Property(property::kOtherCatalog)) {
+    Warn(Cat("The table at ", base_->root(), " has no version hint, so it probably belongs to a catalog ",
+             "that will not see this commit. If that catalog commits again, the table forks."));
+  }
+}
+
+void Transaction::CheckWritable() const {
+  CheckFormatIsWritable(base_->metadata());
+  if (base_->is_moved() && !options_.allow_moved) {
+    throw UnsupportedError(Cat("The table at ", base_->root(), " was copied or moved from ",
+                               base_->metadata().location,
+                               ". Call relocate() to make it a table of its own before writing to it."));
+  }
+  if (base_->metadata().format_version < 2 && !options_.allow_format_1) {
+    throw UnsupportedError(
+        "Tables of Iceberg format version 1 can be read but not written. Upgrade this one with "
+        "set_properties({'format-version': '2'}).");
+  }
+}
+
+void Transaction::ConfirmUnchanged() const {
+  RequireVersion("The table", base_->Newest()->version(), base_->version());
+}
+
+uint64_t Transaction::Commit(Changes changes) {
+  return Commit([&] { return std::optional(std::move(changes)); }, 0);
+}
+
+uint64_t Transaction::Commit(const Prepare& prepare, std::optional<int> retries) {
+  if (options_.expected_version) retries = 0;
+  std::optional<Clock::time_point> deadline;
+  for (int attempt = 0;; ++attempt) {
+    std::optional<Changes> changes = prepare();
+    if (!changes) return base_->version();
+    try {
+      committed_ = base_->At(Attempt(*std::move(changes)));
+      handle_.Advance(committed_);
+      return committed_->version();
+    } catch (const ConflictError&) {
+      if (!deadline) deadline = Clock::now() + std::chrono::minutes(1);
+      if (retries ? attempt >= *retries : Clock::now() > *deadline) throw;
+    }
+    BackOff(attempt);
+    base_ = base_->Newest();
+    CheckWritable();
+  }
+}
+
+StoredTable Transaction::Attempt(Changes changes) {
+  const StoredTable& base = base_->stored();
+  if (base.other_catalog && !base_->is_moved() && !base.metadata->Property(property::kOtherCatalog)) {
+    changes.updates.SetProperty(property::kOtherCatalog, "true");
+    if (changes.replacement) changes.replacement->properties[property::kOtherCatalog] = "true";
+  }
+  std::set<std::string> manifests = changes.replacement_files;
+  if (!changes.operation.empty()) {
+    const Snapshot snapshot = WriteSnapshot(*base_, changes, files_, manifests);
+    const auto main = base.metadata->refs.find(kMainBranch);
+    SnapshotRef ref = main != base.metadata->refs.end() ? main->second : SnapshotRef();
+    ref.snapshot_id = snapshot.id;
+    changes.updates.AddSnapshot(snapshot);
+    changes.updates.SetRef(kMainBranch, ref);
+  }
+  std::set<std::string> named = manifests;
+  for (const DataFilePtr& file : changes.added) named.insert(file->path);
+  const CommitRequest request = changes.updates.ToRequest(*base.metadata);
+  files_.Sync();
+  CheckInterrupt();
+  try {
+    StoredTable stored = changes.replacement ? base_->catalog().Replace(base, *changes.replacement)
+                                             : base_->catalog().Commit(base, request);
+    files_.Keep(named);
+    return stored;
+  } catch (const ConflictError&) {
+    files_.Discard(manifests);
+    throw;
+  } catch (const CommitUnknownError&) {
+    files_.Keep(named);
+    throw;
+  } catch (const Error&) {
+    throw;
+  } catch (...) {
+    // Not one of the catalog's promised outcomes, so we cannot say that we lost.
+    files_.Keep(named);
+    throw;
+  }
+}
+
+}  // namespace intarsia

@@ -1,0 +1,83 @@
+// The one way to change a table.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "commit/changes.h"
+#include "commit/staged_files.h"
+
+namespace intarsia {
+
+// Until it commits, neither the table nor the handle changes; if it never does, its files go.
+class Transaction {
+ public:
+  struct Options {
+    // The handle and the stored table must be at this version now, and the table at the commit.
+    // With none, the transaction starts from the newest version and may retry.
+    std::optional<uint64_t> expected_version;
+    // For the two changes that cure these refusals.
+    bool allow_moved = false;
+    bool allow_format_1 = false;
+  };
+
+  // Throws UnsupportedError for a table that we may not write, and ConflictError.
+  Transaction(TableHandle& handle, Options options);
+  explicit Transaction(TableHandle& handle) : Transaction(handle, {}) {}
+
+  // The version that the next attempt builds on.
+  const TableState& base() const { return *base_; }
+  const TableStatePtr& shared_base() const { return base_; }
+  StagedFiles& files() { return files_; }
+
+  // Works out the changes for base(), or nothing if there is nothing to commit. It is asked again
+  // after each lost race, so whatever it checks holds at the commit.
+  using Prepare = std::function<std::optional<Changes>()>;
+
+  // Returns the version that the table is then at, which is base()'s if nothing was committed.
+  // With no `retries`, it keeps trying for a minute.
+  uint64_t Commit(const Prepare& prepare, std::optional<int> retries = std::nullopt);
+  uint64_t Commit(Changes changes);
+  // In place of a commit. Throws ConflictError if the table has moved on.
+  void ConfirmUnchanged() const;
+
+  // The state after the commit.
+  const TableStatePtr& committed() const { return committed_; }
+
+ private:
+  void CheckWritable() const;
+  StoredTable Attempt(Changes changes);
+
+  TableHandle& handle_;
+  Options options_;
+  TableStatePtr base_;
+  TableStatePtr committed_;
+  StagedFiles files_;
+};
+
+// Remembers work on file versions across the attempts of a commit. It stands for as long as the
+// version and the schema are unchanged; otherwise that file is done again. Any thread may call it.
+template <typename Result>
+class FileWork {
+ public:
+  template <typename Work>
+  Result For(const TableState& base, const FileVersion& version, Work&& work) {
+    const std::string key = Cat(base.schema().id(), "/", base.metadata().format_version, "/", version.Identity());
+    std::unique_lock lock(mutex_);
+    if (const auto found = done_.find(key); found != done_.end()) return found->second;
+    lock.unlock();
+    Result result = work();
+    lock.lock();
+    return done_.emplace(key, std::move(result)).first->second;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, Result> done_;
+};
+
+}  // namespace intarsia

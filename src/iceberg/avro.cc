@@ -1,0 +1,209 @@
+#include "iceberg/avro.h"
+
+#include "base/compression.h"
+#include "base/ids.h"
+#include "iceberg/json.h"
+
+namespace intarsia {
+namespace {
+
+using AvroKind = AvroType::Kind;
+
+constexpr std::string_view kAvroMagic = "Obj\x01";
+constexpr size_t kSyncBytes = 16;
+
+class AvroSchemaParser {
+ public:
+  AvroType Parse(const Json& json) {
+    Spend(1);
+    if (json.is_string()) return ByName(json.get<std::string>());
+    if (json.is_array()) {
+      AvroType choice{AvroKind::kUnion};
+      for (const Json& branch : json) choice.children.push_back(Parse(branch));
+      return choice;
+    }
+    const Json& kind = Member(json, "type");
+    if (kind == "array") return {.kind = AvroKind::kArray, .children = {Parse(Member(json, "items"))}};
+    if (kind == "map") return {.kind = AvroKind::kMap, .children = {Parse(Member(json, "values"))}};
+    if (kind != "record" && kind != "fixed" && kind != "enum") return Parse(kind);
+
+    const int64_t spent_before = spent_;
+    AvroType type{kind == "record" ? AvroKind::kRecord : AvroKind::kLong};
+    if (kind == "fixed") type = {.kind = AvroKind::kFixed, .size = Get<int>(json, "size")};
+    for (const Json& field : GetArray(json, "fields")) {
+      type.children.push_back(Parse(Member(field, "type")));
+      type.children.back().field_id = GetOptional<int>(field, "field-id").value_or(-1);
+    }
+    named_[ShortName(Get<std::string>(json, "name"))] = {type, spent_ - spent_before};
+    return type;
+  }
+
+ private:
+  static std::string ShortName(const std::string& name) { return name.substr(name.rfind('.') + 1); }
+
+  // Names that refer to names could otherwise expand without limit.
+  void Spend(int64_t nodes) {
+    spent_ += nodes;
+    if (spent_ > 20'000) throw Malformed("its Avro schema is too large");
+  }
+
+  AvroType ByName(const std::string& name) {
+    static const std::map<std::string, AvroKind> kPrimitives = {
+        {"null", AvroKind::kNull},   {"boolean", AvroKind::kBoolean}, {"int", AvroKind::kLong},
+        {"long", AvroKind::kLong},   {"float", AvroKind::kFloat},     {"double", AvroKind::kDouble},
+        {"bytes", AvroKind::kBytes}, {"string", AvroKind::kBytes}};
+    if (const auto found = kPrimitives.find(name); found != kPrimitives.end()) return {found->second};
+    const auto found = named_.find(ShortName(name));
+    if (found == named_.end()) throw Malformed(Cat("the Avro type '", name, "' is not defined"));
+    Spend(found->second.second);
+    return found->second.first;
+  }
+
+  std::map<std::string, std::pair<AvroType, int64_t>> named_;
+  int64_t spent_ = 0;
+};
+
+std::string DecodeBlock(const std::string& codec, std::string_view block) {
+  if (codec == "null") return std::string(block);
+  if (codec == "deflate") return Decompress(Compression::kDeflate, block);
+  if (codec == "zstandard") return Decompress(Compression::kZstd, block);
+  if (codec != "snappy") throw Malformed(Cat("its Avro codec '", codec, "' is not supported"));
+  ByteReader in(block);
+  std::string bytes = Decompress(Compression::kSnappy, in.Bytes(block.size() - 4));
+  if (__builtin_bswap32(in.Fixed<uint32_t>()) != Crc32(bytes)) throw Malformed("a block is damaged");
+  return bytes;
+}
+
+}  // namespace
+
+const AvroType& AvroDecoder::Branch(const AvroType& type) {
+  if (type.kind != AvroKind::kUnion) return type;
+  const auto index = static_cast<uint64_t>(in_.ZigZag());
+  if (index >= type.children.size()) throw Malformed("a union has no such branch");
+  return type.children[index];
+}
+
+int64_t AvroDecoder::BlockCount() {
+  const int64_t count = in_.ZigZag();
+  if (count < 0) in_.ZigZag();  // The block's size in bytes.
+  const auto limit = static_cast<int64_t>(in_.remaining());
+  if (count > limit || count < -limit) throw Malformed("a list is longer than its block");
+  return count < 0 ? -count : count;
+}
+
+int AvroDecoder::Int(const AvroType& type) {
+  const int64_t value = Long(type);
+  if (!std::in_range<int>(value)) throw Malformed("a number is out of range");
+  return static_cast<int>(value);
+}
+
+bool AvroDecoder::Boolean(const AvroType& type) {
+  Require(type, AvroKind::kBoolean);
+  return in_.Fixed<uint8_t>() != 0;
+}
+
+std::string_view AvroDecoder::Bytes(const AvroType& type) {
+  if (type.kind == AvroKind::kFixed) return in_.Bytes(type.size);
+  Require(type, AvroKind::kBytes);
+  return in_.Bytes(in_.ZigZag());
+}
+
+Value AvroDecoder::Primitive(const AvroType& type, const Type& as) {
+  const bool any = as.id == TypeId::kUnknown;
+  if (type.kind == AvroKind::kLong && (any || as.is_integral())) return Long(type);
+  if (type.kind == AvroKind::kBoolean && (any || as.id == TypeId::kBoolean)) return Boolean(type);
+  if (type.kind == AvroKind::kFloat && (any || as.is_floating())) return double{in_.Fixed<float>()};
+  if (type.kind == AvroKind::kDouble && (any || as.is_floating())) return in_.Fixed<double>();
+  const std::string_view bytes = Bytes(type);
+  if (as.id == TypeId::kUuid && bytes.size() != 16) {
+    if (auto uuid = ParseUuid(bytes)) return *std::move(uuid);
+  } else if (any || as.is_bytes()) {
+    return std::string(bytes);
+  } else if (as.id == TypeId::kDecimal && !bytes.empty() && bytes.size() <= 16) {
+    return DecodeValue(bytes, as);
+  }
+  throw Malformed(Cat("a partition value is not a ", ToString(as)));
+}
+
+void AvroDecoder::Skip(const AvroType& type) {
+  switch (type.kind) {
+    case AvroKind::kNull:
+      return;
+    case AvroKind::kUnion:
+      return Skip(Branch(type));
+    case AvroKind::kRecord:
+      return Record(type, [&](int, const AvroType& field) { Skip(field); });
+    case AvroKind::kArray:
+      return Array(type, [&](const AvroType& item) { Skip(item); });
+    case AvroKind::kMap:
+      for (int64_t count = BlockCount(); count > 0; count = BlockCount()) {
+        while (count-- > 0) {
+          in_.Bytes(in_.ZigZag());
+          Skip(type.children[0]);
+        }
+      }
+      return;
+    default:
+      Primitive(type, Type{});
+  }
+}
+
+AvroFile::AvroFile(std::string_view bytes) {
+  if (!bytes.starts_with(kAvroMagic)) throw Malformed("it is not an Avro file");
+  AvroDecoder decoder(bytes.substr(kAvroMagic.size()));
+  ByteReader& in = decoder.in_;
+  for (int64_t count = decoder.BlockCount(); count > 0; count = decoder.BlockCount()) {
+    while (count-- > 0) {
+      const std::string key(in.Bytes(in.ZigZag()));
+      header_[key] = in.Bytes(in.ZigZag());
+    }
+  }
+  sync_ = in.Bytes(kSyncBytes);
+  blocks_ = in.Bytes(in.remaining());
+  header_.try_emplace("avro.codec", "null");
+  // A table's manifests mostly share one schema, which costs more to parse than a small file.
+  thread_local std::optional<std::pair<std::string, AvroType>> last;
+  const std::string& text = header_["avro.schema"];
+  if (!last || last->first != text) last = {text, AvroSchemaParser().Parse(ParseJson(text))};
+  schema_ = last->second;
+}
+
+void AvroFile::ForEachRecord(const std::function<void(AvroDecoder&, const AvroType&)>& read) const {
+  for (ByteReader in(blocks_); in.remaining() > 0;) {
+    const int64_t count = in.ZigZag();
+    const std::string block = DecodeBlock(header_.at("avro.codec"), in.Bytes(in.ZigZag()));
+    if (in.Bytes(kSyncBytes) != sync_ || count < 0 || count > std::ssize(block)) {
+      throw Malformed("a block is damaged");
+    }
+    AvroDecoder decoder(block);
+    for (int64_t i = 0; i < count; ++i) read(decoder, schema_);
+    if (decoder.in_.remaining() > 0) throw Malformed("a block holds more than its records");
+  }
+}
+
+std::string WriteAvroFile(const std::string& schema, AvroHeader header, size_t count,
+                          const std::function<void(size_t, std::string&)>& write) {
+  constexpr size_t kBlockBytes = 1 << 20;
+  header["avro.schema"] = schema;
+  header["avro.codec"] = "deflate";
+  const std::string sync = RandomBytes(kSyncBytes);
+  std::string out(kAvroMagic);
+  PutZigZag(out, std::ssize(header));
+  for (const auto& [key, value] : header) {
+    PutAvroBytes(out, key);
+    PutAvroBytes(out, value);
+  }
+  PutZigZag(out, 0);
+  out += sync;
+  for (size_t next = 0; next < count;) {
+    std::string block;
+    int64_t records = 0;
+    for (; next < count && block.size() < kBlockBytes; ++records) write(next++, block);
+    PutZigZag(out, records);
+    PutAvroBytes(out, Compress(Compression::kDeflate, block));
+    out += sync;
+  }
+  return out;
+}
+
+}  // namespace intarsia

@@ -1,0 +1,110 @@
+// Avro container files, read by Iceberg field id. Reading throws Malformed.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/bytes.h"
+#include "iceberg/value.h"
+
+namespace intarsia {
+
+struct AvroType {
+  enum class Kind : uint8_t {
+    kNull,
+    kBoolean,
+    kLong,  // Also int and enum.
+    kFloat,
+    kDouble,
+    kBytes,  // Also string.
+    kFixed,
+    kRecord,
+    kArray,
+    kMap,
+    kUnion
+  };
+
+  Kind kind = Kind::kNull;
+  int field_id = -1;  // When it is a field of a record.
+  int64_t size = 0;   // Of a fixed.
+  std::vector<AvroType> children;
+};
+
+// Each call reads one value of the type that it is given.
+class AvroDecoder {
+ public:
+  explicit AvroDecoder(std::string_view bytes) : in_(bytes) {}
+
+  // Calls visit(field_id, type) for each field that is not null; `visit` reads or skips the value.
+  template <typename Visit>
+  void Record(const AvroType& record, Visit&& visit) {
+    Require(record, AvroType::Kind::kRecord);
+    for (const AvroType& field : record.children) {
+      const AvroType& type = Branch(field);
+      if (type.kind != AvroType::Kind::kNull) visit(field.field_id, type);
+    }
+  }
+
+  // Calls visit(type) for each item.
+  template <typename Visit>
+  void Array(const AvroType& array, Visit&& visit) {
+    Require(array, AvroType::Kind::kArray);
+    for (int64_t count = BlockCount(); count > 0; count = BlockCount()) {
+      while (count-- > 0) visit(Branch(array.children[0]));
+    }
+  }
+
+  int64_t Long(const AvroType& type) {
+    Require(type, AvroType::Kind::kLong);
+    return in_.ZigZag();
+  }
+  int Int(const AvroType& type);
+  bool Boolean(const AvroType& type);
+  std::string_view Bytes(const AvroType& type);
+  // A primitive, as a value of an Iceberg type that may since have been widened.
+  Value Primitive(const AvroType& type, const Type& as);
+  void Skip(const AvroType& type);
+
+ private:
+  friend class AvroFile;
+
+  static void Require(const AvroType& type, AvroType::Kind kind) {
+    if (type.kind != kind) throw Malformed("a field has the wrong Avro type");
+  }
+  const AvroType& Branch(const AvroType& type);
+  int64_t BlockCount();
+
+  ByteReader in_;
+};
+
+using AvroHeader = std::map<std::string, std::string>;
+
+class AvroFile {
+ public:
+  // `bytes` must outlive this.
+  explicit AvroFile(std::string_view bytes);
+
+  const AvroHeader& header() const { return header_; }
+  void ForEachRecord(const std::function<void(AvroDecoder&, const AvroType&)>& read) const;
+
+ private:
+  AvroHeader header_;
+  AvroType schema_;
+  std::string_view sync_;
+  std::string_view blocks_;
+};
+
+inline void PutAvroBytes(std::string& out, std::string_view bytes) {
+  PutZigZag(out, std::ssize(bytes));
+  out += bytes;
+}
+
+// A container of `count` records; write(i, out) appends the encoding of one.
+std::string WriteAvroFile(const std::string& schema, AvroHeader header, size_t count,
+                          const std::function<void(size_t, std::string&)>& write);
+
+}  // namespace intarsia

@@ -1,0 +1,33 @@
+// A filter bound to a schema.
+#pragma once
+
+#include <arrow/compute/expression.h>
+
+#include <optional>
+
+#include "iceberg/predicate.h"
+#include "intarsia/scan.h"
+
+namespace intarsia {
+
+// Arrow applies it to rows; its predicate is the part that pruning understands.
+class BoundFilter {
+ public:
+  // No filter matches every row. Throws QueryError.
+  BoundFilter(const std::optional<Filter>& filter, const Schema& schema);
+
+  const Predicate& predicate() const { return predicate_; }
+  // The columns that Select needs, in its order.
+  const Fields& columns() const { return columns_; }
+
+  // The rows for which the filter is true.
+  RowIndices Select(const Arrays& columns, int64_t rows) const;
+
+ private:
+  Fields columns_;
+  std::shared_ptr<arrow::Schema> arrow_schema_;
+  arrow::compute::Expression expression_;
+  Predicate predicate_;
+};
+
+}  // namespace intarsia

@@ -1,0 +1,47 @@
+#include "keys/key_bounds.h"
+
+namespace intarsia {
+
+void KeyBounds::Column::Add(const Value& value) {
+  if (IsNull(min) || value < min) min = value;
+  if (IsNull(max) || value > max) max = value;
+  if (!is_full() && !IsNan(value)) distinct.insert(value);
+}
+
+void KeyBounds::Add(const KeyTable& keys) {
+  for (uint32_t code = 0; code < keys.prefixes().size(); ++code) {
+    const Values values = codec_.DecodePrefix(keys.prefixes().At(code));
+    for (size_t i = 0; i < values.size(); ++i) columns_[i].Add(values[i]);
+  }
+  if (!codec_.has_last() || keys.rows() == 0) return;
+  Column& last = columns_.back();
+  int64_t min = INT64_MAX;
+  int64_t max = INT64_MIN;
+  for (uint32_t row = 0; row < keys.rows(); ++row) {
+    const int64_t value = keys.At(row).last;
+    min = std::min(min, value);
+    max = std::max(max, value);
+    if (!last.is_full() && (row == 0 || value != keys.At(row - 1).last)) last.Add(value);
+  }
+  last.Add(min);
+  last.Add(max);
+}
+
+Predicate KeyBounds::ToPredicate() const {
+  using Op = Predicate::Op;
+  Predicate all{Op::kAnd};
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    const Field& field = codec_.fields()[i];
+    const Column& column = columns_[i];
+    if (field.type.is_floating()) continue;  // A NaN key meets a NaN, which no bound covers.
+    if (column.is_full()) {
+      all.children.push_back(Predicate::On(field, Op::kGreaterEqual, {column.min}));
+      all.children.push_back(Predicate::On(field, Op::kLessEqual, {column.max}));
+    } else {
+      all.children.push_back(Predicate::On(field, Op::kIn, {column.distinct.begin(), column.distinct.end()}));
+    }
+  }
+  return all;
+}
+
+}  // namespace intarsia

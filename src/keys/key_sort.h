@@ -1,0 +1,21 @@
+// Sorting rows by a time-series key.
+#pragma once
+
+#include "keys/buckets.h"
+#include "keys/key_codec.h"
+
+namespace intarsia {
+
+struct SortedKeys {
+  RowIndices order;
+  bool repeats_a_bucket = false;  // Two rows have the same entity and bucket.
+};
+
+// `columns` are the entities and the index, without nulls.
+SortedKeys SortByKey(const KeyCodec& codec, const Arrays& columns, const Buckets& buckets);
+
+// The rows of each code, in their given order.
+std::vector<RowIndices> GroupByCode(std::span<const uint32_t> codes, uint32_t code_count,
+                                    const RowIndices& order);
+
+}  // namespace intarsia

@@ -1,0 +1,67 @@
+// The source side of the key join: a run of keys in memory, and a hash table over them.
+#pragma once
+
+#include <arrow/buffer.h>
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "keys/key_codec.h"
+
+namespace intarsia {
+
+class KeyTable {
+ public:
+  // 16 bytes, so that comparing a key and counting its hit touch one cache line.
+  struct Entry {
+    int64_t last;
+    uint32_t code;  // Of its prefix.
+    uint32_t hits;  // The target rows that it met, or kRepeated.
+  };
+  static constexpr uint32_t kRepeated = UINT32_MAX;
+  static constexpr uint32_t kMaxRows = 1U << 31;
+
+  struct Hits {
+    RowIndices target_rows;  // Ascending.
+    RowIndices source_rows;
+  };
+
+  void Add(const EncodedKeys& keys);
+
+  uint32_t rows() const { return rows_; }
+  // What it takes once built and probed.
+  int64_t size_bytes() const;
+  const ByteDictionary& prefixes() const { return prefixes_; }
+  const Entry& At(uint32_t row) const { return blocks_[row >> kBlockBits][row & kBlockMask]; }
+  EncodedKeys Export(const RowIndices& rows) const;
+
+  // Ends adding. Of rows with equal keys, all but the first become kRepeated.
+  void Build();
+  // Any thread may probe.
+  Hits Probe(const EncodedKeys& targets);
+
+ private:
+  static constexpr int kBlockBits = 17;
+  static constexpr uint32_t kBlockMask = (1U << kBlockBits) - 1;
+  static constexpr uint32_t kFree = 0;  // Slots hold a row's number plus 1.
+
+  Entry& Mutable(uint32_t row) { return blocks_[row >> kBlockBits][row & kBlockMask]; }
+  size_t HomeOf(uint32_t code, int64_t last) const;
+  void Insert(uint32_t row, size_t slot);
+  uint32_t Find(uint32_t code, int64_t last, size_t slot) const;
+
+  ByteDictionary prefixes_;
+  std::vector<std::unique_ptr<arrow::Buffer>> buffers_;
+  std::vector<Entry*> blocks_;
+  uint32_t rows_ = 0;
+  std::span<uint32_t> slots_;
+};
+
+inline uint64_t MixBits(uint64_t a, uint64_t b) {
+  uint64_t mixed = (a * 0x9E3779B97F4A7C15U) + b;
+  mixed = (mixed ^ (mixed >> 32)) * 0xD6E8FEB86659FD93U;
+  return (mixed ^ (mixed >> 32)) * 0xD6E8FEB86659FD93U;
+}
+
+}  // namespace intarsia

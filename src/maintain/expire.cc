@@ -1,0 +1,175 @@
+#include "maintain/expire.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/ids.h"
+#include "base/settings.h"
+#include "catalog/properties.h"
+#include "commit/batch_ids.h"
+#include "commit/transaction.h"
+#include "maintain/reachable_files.h"
+#include "storage/paths.h"
+
+namespace intarsia {
+namespace {
+
+struct Expiry {
+  std::vector<Snapshot> kept;
+  std::vector<Snapshot> expired;
+  std::vector<std::string> expired_refs;
+};
+
+// The specification's retention policy. The caller's limits stand in for the table's defaults.
+Expiry ChooseSnapshots(const TableMetadata& metadata, const ExpireOptions& options) {
+  constexpr int64_t kFiveDaysMs = 5 * kSecondsPerDay * 1000;
+  const int64_t now_ms = NowMs();
+  const bool by_table = !options.older_than_ms && !options.keep_last;
+  const int64_t cutoff_ms = by_table ? now_ms - NumberProperty(metadata, property::kMaxSnapshotAgeMs, kFiveDaysMs) + 1
+                                     : options.older_than_ms.value_or(INT64_MAX);
+  const int64_t keep_last = options.keep_last.value_or(NumberProperty(metadata, property::kMinSnapshotsToKeep, 1));
+
+  const std::vector<Snapshot> all = metadata.AllSnapshots();
+  std::map<int64_t, const Snapshot*> by_id;
+  for (const Snapshot& snapshot : all) by_id[snapshot.id] = &snapshot;
+  Expiry expiry;
+  std::set<int64_t> kept;
+  std::set<int64_t> on_a_branch;
+  for (const auto& [name, ref] : metadata.refs) {
+    const int64_t max_age_ms = ref.max_ref_age_ms.value_or(NumberProperty(metadata, property::kMaxRefAgeMs, INT64_MAX));
+    if (name != kMainBranch && now_ms - by_id.at(ref.snapshot_id)->timestamp_ms > max_age_ms) {
+      expiry.expired_refs.push_back(name);
+      continue;
+    }
+    kept.insert(ref.snapshot_id);
+    const int64_t branch_cutoff_ms = ref.max_snapshot_age_ms ? now_ms - *ref.max_snapshot_age_ms : cutoff_ms;
+    std::optional<int64_t> id = ref.snapshot_id;
+    for (int64_t depth = 0; ref.is_branch && id && by_id.contains(*id) && depth < std::ssize(all); ++depth) {
+      const Snapshot& snapshot = *by_id.at(*id);
+      on_a_branch.insert(snapshot.id);
+      if (depth < ref.min_snapshots_to_keep.value_or(keep_last) || snapshot.timestamp_ms >= branch_cutoff_ms) {
+        kept.insert(snapshot.id);
+      }
+      id = snapshot.parent_id;
+    }
+  }
+  for (const Snapshot& snapshot : all) {
+    // One that was staged or rolled back belongs to no branch, and goes by its age alone.
+    const bool is_young_orphan = !on_a_branch.contains(snapshot.id) && snapshot.timestamp_ms >= cutoff_ms;
+    (kept.contains(snapshot.id) || is_young_orphan ? expiry.kept : expiry.expired).push_back(snapshot);
+  }
+  return expiry;
+}
+
+void AddStatisticsFiles(const TableState& state, const std::vector<Snapshot>& snapshots, std::set<std::string>& paths) {
+  for (const auto& [key, text] : state.metadata().other_members) {
+    if (key != "statistics" && key != "partition-statistics") continue;
+    WhileReading("metadata file", state.metadata().file, [&] {
+      for (const Json& file : text.Parse()) {
+        if (std::ranges::count(snapshots, Get<int64_t>(file, "snapshot-id"), &Snapshot::id) > 0) {
+          paths.insert(state.Resolve(Get<std::string>(file, "statistics-path")));
+        }
+      }
+    });
+  }
+}
+
+// Files are compared and bounded by where they really are, so that no link misleads the cleanup.
+std::vector<std::string> FilesToDelete(const TableState& state, const Expiry& expiry) {
+  std::set<std::string> kept = ReachableFiles(state, expiry.kept, OnUnreadable::kThrow);
+  std::set<std::string> expired = ReachableFiles(state, expiry.expired, OnUnreadable::kSkip);
+  AddStatisticsFiles(state, expiry.kept, kept);
+  AddStatisticsFiles(state, expiry.expired, expired);
+  std::erase_if(expired, [&](const std::string& path) { return kept.contains(path); });
+  if (expired.empty()) return {};
+
+  Storage& storage = state.storage();
+  std::set<std::string> really_kept;
+  for (const std::string& path : kept) really_kept.insert(storage.Canonical(path));
+  const std::string root = storage.Canonical(state.root());
+  std::vector<std::string> doomed;
+  std::ranges::copy_if(expired, std::back_inserter(doomed), [&](const std::string& path) {
+    const std::string real = storage.Canonical(path);
+    return IsInside(real, root) && IsInside(storage.Canonical(ParentOf(path)) + "/file", root) &&
+           !really_kept.contains(real);
+  });
+  return doomed;
+}
+
+// A dropped column lives on only in old schemas, and old specs and equality deletes may need it.
+std::vector<int> UnusedSchemas(const TableMetadata& metadata, const std::vector<Snapshot>& kept) {
+  std::set<int> current_ids;
+  VisitFields(metadata.schema->fields(), [&](const Field& field) { current_ids.insert(field.id); });
+  const bool may_need_dropped =
+      metadata.specs.size() > 1 || metadata.sort_orders.size() > 2 ||
+      std::ranges::any_of(kept, [](const Snapshot& s) { return s.SummaryNumber("total-delete-files") != 0; });
+  std::vector<int> unused;
+  for (const MetadataItem& item : metadata.schemas) {
+    const auto id = static_cast<int>(item.id);
+    // The highest id stays, so that none is used again.
+    if (id == metadata.schema->id() || id == std::ranges::max(metadata.schemas, {}, &MetadataItem::id).id ||
+        std::ranges::any_of(kept, [&](const Snapshot& s) { return s.schema_id.value_or(id) == id; })) {
+      continue;
+    }
+    bool has_dropped = false;
+    if (may_need_dropped) {
+      VisitFields(metadata.FindSchema(id)->fields(),
+                  [&](const Field& field) { has_dropped = has_dropped || !current_ids.contains(field.id); });
+    }
+    if (!has_dropped) unused.push_back(id);
+  }
+  return unused;
+}
+
+Changes Prune(const TableMetadata& metadata, const Expiry& expiry, const std::vector<int64_t>& ids) {
+  Changes changes;
+  PreserveBatchIds(metadata, {ids.begin(), ids.end()}, changes.updates);
+  for (const std::string& name : expiry.expired_refs) changes.updates.RemoveRef(name);
+  changes.updates.RemoveSnapshots(ids);
+  const std::vector<int> schemas = UnusedSchemas(metadata, expiry.kept);
+  if (!schemas.empty()) changes.updates.RemoveSchemas(schemas);
+  return changes;
+}
+
+void DeleteFiles(Storage& storage, ExpireReport& report) {
+  std::vector<std::string> deleted;
+  for (const std::string& path : report.files) {
+    try {
+      const auto status = storage.Stat(path);
+      if (!status) continue;
+      if (!report.dry_run) storage.Delete(path);
+      report.file_size_bytes += status->size_bytes;
+      deleted.push_back(path);
+    } catch (const StorageError& cause) {
+      Warn(Cat("The snapshots have expired, but a file was left behind. ", cause.what()));
+    }
+  }
+  report.files = std::move(deleted);
+}
+
+}  // namespace
+
+ExpireReport ExpireSnapshots(TableHandle& table, const ExpireOptions& options) {
+  if (options.keep_last && *options.keep_last < 1) {
+    throw InputError("keep_last must be at least 1: the current snapshot always stays.");
+  }
+  // Before the transaction, which would warn of a write that is about to be refused.
+  if (!table.state()->is_moved()) CheckMayDeleteFiles(*table.state()->Newest());
+  Transaction transaction(table);
+  ExpireReport report;
+  const uint64_t version = transaction.Commit([&]() -> std::optional<Changes> {
+    const TableState& base = transaction.base();
+    CheckMayDeleteFiles(base);
+    const Expiry expiry = ChooseSnapshots(base.metadata(), options);
+    report = {.starting_version = base.version(), .dry_run = options.dry_run};
+    for (const Snapshot& snapshot : expiry.expired) report.snapshots.push_back(snapshot.id);
+    if (!expiry.expired.empty()) report.files = FilesToDelete(base, expiry);
+    if (options.dry_run || (expiry.expired.empty() && expiry.expired_refs.empty())) return std::nullopt;
+    return Prune(base.metadata(), expiry, report.snapshots);
+  });
+  report.committed_version = version;
+  DeleteFiles(transaction.base().storage(), report);
+  return report;
+}
+
+}  // namespace intarsia

@@ -1,0 +1,57 @@
+#include "maintain/reachable_files.h"
+
+#include <mutex>
+
+#include "base/parallel.h"
+#include "catalog/properties.h"
+
+namespace intarsia {
+
+std::set<std::string> ReachableFiles(const TableState& state, const std::vector<Snapshot>& snapshots,
+                                     OnUnreadable on_unreadable) {
+  std::mutex mutex;
+  std::set<std::string> paths;
+  const auto add = [&](const std::string& recorded) {
+    std::string path = state.Resolve(recorded);
+    const std::scoped_lock lock(mutex);
+    return paths.insert(std::move(path)).second;
+  };
+  const auto attempt = [&](const auto& step) {
+    try {
+      step();
+    } catch (const CorruptTableError&) {
+      if (on_unreadable == OnUnreadable::kThrow) throw;
+    }
+  };
+  const auto add_files = [&](const ManifestFile& manifest) {
+    const ManifestEntriesPtr entries = state.Entries(manifest, TableState::Reading::kFromStorage);
+    for (const auto& [status, file] : *entries) {
+      if (status != EntryStatus::kDeleted) add(file->path);
+    }
+  };
+  ParallelFor(snapshots.size(), [&](size_t i) {
+    if (!snapshots[i].manifest_list.empty()) add(snapshots[i].manifest_list);
+    attempt([&] {
+      for (const ManifestFile& manifest : state.Manifests(snapshots[i])) {
+        if (add(manifest.path)) attempt([&] { add_files(manifest); });
+      }
+    });
+  });
+  return paths;
+}
+
+void CheckMayDeleteFiles(const TableState& state) {
+  if (state.stored().other_catalog) {
+    throw UnsupportedError(
+        "The table probably belongs to another catalog (it came without a version hint), which may "
+        "still use these files, so none can be deleted. Clean it up through that catalog, or adopt it "
+        "with upgrade().");
+  }
+  if (!FlagProperty(state.metadata(), property::kGcEnabled, true)) {
+    throw UnsupportedError(
+        "The table has gc.enabled=false: its files may be shared with another table, so none can be "
+        "deleted. If they are not, remove that property.");
+  }
+}
+
+}  // namespace intarsia

@@ -1,0 +1,21 @@
+// The files that snapshots use, and the rule on when any may be deleted.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "catalog/table_state.h"
+
+namespace intarsia {
+
+enum class OnUnreadable : uint8_t { kThrow, kSkip };
+
+// The manifest lists, manifests and live data and delete files, by their resolved paths.
+std::set<std::string> ReachableFiles(const TableState& state, const std::vector<Snapshot>& snapshots,
+                                     OnUnreadable on_unreadable);
+
+// Throws UnsupportedError if others may be using files that this table's metadata does not show.
+void CheckMayDeleteFiles(const TableState& state);
+
+}  // namespace intarsia

@@ -1,0 +1,253 @@
+#include "parquet/assembler.h"
+
+#include <array>
+
+#include "base/bytes.h"
+#include "base/parallel.h"
+#include "parquet/format.h"
+
+namespace intarsia {
+namespace {
+
+constexpr size_t kWriteBytes = 256 << 10;
+
+// Copies of the schema, which readers would prefer to the new one.
+bool IsEmbeddedSchema(std::string_view key) {
+  constexpr std::array<std::string_view, 8> kKeys = {
+      "ARROW:schema", "pandas", "iceberg.schema", "parquet.avro.schema", "avro.schema",
+      "org.apache.spark.sql.parquet.row.metadata", "parquet.proto.descriptor", "thrift.descriptor"};
+  return std::ranges::find(kKeys, key) != kKeys.end();
+}
+
+void DropEmbeddedSchemas(ThriftStruct& footer) {
+  ThriftList kept;
+  for (const std::string_view pair : footer.List(pq::file::kKeyValues)) {
+    if (!IsEmbeddedSchema(ThriftStruct(pair).Binary(1).value_or(""))) kept.Add(pair);
+  }
+  footer.Remove(pq::file::kKeyValues);
+  if (kept.size() > 0) footer.SetList(pq::file::kKeyValues, kept);
+}
+
+// Takes an offset and a length out of a struct.
+std::optional<ByteRange> TakeRange(ThriftStruct& holder, int offset_id, int length_id) {
+  const ByteRange range{holder.Integer(offset_id).value_or(0), holder.Integer(length_id).value_or(0)};
+  holder.Remove(offset_id);
+  holder.Remove(length_id);
+  return range.offset > 0 ? std::optional(range) : std::nullopt;
+}
+
+void SetRange(ThriftStruct& holder, int offset_id, int length_id, ByteRange range) {
+  holder.SetInteger(offset_id, ThriftType::kI64, range.offset);
+  holder.SetInteger(length_id, ThriftType::kI32, range.length);
+}
+
+}  // namespace
+
+struct FileAssembler::PlacedChunk {
+  ParquetFilePtr file;
+  ThriftStruct entry;
+  ThriftStruct metadata;
+  int64_t shift = 0;
+};
+
+FileAssembler::FileAssembler(OutputFile& output, const Fields& columns)
+    : output_(output), names_(NamesOf(columns)), metrics_(columns) {
+  Append(pq::kMagic);
+}
+
+void FileAssembler::RecordSchema(const std::vector<ColumnChunks>& columns) {
+  writer_name_ = columns.at(0).file->footer().Binary(pq::file::kCreatedBy).value_or("");
+  SchemaNode root;
+  root.element.SetBinary(pq::element::kName, "table");
+  root.element.SetInteger(pq::element::kChildren, ThriftType::kI32, std::ssize(columns));
+  root.Flatten(schema_);
+  for (size_t i = 0; i < columns.size(); ++i) {
+    SchemaNode node = columns[i].node();
+    node.element.SetBinary(pq::element::kName, names_[i]);
+    node.Flatten(schema_);
+    first_leaves_.push_back(leaf_count_);
+    leaf_count_ += node.leaf_count;
+    for (size_t leaf = 0; leaf < node.leaf_count; ++leaf) {
+      const std::string_view order = columns[i].file->ColumnOrder(node.first_leaf + leaf);
+      if (!order.empty()) column_orders_.Add(order);
+    }
+  }
+}
+
+void FileAssembler::AddRowGroup(const std::vector<ColumnChunks>& columns,
+                                const std::vector<SortedColumn>& sorting) {
+  if (groups_.size() == 0) RecordSchema(columns);
+  const int64_t offset = result_.size_bytes;
+  std::vector<PlacedChunk> placed;
+  placed.reserve(leaf_count_);
+  for (size_t i = 0; i < columns.size(); ++i) {
+    const SchemaNode& node = columns[i].node();
+    for (size_t leaf = 0; leaf < node.leaf_count; ++leaf) {
+      placed.push_back(Place(columns[i], node.first_leaf + leaf, names_[i]));
+    }
+    metrics_.Add(columns[i].metrics);
+  }
+  const int64_t compressed_size = result_.size_bytes - offset;
+  // Readers fetch a group's indexes of one kind as one range.
+  for (PlacedChunk& chunk : placed) PlaceBloomFilter(chunk);
+  for (PlacedChunk& chunk : placed) PlaceColumnIndex(chunk);
+  for (PlacedChunk& chunk : placed) PlaceOffsetIndex(chunk);
+
+  ThriftList chunks;
+  int64_t uncompressed_size = 0;
+  for (PlacedChunk& chunk : placed) {
+    uncompressed_size += chunk.metadata.RequiredInteger(pq::column::kUncompressedSize);
+    chunk.entry.SetStruct(pq::chunk::kMetadata, chunk.metadata);
+    chunks.Add(chunk.entry.Encode());
+  }
+  ThriftList sorting_columns;
+  for (const SortedColumn& sorted : sorting) {
+    ThriftStruct entry;
+    entry.SetInteger(pq::sorting::kLeaf, ThriftType::kI32, static_cast<int64_t>(first_leaves_[sorted.column]));
+    entry.SetFlag(pq::sorting::kDescending, sorted.descending);
+    entry.SetFlag(pq::sorting::kNullsFirst, sorted.nulls_first);
+    sorting_columns.Add(entry.Encode());
+  }
+  const int64_t rows = columns[0].file->groups()[columns[0].group].rows;
+  ThriftStruct group;
+  group.SetList(pq::group::kChunks, chunks);
+  group.SetInteger(pq::group::kUncompressedSize, ThriftType::kI64, uncompressed_size);
+  group.SetInteger(pq::group::kRows, ThriftType::kI64, rows);
+  if (!sorting.empty()) group.SetList(pq::group::kSortingColumns, sorting_columns);
+  group.SetInteger(pq::group::kOffset, ThriftType::kI64, offset);
+  group.SetInteger(pq::group::kCompressedSize, ThriftType::kI64, compressed_size);
+  groups_.Add(group.Encode());
+  result_.rows += rows;
+  result_.split_offsets.push_back(offset);
+  if (pending_file_) Flush();
+}
+
+FileAssembler::PlacedChunk FileAssembler::Place(const ColumnChunks& column, size_t leaf,
+                                                const std::string& name) {
+  PlacedChunk chunk{column.file, ThriftStruct(column.file->groups()[column.group].chunks[leaf])};
+  if (chunk.entry.Has(pq::chunk::kFilePath)) throw Malformed("a column lies in another file");
+  chunk.metadata = chunk.entry.Struct(pq::chunk::kMetadata);
+  const ByteRange extent = ChunkExtent(chunk.metadata);
+  chunk.shift = Append(column.file, extent) - extent.offset;
+  (column.file->memory().empty() ? result_.bytes_copied : result_.bytes_encoded) += extent.length;
+
+  chunk.entry.SetInteger(pq::chunk::kFileOffset, ThriftType::kI64, 0);
+  for (const int id :
+       {pq::column::kDataOffset, pq::column::kIndexPageOffset, pq::column::kDictionaryOffset}) {
+    const int64_t old_offset = chunk.metadata.Integer(id).value_or(0);
+    if (old_offset > 0) chunk.metadata.SetInteger(id, ThriftType::kI64, old_offset + chunk.shift);
+  }
+  if (name != column.node().name()) {
+    const auto old_path = chunk.metadata.List(pq::column::kPath);
+    ThriftList path(ThriftType::kBinary);
+    path.AddBinary(name);
+    for (size_t i = 1; i < old_path.size(); ++i) path.Add(old_path[i]);
+    chunk.metadata.SetList(pq::column::kPath, path);
+  }
+  return chunk;
+}
+
+void FileAssembler::PlaceBloomFilter(PlacedChunk& chunk) {
+  if (!chunk.metadata.Integer(pq::column::kBloomOffset)) return;
+  auto range = TakeRange(chunk.metadata, pq::column::kBloomOffset, pq::column::kBloomLength);
+  if (!range) return;
+  if (range->length == 0) {
+    // Older writers give the length only in the filter's own header.
+    const int64_t left = chunk.file->input().size() - range->offset;
+    const std::string bytes = chunk.file->Read({range->offset, std::min<int64_t>(left, 256)});
+    const ThriftStruct header(bytes);
+    range->length = static_cast<int64_t>(header.parsed_size()) + header.RequiredInteger(1);
+  }
+  SetRange(chunk.metadata, pq::column::kBloomOffset, pq::column::kBloomLength,
+           {Append(chunk.file, *range), range->length});
+}
+
+void FileAssembler::PlaceColumnIndex(PlacedChunk& chunk) {
+  using pq::chunk::kColumnIndexLength, pq::chunk::kColumnIndexOffset;
+  if (const auto range = TakeRange(chunk.entry, kColumnIndexOffset, kColumnIndexLength)) {
+    SetRange(chunk.entry, kColumnIndexOffset, kColumnIndexLength,
+             {Append(chunk.file, *range), range->length});
+  }
+}
+
+void FileAssembler::PlaceOffsetIndex(PlacedChunk& chunk) {
+  using pq::chunk::kOffsetIndexLength, pq::chunk::kOffsetIndexOffset;
+  constexpr int kPageLocations = 1;
+  constexpr int kPageOffset = 1;
+  const auto range = TakeRange(chunk.entry, kOffsetIndexOffset, kOffsetIndexLength);
+  if (!range) return;
+  const std::string old_bytes = chunk.file->Read(*range);
+  ThriftStruct index(old_bytes);
+  ThriftList locations;
+  for (const std::string_view item : index.List(kPageLocations)) {
+    ThriftStruct location(item);
+    location.SetInteger(kPageOffset, ThriftType::kI64, location.RequiredInteger(kPageOffset) + chunk.shift);
+    locations.Add(location.Encode());
+  }
+  index.SetList(kPageLocations, locations);
+  const std::string bytes = index.Encode();
+  SetRange(chunk.entry, kOffsetIndexOffset, kOffsetIndexLength, {Append(bytes), std::ssize(bytes)});
+}
+
+AssembledFile FileAssembler::Finish(const ParquetFile* origin) {
+  ThriftStruct footer;
+  if (origin != nullptr && result_.bytes_copied > 0) {
+    footer = origin->footer();
+    DropEmbeddedSchemas(footer);
+  } else {
+    footer.SetInteger(pq::file::kVersion, ThriftType::kI32, 1);
+    footer.SetBinary(pq::file::kCreatedBy, writer_name_);
+  }
+  footer.SetList(pq::file::kSchema, schema_);
+  footer.SetInteger(pq::file::kRows, ThriftType::kI64, result_.rows);
+  footer.SetList(pq::file::kRowGroups, groups_);
+  footer.Remove(pq::file::kColumnOrders);
+  if (column_orders_.size() == leaf_count_) footer.SetList(pq::file::kColumnOrders, column_orders_);
+  std::string bytes = footer.Encode();
+  if (bytes.size() > INT32_MAX) {
+    throw UnsupportedError("A Parquet footer would pass 2 GiB. Use larger row groups.");
+  }
+  PutFixed(bytes, static_cast<uint32_t>(bytes.size()));
+  bytes += pq::kMagic;
+  Append(bytes);
+  Flush();
+  result_.metrics = metrics_.Finish();
+  return result_;
+}
+
+int64_t FileAssembler::Append(const ParquetFilePtr& file, ByteRange range) {
+  file->CheckRange(range);
+  if (!file->memory().empty()) return Append(file->memory().substr(range.offset, range.length));
+  if (file != pending_file_ || range.offset != pending_range_.offset + pending_range_.length) {
+    Flush();
+    pending_file_ = file;
+    pending_range_ = {range.offset, 0};
+  }
+  pending_range_.length += range.length;
+  return std::exchange(result_.size_bytes, result_.size_bytes + range.length);
+}
+
+int64_t FileAssembler::Append(std::string_view bytes) {
+  if (pending_file_ || pending_bytes_.size() + bytes.size() > kWriteBytes) Flush();
+  if (bytes.size() > kWriteBytes / 2) {
+    Flush();
+    output_.Write(bytes);
+  } else {
+    pending_bytes_ += bytes;
+  }
+  return std::exchange(result_.size_bytes, result_.size_bytes + std::ssize(bytes));
+}
+
+void FileAssembler::Flush() {
+  constexpr int64_t kCopyBytes = 64 << 20;
+  if (!pending_bytes_.empty()) output_.Write(pending_bytes_);
+  pending_bytes_.clear();
+  for (int64_t done = 0; pending_file_ && done < pending_range_.length; done += kCopyBytes) {
+    CheckInterrupt();
+    output_.Copy(pending_file_->input(), pending_range_.offset + done,
+                 std::min(kCopyBytes, pending_range_.length - done));
+  }
+  pending_file_ = nullptr;
+}
+
+}  // namespace intarsia

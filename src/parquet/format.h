@@ -1,0 +1,51 @@
+// The member ids and enumerations of parquet.thrift that we use.
+#pragma once
+
+#include <string_view>
+
+namespace intarsia::pq {
+
+inline constexpr std::string_view kMagic = "PAR1";
+
+namespace file {
+inline constexpr int kVersion = 1, kSchema = 2, kRows = 3, kRowGroups = 4, kKeyValues = 5,
+                     kCreatedBy = 6, kColumnOrders = 7, kEncryption = 8;
+}
+namespace element {
+inline constexpr int kType = 1, kLength = 2, kRepetition = 3, kName = 4, kChildren = 5,
+                     kConvertedType = 6, kScale = 7, kPrecision = 8, kFieldId = 9, kLogicalType = 10;
+}
+namespace group {
+inline constexpr int kChunks = 1, kUncompressedSize = 2, kRows = 3, kSortingColumns = 4,
+                     kOffset = 5, kCompressedSize = 6;
+}
+namespace chunk {
+inline constexpr int kFilePath = 1, kFileOffset = 2, kMetadata = 3, kOffsetIndexOffset = 4,
+                     kOffsetIndexLength = 5, kColumnIndexOffset = 6, kColumnIndexLength = 7;
+}
+namespace column {
+inline constexpr int kPath = 3, kValues = 5, kUncompressedSize = 6, kCompressedSize = 7,
+                     kDataOffset = 9, kIndexPageOffset = 10, kDictionaryOffset = 11,
+                     kStatistics = 12, kBloomOffset = 14, kBloomLength = 15;
+}
+namespace statistics {
+inline constexpr int kSignedMax = 1, kSignedMin = 2, kNulls = 3, kMax = 5, kMin = 6, kNans = 9;
+}
+namespace sorting {
+inline constexpr int kLeaf = 1, kDescending = 2, kNullsFirst = 3;
+}
+namespace physical {
+inline constexpr int kBoolean = 0, kInt32 = 1, kInt64 = 2, kInt96 = 3, kFloat = 4, kDouble = 5,
+                     kByteArray = 6, kFixed = 7;
+}
+namespace converted {
+inline constexpr int kMap = 1, kMapKeyValue = 2, kList = 3, kDecimal = 5, kDate = 6,
+                     kTimeMicros = 8, kTimestampMicros = 10, kUint8 = 11, kUint64 = 14;
+}
+namespace logical {
+inline constexpr int kMap = 2, kList = 3, kTime = 7, kTimestamp = 8, kUuid = 14;
+inline constexpr int kUnit = 2, kMicros = 2, kNanos = 3;
+}
+inline constexpr int kRepeated = 2;
+
+}  // namespace intarsia::pq

@@ -1,0 +1,164 @@
+#include "parquet/splicer.h"
+
+#include <algorithm>
+
+#include "base/bytes.h"
+#include "base/parallel.h"
+#include "iceberg/arrow_types.h"
+#include "parquet/format.h"
+
+namespace intarsia {
+namespace {
+
+using Use = SpliceColumn::Use;
+
+// The logical type says more than the converted one only for times and UUIDs.
+std::string AnnotationOf(const ThriftStruct& element) {
+  const ThriftStruct logical = element.Struct(pq::element::kLogicalType);
+  if (logical.Has(pq::logical::kTime) || logical.Has(pq::logical::kTimestamp) ||
+      logical.Has(pq::logical::kUuid)) {
+    return logical.Encode();
+  }
+  const int64_t converted = element.Integer(pq::element::kConvertedType).value_or(-1);
+  if (converted == pq::converted::kMapKeyValue) return "-1";
+  if (converted != pq::converted::kDecimal) return std::to_string(converted);
+  return Cat(element.Integer(pq::element::kPrecision).value_or(0), ".",
+             element.Integer(pq::element::kScale).value_or(0));
+}
+
+// Whether chunks of both can stand in one column.
+bool SameLayout(const SchemaNode& a, const SchemaNode& b) {
+  const auto same = [&](int id) { return a.element.Integer(id) == b.element.Integer(id); };
+  const bool is_fixed = a.element.Integer(pq::element::kType) == pq::physical::kFixed;
+  return same(pq::element::kType) && same(pq::element::kRepetition) && a.field_id() == b.field_id() &&
+         (!is_fixed || same(pq::element::kLength)) &&
+         AnnotationOf(a.element) == AnnotationOf(b.element) &&
+         std::ranges::equal(a.children, b.children, [](const SchemaNode& x, const SchemaNode& y) {
+           return x.name() == y.name() && SameLayout(x, y);
+         });
+}
+
+class Splicer {
+ public:
+  Splicer(ParquetFilePtr source, const SplicePlan& plan)
+      : source_(std::move(source)), plan_(plan), uses_(plan.columns.size()) {
+    ParallelFor(uses_.size(), [&](size_t i) { uses_[i] = Settle(plan.columns[i]); });
+  }
+
+  AssembledFile Run(OutputFile& target) const {
+    Fields fields;
+    for (const SpliceColumn& column : plan_.columns) fields.push_back(column.field);
+    FileAssembler assembler(target, fields);
+    bool has_rows = false;
+    ParallelOrdered(
+        source_->groups().size(), (ThreadCount() + 1) / 2, [&](size_t group) { return Prepare(group); },
+        [&](size_t group, const std::vector<ColumnChunks>& columns) {
+          if (!columns.empty()) assembler.AddRowGroup(columns, SortingOf(group));
+          has_rows = has_rows || !columns.empty();
+        });
+    if (!has_rows) return {};
+    AssembledFile result = assembler.Finish(source_.get());
+    KeepOldMetrics(result.metrics);
+    return result;
+  }
+
+ private:
+  bool Changes(Use use) const { return use != Use::kKept || plan_.may_drop_rows; }
+
+  Use Settle(const SpliceColumn& column) const {
+    if (!column.source || column.use == Use::kReplaced || source_->has_defective_writer()) {
+      return Use::kReplaced;
+    }
+    if (!Changes(column.use)) return Use::kKept;
+    const SchemaNode& theirs = source_->columns()[*column.source];
+    const ColumnChunks ours = EncodeColumn(column.field, NullArray(StoredType(column.field.type), 0), {});
+    if (!SameLayout(theirs, ours.node())) return Use::kReplaced;
+    for (size_t leaf = 0; leaf < theirs.leaf_count; ++leaf) {
+      const std::string_view order = source_->ColumnOrder(theirs.first_leaf + leaf);
+      if (!order.empty() && order != ours.file->ColumnOrder(leaf)) return Use::kReplaced;
+    }
+    return column.use;
+  }
+
+  const ColumnMetrics* OldMetrics(int field_id) const {
+    const auto found = std::ranges::lower_bound(plan_.metrics, field_id, {}, &ColumnMetrics::field_id);
+    return found != plan_.metrics.end() && found->field_id == field_id ? &*found : nullptr;
+  }
+
+  ColumnChunks Copied(size_t group, size_t i) const {
+    const SpliceColumn& column = plan_.columns[i];
+    ColumnChunks chunks{source_, group, *column.source};
+    if (Changes(uses_[i])) chunks.metrics = ChunkMetrics(*source_, group, column.field);
+    // What the footer leaves out may follow from the old file as a whole.
+    for (ColumnMetrics& metrics : chunks.metrics) {
+      const ColumnMetrics* old = OldMetrics(metrics.field_id);
+      if (old == nullptr || metrics.value_count < 0) continue;
+      if (old->nan_count == 0) metrics.nan_count = 0;
+      if (old->null_count == 0) metrics.null_count = 0;
+    }
+    return chunks;
+  }
+
+  std::vector<ColumnChunks> Prepare(size_t group) const {
+    using Kind = GroupChange::Kind;
+    const GroupChange change = plan_.change(group);
+    if (change.kind == Kind::kAllRowsDropped) return {};
+    std::vector<ColumnChunks> columns(uses_.size());
+    std::vector<size_t> encoded;
+    for (size_t i = 0; i < uses_.size(); ++i) {
+      if (uses_[i] == Use::kReplaced || change.kind == Kind::kSomeRowsDropped ||
+          (uses_[i] == Use::kEdited && change.kind == Kind::kCells)) {
+        encoded.push_back(i);
+      } else {
+        columns[i] = Copied(group, i);
+      }
+    }
+    ParallelFor(encoded.size(), [&](size_t task) {
+      const Field& field = plan_.columns[encoded[task]].field;
+      columns[encoded[task]] = EncodeColumn(field, change.values(field), plan_.encoding);
+    });
+    return columns;
+  }
+
+  // The old order holds up to the first column that is gone or changed.
+  std::vector<SortedColumn> SortingOf(size_t group) const {
+    std::vector<SortedColumn> sorting;
+    for (const std::string_view bytes : source_->groups()[group].entry.List(pq::group::kSortingColumns)) {
+      const ThriftStruct entry(bytes);
+      const auto found = std::ranges::find_if(plan_.columns, [&](const SpliceColumn& column) {
+        if (!column.source || column.use != Use::kKept) return false;
+        const SchemaNode& node = source_->columns()[*column.source];
+        return node.children.empty() &&
+               std::cmp_equal(node.first_leaf, entry.RequiredInteger(pq::sorting::kLeaf));
+      });
+      if (found == plan_.columns.end()) break;
+      sorting.push_back({static_cast<size_t>(found - plan_.columns.begin()),
+                         entry.Flag(pq::sorting::kDescending), entry.Flag(pq::sorting::kNullsFirst)});
+    }
+    return sorting;
+  }
+
+  void KeepOldMetrics(std::vector<ColumnMetrics>& metrics) const {
+    const auto keep = [&](const Field& field) {
+      if (const ColumnMetrics* old = OldMetrics(field.id)) metrics.push_back(*old);
+    };
+    for (size_t i = 0; i < uses_.size(); ++i) {
+      if (Changes(uses_[i])) continue;
+      keep(plan_.columns[i].field);
+      VisitFields(plan_.columns[i].field.type.fields, keep);
+    }
+    std::ranges::sort(metrics, {}, &ColumnMetrics::field_id);
+  }
+
+  ParquetFilePtr source_;
+  const SplicePlan& plan_;
+  std::vector<Use> uses_;
+};
+
+}  // namespace
+
+AssembledFile Splice(const ParquetFilePtr& source, const SplicePlan& plan, OutputFile& target) {
+  return WhileReading("Parquet file", source->path(), [&] { return Splicer(source, plan).Run(target); });
+}
+
+}  // namespace intarsia

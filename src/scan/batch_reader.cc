@@ -1,0 +1,83 @@
+#include "scan/batch_reader.h"
+
+#include "base/entry.h"
+#include "iceberg/arrow_types.h"
+
+namespace intarsia {
+namespace {
+
+class BatchReader : public arrow::RecordBatchReader {
+ public:
+  BatchReader(const TableStatePtr& state, FileVersions versions, const Fields& columns,
+              std::shared_ptr<const BoundFilter> filter, int64_t limit)
+      : root_(state->root()),
+        schema_(UserSchema(columns)),
+        stream_(std::in_place, state, std::move(versions), columns, std::move(filter)),
+        remaining_(limit) {}
+
+  std::shared_ptr<arrow::Schema> schema() const override { return schema_; }
+
+  // A failure stays, so that a caller who reads on cannot take it for the end.
+  arrow::Status ReadNext(BatchPtr* batch) override {
+    const std::scoped_lock lock(mutex_);
+    if (status_.ok()) {
+      status_ = CatchAsStatus([&] { *batch = OnTable(root_, [&] { return Next(); }); });
+    }
+    return status_;
+  }
+
+  arrow::Status Close() override {
+    const std::scoped_lock lock(mutex_);
+    Release();
+    return arrow::Status::OK();
+  }
+
+ private:
+  BatchPtr Release() {
+    stream_.reset();
+    pending_ = {};
+    remaining_ = 0;
+    return nullptr;
+  }
+
+  BatchPtr Next() {
+    if (remaining_ == 0) return Release();
+    if (pending_.count == 0) pending_ = stream_->Next().value_or(RowStream::Rows());
+    if (pending_.count == 0) return Release();
+    int64_t rows = std::min(pending_.count, remaining_);
+    // The usual types have 32-bit offsets.
+    for (const ArrayPtr& column : pending_.columns) {
+      while (rows > 1 && !arrow::is_fixed_width(column->type_id()) && SizeInBytes(*column->Slice(0, rows)) > (1 << 30)) {
+        rows /= 2;
+      }
+    }
+    Arrays columns = SliceRows(pending_.columns, 0, rows);
+    for (int i = 0; i < schema_->num_fields(); ++i) {
+      columns[i] = Reshape(columns[i], schema_->field(i)->type(), schema_->field(i)->name());
+    }
+    pending_.count -= rows;
+    pending_.columns = pending_.count > 0 ? SliceRows(pending_.columns, rows, pending_.count) : Arrays();
+    remaining_ -= rows;
+    return arrow::RecordBatch::Make(schema_, rows, std::move(columns));
+  }
+
+  std::string root_;
+  std::shared_ptr<arrow::Schema> schema_;
+  std::mutex mutex_;
+  std::optional<RowStream> stream_;
+  RowStream::Rows pending_;
+  int64_t remaining_;
+  arrow::Status status_;
+};
+
+}  // namespace
+
+std::shared_ptr<arrow::RecordBatchReader> MakeBatchReader(const TableStatePtr& state, FileVersions versions,
+                                                          const Fields& columns,
+                                                          std::shared_ptr<const BoundFilter> filter,
+                                                          std::optional<int64_t> limit) {
+  return std::make_shared<BatchReader>(state, std::move(versions), columns, std::move(filter),
+                                       limit.value_or(INT64_MAX));
+}
+
+}  // namespace intarsia

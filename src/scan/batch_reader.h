@@ -1,0 +1,19 @@
+// A row stream as users get it: an Arrow reader, in the usual types.
+#pragma once
+
+#include <arrow/record_batch.h>
+
+#include <memory>
+#include <optional>
+
+#include "scan/row_stream.h"
+
+namespace intarsia {
+
+// Its errors carry the table's root, inside a status made by ToStatus.
+std::shared_ptr<arrow::RecordBatchReader> MakeBatchReader(const TableStatePtr& state, FileVersions versions,
+                                                          const Fields& columns,
+                                                          std::shared_ptr<const BoundFilter> filter,
+                                                          std::optional<int64_t> limit = std::nullopt);
+
+}  // namespace intarsia

@@ -1,0 +1,134 @@
+#include "scan/file_reader.h"
+
+#include <algorithm>
+
+#include "base/parallel.h"
+#include "iceberg/arrow_types.h"
+#include "keys/key_codec.h"
+#include "parquet/decoder.h"
+#include "parquet/statistics.h"
+
+namespace intarsia {
+
+FileReader::FileReader(FileVersion version, DeleteLoader& deletes)
+    : state_(deletes.state()),
+      version_(std::move(version)),
+      file_(OpenParquet(state_, *version_.data)),
+      positions_(deletes.PositionsOf(version_)) {
+  for (const DataFilePtr& file : version_.deletes) {
+    if (file->content == Content::kEqualityDeletes) equalities_.push_back(deletes.Equalities(*file));
+  }
+}
+
+ArrayPtr FileReader::Column(size_t group, const Field& field) const {
+  const auto column = field.type.id == TypeId::kUnknown ? std::nullopt : file_->FindColumn(field.id);
+  const ArrayPtr values = column ? DecodeColumn(*file_, group, *column, field)
+                                 : Missing(field, this->group(group).rows);
+  return IsLineageField(field.id) ? Lineage(group, field, values) : values;
+}
+
+Arrays FileReader::Columns(size_t group, const Fields& fields) const {
+  Arrays columns(fields.size());
+  ParallelFor(fields.size(), [&](size_t i) { columns[i] = Column(group, fields[i]); });
+  return columns;
+}
+
+ArrayPtr FileReader::Missing(const Field& field, int64_t rows) const {
+  return WhileReading("data file", file_->path(), [&] {
+    const PartitionSpec& spec = state_.Spec(version_.data->spec_id);
+    for (size_t i = 0; i < spec.fields.size(); ++i) {
+      const PartitionField& partition = spec.fields[i];
+      if (partition.source_id == field.id && partition.transform.kind() == Transform::Kind::kIdentity) {
+        return RepeatValue(version_.data->partition[i], field.type, rows);
+      }
+    }
+    if (field.required && field.initial_default.empty()) {
+      throw Malformed(Cat("it lacks the required column '", field.name, "'"));
+    }
+    return RepeatDefault(field, /*initial=*/true, rows);
+  });
+}
+
+// A null stands for the value that the row inherits from its file.
+ArrayPtr FileReader::Lineage(size_t group, const Field& field, const ArrayPtr& stored) const {
+  const DataFile& data = *version_.data;
+  if (!data.first_row_id || stored->null_count() == 0) return stored;
+  const bool is_id = field.id == RowIdField().id;
+  const int64_t first =
+      is_id ? *data.first_row_id + this->group(group).first_row : data.sequence_number.value_or(0);
+  std::vector<int64_t> values(stored->length());
+  for (int64_t row = 0; row < stored->length(); ++row) {
+    values[row] = stored->IsValid(row) ? ValuesOf<int64_t>(*stored)[row] : first + (is_id ? row : 0);
+  }
+  return ArrayOf(std::move(values));
+}
+
+RowIndices FileReader::DeletedRows(size_t group) const {
+  const int64_t first_row = this->group(group).first_row;
+  const int64_t rows = this->group(group).rows;
+  RowIndices deleted;
+  for (auto it = std::ranges::lower_bound(positions_, first_row);
+       it != positions_.end() && *it < first_row + rows; ++it) {
+    deleted.push_back(static_cast<uint32_t>(*it - first_row));
+  }
+  if (equalities_.empty()) return deleted;
+  // Delete files that compare the same columns share one reading of them.
+  std::map<std::vector<int>, std::shared_ptr<arrow::LargeBinaryArray>> encoded;
+  for (const auto& deletes : equalities_) {
+    auto& keys = encoded[deletes->field_ids];
+    if (!keys) {
+      Arrays columns;
+      for (const auto& [column, route] : deletes->columns) {
+        columns.push_back(FollowRoute(Column(group, column), route));
+      }
+      keys = EncodeRows(columns, rows);
+    }
+    for (uint32_t row = 0; row < rows; ++row) {
+      if (deletes->rows.Find(keys->GetView(row)) != ByteDictionary::kAbsent) deleted.push_back(row);
+    }
+  }
+  std::ranges::sort(deleted);
+  deleted.erase(std::unique(deleted.begin(), deleted.end()), deleted.end());
+  return deleted;
+}
+
+std::optional<RowIndices> FileReader::LiveRows(size_t group) const {
+  const RowIndices deleted = DeletedRows(group);
+  if (deleted.empty()) return std::nullopt;
+  return RowsExcept(this->group(group).rows, deleted);
+}
+
+RangeLookup FileReader::Ranges(size_t group) const {
+  return [this, group](int id, const Type& type) {
+    if (IsLineageField(id)) return ColumnRange();
+    ColumnRange range = RangesOf(state_, *version_.data)(id, type);
+    if (const auto metrics = LeafMetrics(*file_, group, id, type)) {
+      range.Narrow(RangeFromMetrics(*metrics, type));
+    }
+    return range;
+  };
+}
+
+FileReader::Selection FileReader::Select(size_t group, const BoundFilter& filter) const {
+  if (filter.predicate().MatchesAll(Ranges(group))) return {LiveRows(group)};
+  Selection selection{RowIndices(), Columns(group, filter.columns())};
+  const RowIndices matching = filter.Select(selection.filter_columns, this->group(group).rows);
+  if (!matching.empty()) {
+    std::ranges::set_difference(matching, DeletedRows(group), std::back_inserter(*selection.rows));
+  }
+  if (std::ssize(*selection.rows) == this->group(group).rows) selection.rows.reset();
+  return selection;
+}
+
+void ForEachGroup(const FileVersions& versions, DeleteLoader& deletes, const Predicate& predicate,
+                  const std::function<void(const FileReader&, size_t, size_t)>& visit) {
+  ParallelFor(versions.size(), [&](size_t file) {
+    if (!predicate.MayMatch(RangesOf(deletes.state(), *versions[file].data))) return;
+    const FileReader reader(versions[file], deletes);
+    ParallelFor(reader.group_count(), [&](size_t group) {
+      if (predicate.MayMatch(reader.Ranges(group))) visit(reader, file, group);
+    });
+  });
+}
+
+}  // namespace intarsia

@@ -1,0 +1,59 @@
+// Reading a file version, one row group at a time.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "iceberg/filter.h"
+#include "scan/delete_loader.h"
+
+namespace intarsia {
+
+// Any number of threads may use one. The loader's table state must outlive it.
+class FileReader {
+ public:
+  FileReader(FileVersion version, DeleteLoader& deletes);
+
+  const FileVersion& version() const { return version_; }
+  const ParquetFilePtr& file() const { return file_; }
+  size_t group_count() const { return file_->groups().size(); }
+  const RowGroup& group(size_t index) const { return file_->groups()[index]; }
+  // Those deleted by position, over the whole file.
+  const Positions& deleted_positions() const { return positions_; }
+
+  // Every row, deleted ones too. A field that the file lacks has its partition value or default.
+  ArrayPtr Column(size_t group, const Field& field) const;
+  Arrays Columns(size_t group, const Fields& fields) const;
+
+  // Ascending.
+  RowIndices DeletedRows(size_t group) const;
+  // The rows that are not deleted, or nothing if that is all of them.
+  std::optional<RowIndices> LiveRows(size_t group) const;
+
+  // What the file's and the group's statistics say together.
+  RangeLookup Ranges(size_t group) const;
+
+  struct Selection {
+    std::optional<RowIndices> rows;  // Nothing for all.
+    Arrays filter_columns;           // Whole, if the filter had to be applied.
+  };
+  // The live rows that match.
+  Selection Select(size_t group, const BoundFilter& filter) const;
+
+ private:
+  ArrayPtr Missing(const Field& field, int64_t rows) const;
+  ArrayPtr Lineage(size_t group, const Field& field, const ArrayPtr& stored) const;
+
+  const TableState& state_;
+  FileVersion version_;
+  ParquetFilePtr file_;
+  Positions positions_;
+  std::vector<std::shared_ptr<const EqualityDeletes>> equalities_;
+};
+
+// Calls visit(reader, file, group), in parallel, for each row group that may hold a matching row.
+void ForEachGroup(const FileVersions& versions, DeleteLoader& deletes, const Predicate& predicate,
+                  const std::function<void(const FileReader&, size_t file, size_t group)>& visit);
+
+}  // namespace intarsia

@@ -1,0 +1,79 @@
+#include "scan/row_stream.h"
+
+#include "base/parallel.h"
+#include "base/settings.h"
+#include "parquet/format.h"
+
+namespace intarsia {
+
+RowStream::RowStream(TableStatePtr state, FileVersions versions, Fields columns,
+                     std::shared_ptr<const BoundFilter> filter)
+    : deletes_(std::move(state)),
+      versions_(std::move(versions)),
+      columns_(std::move(columns)),
+      filter_(std::move(filter)) {}
+
+std::optional<RowStream::Rows> RowStream::Next() {
+  while (ready_.empty()) {
+    while (units_.size() < wave_size_ && next_file_ < versions_.size()) OpenMoreFiles();
+    if (units_.empty()) return std::nullopt;
+    ReadWave();
+  }
+  Rows rows = std::move(ready_.front());
+  ready_.pop_front();
+  return rows;
+}
+
+void RowStream::OpenMoreFiles() {
+  std::vector<std::vector<Unit>> opened(
+      std::min({ThreadCount(), wave_size_, versions_.size() - next_file_}));
+  ParallelFor(opened.size(), [&](size_t i) {
+    const auto reader = std::make_shared<const FileReader>(versions_[next_file_ + i], deletes_);
+    for (size_t group = 0; group < reader->group_count(); ++group) {
+      if (filter_->predicate().MayMatch(reader->Ranges(group))) opened[i].push_back({reader, group});
+    }
+  });
+  next_file_ += opened.size();
+  for (const auto& units : opened) units_.insert(units_.end(), units.begin(), units.end());
+}
+
+int64_t RowStream::EstimateBytes(const Unit& unit) const {
+  const RowGroup& group = unit.reader->group(unit.group);
+  const int64_t all_columns = std::max<int64_t>(1, std::ssize(unit.reader->file()->columns()));
+  const int64_t column_bytes = group.entry.Integer(pq::group::kUncompressedSize).value_or(0) / all_columns;
+  return std::ssize(columns_) * std::clamp<int64_t>(column_bytes, 8 * group.rows, int64_t{1} << 40);
+}
+
+void RowStream::ReadWave() {
+  size_t count = 1;
+  for (int64_t bytes = EstimateBytes(units_[0]); count < std::min(wave_size_, units_.size()); ++count) {
+    bytes += EstimateBytes(units_[count]);
+    if (bytes > MemoryLimit() / 8) break;
+  }
+  std::vector<Rows> wave(count);
+  ParallelFor(count, [&](size_t i) { wave[i] = Read(units_[i]); });
+  for (Rows& rows : wave) {
+    if (rows.count > 0) ready_.push_back(std::move(rows));
+    units_.pop_front();
+  }
+  // Waves start small, since many readers stop after a few rows.
+  wave_size_ = std::min(2 * wave_size_, 8 * ThreadCount());
+}
+
+RowStream::Rows RowStream::Read(const Unit& unit) const {
+  const FileReader::Selection selection = unit.reader->Select(unit.group, *filter_);
+  const auto& rows = selection.rows;
+  Rows result{Arrays(columns_.size()), rows ? std::ssize(*rows) : unit.reader->group(unit.group).rows};
+  if (result.count == 0) return result;
+  ParallelFor(columns_.size(), [&](size_t i) {
+    const Fields& read = filter_->columns();
+    const auto at = static_cast<size_t>(std::ranges::find(read, columns_[i].id, &Field::id) - read.begin());
+    const ArrayPtr whole = at < selection.filter_columns.size()
+                               ? selection.filter_columns[at]
+                               : unit.reader->Column(unit.group, columns_[i]);
+    result.columns[i] = rows ? TakeRows(whole, *rows) : whole;
+  });
+  return result;
+}
+
+}  // namespace intarsia

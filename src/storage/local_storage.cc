@@ -1,0 +1,229 @@
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+
+#include "base/ids.h"
+#include "base/posix.h"
+#include "base/text.h"
+#include "intarsia/errors.h"
+#include "intarsia/storage.h"
+#include "storage/paths.h"
+
+namespace intarsia {
+namespace {
+
+const char* LocalPath(const std::string& path) {
+  if (HasScheme(path)) {
+    throw UnsupportedError(Cat(path, " is not on the local file system, and object stores are not "
+                                     "supported. Copy the table to a local folder."),
+                           path);
+  }
+  return path.c_str();
+}
+
+class Descriptor {
+ public:
+  Descriptor(const std::string& path, int flags, std::string_view action)
+      : number_(open(LocalPath(path), flags | O_CLOEXEC, 0666)) {
+    if (number_ < 0) ThrowSystemError(action, path);
+  }
+  ~Descriptor() { close(number_); }
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+
+  int number() const { return number_; }
+
+  void Sync(const std::string& path) const {
+#ifdef __APPLE__
+    if (fcntl(number_, F_FULLFSYNC) == 0) return;
+#endif
+    if (fsync(number_) != 0) ThrowSystemError("sync", path);
+  }
+
+ private:
+  int number_;
+};
+
+class LocalInputFile : public InputFile {
+ public:
+  explicit LocalInputFile(const std::string& path) : path_(path), file_(path, O_RDONLY, "open") {
+    struct stat status {};
+    if (fstat(file_.number(), &status) != 0) ThrowSystemError("open", path);
+    size_ = status.st_size;
+  }
+
+  const std::string& path() const override { return path_; }
+  int64_t size() const override { return size_; }
+  void Read(int64_t offset, int64_t length, char* out) const override {
+    ReadFully(file_.number(), offset, length, out, path_);
+  }
+  int descriptor() const { return file_.number(); }
+
+ private:
+  std::string path_;
+  Descriptor file_;
+  int64_t size_;
+};
+
+class LocalOutputFile : public OutputFile {
+ public:
+  explicit LocalOutputFile(const std::string& path)
+      : path_(path), file_(path, O_WRONLY | O_CREAT | O_EXCL, "create") {}
+
+  void Write(std::string_view bytes) override {
+    WriteFully(file_.number(), size_, bytes, path_);
+    Grow(std::ssize(bytes));
+  }
+
+  void Copy(const InputFile& source, int64_t offset, int64_t length) override {
+#ifdef __linux__
+    const auto* local = dynamic_cast<const LocalInputFile*>(&source);
+    while (local != nullptr && length > 0) {
+      loff_t from = offset;
+      loff_t to = size_;
+      const ssize_t count = copy_file_range(local->descriptor(), &from, file_.number(), &to,
+                                            std::min(length, kWritebackBytes), 0);
+      // Some file systems cannot; the ordinary copy then works, or reports the real error.
+      if (count <= 0) break;
+      offset += count;
+      length -= count;
+      Grow(count);
+    }
+#endif
+    OutputFile::Copy(source, offset, length);
+  }
+
+  void Close() override { file_.Sync(path_); }
+
+ private:
+  static constexpr int64_t kWritebackBytes = 4 << 20;
+
+  // Starts writeback as the file grows, so that the final sync is short.
+  void Grow(int64_t bytes) {
+    size_ += bytes;
+    const int64_t whole_blocks = size_ / kWritebackBytes * kWritebackBytes;
+    if (whole_blocks == written_back_) return;
+#ifdef __linux__
+    sync_file_range(file_.number(), written_back_, whole_blocks - written_back_,
+                    SYNC_FILE_RANGE_WRITE);
+#endif
+    written_back_ = whole_blocks;
+  }
+
+  std::string path_;
+  Descriptor file_;
+  int64_t size_ = 0;
+  int64_t written_back_ = 0;
+};
+
+// Removes a temporary name when it goes out of scope.
+struct TemporaryName {
+  std::string path;
+  ~TemporaryName() { unlink(path.c_str()); }
+};
+
+class LocalFileSystem : public Storage {
+ public:
+  std::shared_ptr<InputFile> Open(const std::string& path) override {
+    return std::make_shared<LocalInputFile>(path);
+  }
+
+  std::optional<FileStatus> Stat(const std::string& path) override {
+    struct stat status {};
+    if (stat(LocalPath(path), &status) != 0) {
+      if (errno == ENOENT || errno == ENOTDIR) return std::nullopt;
+      ThrowSystemError("look at", path);
+    }
+    return FileStatus{S_ISDIR(status.st_mode), status.st_size, int64_t{status.st_mtime} * 1000};
+  }
+
+  std::vector<std::string> List(const std::string& folder) override {
+    const std::unique_ptr<DIR, int (*)(DIR*)> stream(opendir(LocalPath(folder)), closedir);
+    if (!stream && (errno == ENOENT || errno == ENOTDIR)) return {};
+    if (!stream) ThrowSystemError("list", folder);
+    std::vector<std::string> names;
+    for (;;) {
+      errno = 0;
+      const dirent* entry = readdir(stream.get());
+      if (entry == nullptr && errno != 0) ThrowSystemError("list", folder);
+      if (entry == nullptr) return names;
+      const std::string_view name = entry->d_name;
+      if (name != "." && name != "..") names.emplace_back(name);
+    }
+  }
+
+  std::unique_ptr<OutputFile> Create(const std::string& path) override {
+    // A writer that cleans up after a failure may remove an empty folder as soon as we made it.
+    for (int attempt = 0;; ++attempt) {
+      try {
+        if (attempt > 0) MakeFolder(ParentOf(path));
+        return std::make_unique<LocalOutputFile>(path);
+      } catch (const FileNotFoundError&) {
+        if (attempt == 5) throw;
+      }
+    }
+  }
+
+  bool CreateIfAbsent(const std::string& path, std::string_view content) override {
+    const TemporaryName temporary{TemporaryPathBeside(path)};
+    WriteSynced(temporary.path, content);
+    // link() rather than rename(): it fails when the name exists, which is how we lose a race.
+    if (link(temporary.path.c_str(), path.c_str()) == 0) return true;
+    if (errno != EEXIST) ThrowSystemError("create", path);
+    return false;
+  }
+
+  void Replace(const std::string& path, std::string_view content) override {
+    const TemporaryName temporary{TemporaryPathBeside(path)};
+    WriteSynced(temporary.path, content);
+    if (rename(temporary.path.c_str(), path.c_str()) != 0) ThrowSystemError("replace", path);
+  }
+
+  void SyncFolder(const std::string& folder) override {
+    Descriptor(folder, O_RDONLY | O_DIRECTORY, "sync").Sync(folder);
+  }
+
+  void Delete(const std::string& path) override {
+    if (std::remove(LocalPath(path)) != 0 && errno != ENOENT) ThrowSystemError("delete", path);
+  }
+
+  std::string Canonical(const std::string& path) override {
+    if (HasScheme(path)) return path;
+    std::error_code error;
+    const auto canonical = std::filesystem::weakly_canonical(path, error);
+    return error ? path : NormalizePath(canonical.string());
+  }
+
+  bool FailedWritesMayLandLater() const override { return false; }
+
+ private:
+  static std::string TemporaryPathBeside(const std::string& path) {
+    return Cat(ParentOf(path), "/.", Hex(RandomBytes(12)), ".tmp");
+  }
+
+  void WriteSynced(const std::string& path, std::string_view content) {
+    const auto file = Create(path);
+    file->Write(content);
+    file->Close();
+  }
+
+  void MakeFolder(const std::string& folder) {
+    const std::string parent = ParentOf(folder);
+    if (!Stat(parent)) MakeFolder(parent);
+    if (mkdir(folder.c_str(), 0777) != 0 && errno != EEXIST) ThrowSystemError("create", folder);
+    SyncFolder(parent);
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<Storage> LocalStorage() {
+  static const auto* const kStorage = new std::shared_ptr<Storage>(new LocalFileSystem);
+  return *kStorage;
+}
+
+}  // namespace intarsia

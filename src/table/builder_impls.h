@@ -1,0 +1,35 @@
+// What the builders hold.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "intarsia/builders.h"
+#include "write/alter.h"
+#include "write/new_rows.h"
+
+namespace intarsia {
+
+struct AppendTransaction::Impl {
+  struct Open {
+    explicit Open(TableHandle& handle) : transaction(handle), rows(transaction) {}
+    Transaction transaction;
+    NewRows rows;
+  };
+
+  std::shared_ptr<TableHandle> handle;
+  std::unique_ptr<Open> open;  // Null once Commit was called.
+  std::optional<int> retries;
+};
+
+struct SchemaUpdate::Impl {
+  std::shared_ptr<TableHandle> handle;
+  TableStatePtr planned_on;
+  std::vector<SchemaStep> steps;
+};
+
+// Throws InputError for a null source.
+const Source& NotNull(const Source& source);
+
+}  // namespace intarsia

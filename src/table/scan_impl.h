@@ -1,0 +1,23 @@
+// What a Scan holds.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "iceberg/filter.h"
+#include "intarsia/scan.h"
+#include "scan/time_travel.h"
+
+namespace intarsia {
+
+struct Scan::Impl {
+  TableStatePtr state;
+  TableView view;
+  Fields columns;
+  std::shared_ptr<const BoundFilter> filter;
+  std::optional<int64_t> limit;
+};
+
+Scan MakeScan(const TableStatePtr& state, const ScanOptions& options);
+
+}  // namespace intarsia

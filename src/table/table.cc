@@ -1,0 +1,162 @@
+#include "intarsia/table.h"
+
+#include "base/entry.h"
+#include "catalog/folder_catalog.h"
+#include "iceberg/arrow_types.h"
+#include "maintain/expire.h"
+#include "maintain/relocate.h"
+#include "storage/paths.h"
+#include "table/builder_impls.h"
+#include "table/describe.h"
+#include "table/scan_impl.h"
+#include "write/append.h"
+#include "write/create.h"
+#include "write/delete.h"
+#include "write/metadata_edits.h"
+#include "write/overwrite.h"
+#include "write/update.h"
+
+namespace intarsia {
+
+Table Table::Open(const std::string& location, std::shared_ptr<Storage> storage) {
+  const std::string path = AbsolutePath(location);
+  return OnTable(path, [&] {
+    const auto catalog = std::make_shared<FolderCatalog>(std::move(storage));
+    return Table(catalog, catalog->Load(path));
+  });
+}
+
+Table::Table(std::shared_ptr<Catalog> catalog, StoredTable stored) {
+  const std::string root = stored.root;
+  OnTable(root, [&] {
+    handle_ = std::make_shared<TableHandle>(
+        std::make_shared<TableState>(std::move(catalog), std::move(stored), std::make_shared<ManifestCache>()));
+  });
+}
+
+uint64_t Table::version() const { return handle_->state()->version(); }
+std::string Table::root() const { return handle_->state()->root(); }
+std::string Table::name() const { return BaseName(root()); }
+Properties Table::properties() const { return handle_->state()->metadata().properties; }
+std::string Table::metadata_json() const { return MetadataToJson(handle_->state()->metadata()); }
+std::string Table::metadata_location() const { return handle_->state()->stored().metadata_location; }
+
+std::shared_ptr<arrow::Schema> Table::schema() const {
+  return OnTable(root(), [&] { return SupportedSchema(handle_->state()->schema().fields()); });
+}
+
+std::optional<IndexSpec> Table::index_spec() const {
+  const TableStatePtr state = handle_->state();
+  return state->key() ? std::optional(state->key()->spec) : std::nullopt;
+}
+
+uint64_t Table::Refresh() {
+  OnTable(root(), [&] { handle_->Advance(handle_->state()->Newest()); });
+  return version();
+}
+
+Table Table::Clone() const {
+  Table clone = *this;
+  clone.handle_ = std::make_shared<TableHandle>(handle_->state());
+  return clone;
+}
+
+Scan Table::NewScan(const ScanOptions& options) const {
+  return OnTable(root(), [&] { return MakeScan(handle_->state(), options); });
+}
+
+TableInfo Table::Info() const {
+  return OnTable(root(), [&] { return DescribeTable(handle_->state()); });
+}
+
+std::vector<SnapshotInfo> Table::History() const {
+  return OnTable(root(), [&] { return DescribeHistory(*handle_->state()); });
+}
+
+AppendReport Table::Append(const Source& source, const AppendOptions& options) {
+  return OnTable(root(), [&] { return intarsia::Append(*handle_, NotNull(source), options); });
+}
+
+AppendTransaction Table::NewAppend() {
+  using Impl = AppendTransaction::Impl;
+  return OnTable(root(), [&] {
+    return AppendTransaction(std::make_shared<Impl>(Impl{handle_, std::make_unique<Impl::Open>(*handle_)}));
+  });
+}
+
+UpdateReport Table::UpdateRows(const Source& source, const UpdateOptions& options) {
+  return OnTable(root(), [&] { return intarsia::UpdateRows(*handle_, NotNull(source), options); });
+}
+
+int64_t Table::DeleteWhere(const Filter& filter, std::optional<DeleteMode> mode) {
+  return OnTable(root(), [&] { return intarsia::DeleteWhere(*handle_, filter, mode); });
+}
+
+int64_t Table::DeleteByEquality(const Source& rows, const std::vector<std::string>& columns) {
+  return OnTable(root(), [&] { return intarsia::DeleteByEquality(*handle_, NotNull(rows), columns); });
+}
+
+int64_t Table::Overwrite(const Source& source, const std::optional<Filter>& filter) {
+  return OnTable(root(), [&] { return intarsia::Overwrite(*handle_, NotNull(source), filter); });
+}
+
+int64_t Table::DynamicPartitionOverwrite(const Source& source) {
+  return OnTable(root(), [&] { return OverwritePartitions(*handle_, NotNull(source)); });
+}
+
+uint64_t Table::AddColumns(const arrow::Schema& columns) {
+  return OnTable(root(), [&] { return intarsia::AddColumns(*handle_, columns); });
+}
+
+SchemaUpdate Table::UpdateSchema() {
+  return SchemaUpdate(std::make_shared<SchemaUpdate::Impl>(SchemaUpdate::Impl{handle_, handle_->state()}));
+}
+
+RetypeReport Table::RetypeColumn(const std::string& name, const std::shared_ptr<arrow::DataType>& type) {
+  return OnTable(root(), [&] { return intarsia::RetypeColumn(*handle_, name, type); });
+}
+
+uint64_t Table::SetProperties(const std::map<std::string, std::optional<std::string>>& changes) {
+  return OnTable(root(), [&] { return intarsia::SetProperties(*handle_, changes); });
+}
+
+uint64_t Table::Tag(const std::string& name, std::optional<uint64_t> version) {
+  return OnTable(root(), [&] { return intarsia::Tag(*handle_, name, version); });
+}
+
+uint64_t Table::DropTag(const std::string& name) {
+  return OnTable(root(), [&] { return intarsia::DropTag(*handle_, name); });
+}
+
+uint64_t Table::CommitMetadata(const std::string& json) {
+  return OnTable(root(), [&] { return intarsia::CommitMetadata(*handle_, json); });
+}
+
+uint64_t Table::Relocate() {
+  return OnTable(root(), [&] { return intarsia::Relocate(*handle_); });
+}
+
+ExpireReport Table::ExpireSnapshots(const ExpireOptions& options) {
+  return OnTable(root(), [&] { return intarsia::ExpireSnapshots(*handle_, options); });
+}
+
+TimeSeriesTable TimeSeriesTable::Create(const std::string& table_root, const TimeSeriesOptions& options,
+                                        std::shared_ptr<Storage> storage) {
+  const std::string root = AbsolutePath(table_root);
+  return OnTable(root, [&] {
+    const auto catalog = std::make_shared<FolderCatalog>(std::move(storage));
+    return TimeSeriesTable(Table(catalog, catalog->Create(NewTimeSeries(root, options))));
+  });
+}
+
+TimeSeriesTable TimeSeriesTable::Open(const std::string& table_root, std::shared_ptr<Storage> storage) {
+  Table table = Table::Open(table_root, std::move(storage));
+  OnTable(table.root(), [&] {
+    if (table.index_spec()) return;
+    throw SchemaMismatchError(Cat("The table at ", table.root(), " has no index, so it is not a time series. ",
+                                  "Open it with Table.open()."));
+  });
+  return TimeSeriesTable(std::move(table));
+}
+
+}  // namespace intarsia

@@ -1,0 +1,56 @@
+#include "write/append.h"
+
+#include "catalog/properties.h"
+#include "commit/batch_ids.h"
+
+namespace intarsia {
+namespace {
+
+bool IsDuplicate(const TableState& state, const std::optional<std::string>& batch_id) {
+  return batch_id && IsBatchCommitted(state.metadata(), *batch_id);
+}
+
+AppendReport DuplicateReport(const TableState& state) {
+  return {.starting_version = state.version(), .committed_version = state.version(), .duplicate = true};
+}
+
+}  // namespace
+
+AppendReport Append(TableHandle& table, const Source& source, const AppendOptions& options) {
+  if (options.batch_id && (options.batch_id->empty() || options.batch_id->size() > 1024)) {
+    throw InputError("batch_id must be between 1 and 1,024 bytes long.");
+  }
+  Transaction transaction(table);
+  if (IsDuplicate(transaction.base(), options.batch_id)) return DuplicateReport(transaction.base());
+  NewRows rows(transaction, options);
+  rows.Write(source);
+  return CommitAppend(transaction, rows, options.batch_id, std::nullopt);
+}
+
+AppendReport CommitAppend(Transaction& transaction, NewRows& rows, const std::optional<std::string>& batch_id,
+                          std::optional<int> retries) {
+  bool duplicate = false;
+  const auto prepare = [&]() -> std::optional<Changes> {
+    const TableState& base = transaction.base();
+    duplicate = IsDuplicate(base, batch_id);
+    if (duplicate) return std::nullopt;
+    Changes changes = rows.Prepare();
+    // With no rows there is no snapshot, but a first source still sets the schema.
+    if (changes.added.empty()) changes.operation.clear();
+    if (changes.added.empty() && changes.updates.empty()) return std::nullopt;
+    rows.CheckUnique([&](const Predicate& near) { return PlanFiles(base, base.current_snapshot(), near); });
+    if (batch_id) changes.summary[summary::kBatchId] = *batch_id;
+    return changes;
+  };
+  const uint64_t version = transaction.Commit(prepare, retries);
+  if (duplicate) return DuplicateReport(transaction.base());
+  AppendReport report{transaction.base().version(), version, rows.row_count()};
+  for (const DataFilePtr& file : rows.files()) {
+    report.row_group_count += std::ssize(file->split_offsets);
+    report.file_size_bytes += file->size_bytes;
+    report.files.push_back(file->path);
+  }
+  return report;
+}
+
+}  // namespace intarsia

@@ -1,0 +1,17 @@
+// The metadata of new tables, and the first schema of a time series.
+#pragma once
+
+#include <string>
+
+#include "catalog/table_state.h"
+
+namespace intarsia {
+
+// These throw InputError for bad options, and SchemaMismatchError for a schema that does not fit.
+TableMetadata NewTable(const std::string& root, const arrow::Schema& schema, const CreateTableOptions& options);
+TableMetadata NewTimeSeries(const std::string& root, const TimeSeriesOptions& options);
+
+// Gives a time series that awaits its schema the columns of its first source.
+MetadataUpdates FirstSchema(const TableState& state, const arrow::Schema& schema);
+
+}  // namespace intarsia

@@ -1,0 +1,17 @@
+// Deleting rows.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "catalog/table_state.h"
+#include "intarsia/scan.h"
+
+namespace intarsia {
+
+int64_t DeleteWhere(TableHandle& table, const Filter& filter, std::optional<DeleteMode> mode);
+int64_t DeleteByEquality(TableHandle& table, const Source& rows, const std::vector<std::string>& columns);
+
+}  // namespace intarsia

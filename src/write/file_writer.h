@@ -1,0 +1,55 @@
+// Writing rows as Parquet files of one partition.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "commit/staged_files.h"
+#include "iceberg/metrics.h"
+#include "parquet/assembler.h"
+
+namespace intarsia {
+
+struct WriteSettings {
+  // From the table's write.* properties; `options` come before them.
+  explicit WriteSettings(const TableState& state, const AppendOptions& options = {});
+
+  EncodeOptions encoding;
+  MetricsPolicy metrics;
+  int64_t file_size_bytes;
+  int64_t group_rows;
+  std::optional<int64_t> group_size_bytes;
+};
+
+// Completes `file` from what was assembled at its path.
+DataFilePtr DescribeFile(DataFile file, AssembledFile assembled, const MetricsPolicy& policy);
+
+class FileWriter {
+ public:
+  // Every file is like `model` in content, spec, partition and order.
+  FileWriter(const TableState& state, StagedFiles& staged, const WriteSettings& settings, Fields fields,
+             DataFile model, std::vector<SortedColumn> sorting = {});
+
+  // Writes these rows of the columns, in this order, and starts a new file when one is full.
+  void Write(const Arrays& columns, std::span<const uint32_t> rows);
+  DataFiles Finish();
+
+ private:
+  int64_t RowsPerGroup(const Arrays& columns) const;
+  void AddGroup(const std::vector<ColumnChunks>& chunks);
+  void FinishFile();
+
+  StagedFiles& staged_;
+  const WriteSettings& settings_;
+  Fields fields_;
+  DataFile model_;
+  std::vector<SortedColumn> sorting_;
+  std::string folder_;
+  StagedFiles::NewFile file_;
+  std::optional<FileAssembler> assembler_;
+  DataFiles finished_;
+};
+
+}  // namespace intarsia

@@ -1,0 +1,165 @@
+#include "write/uniqueness.h"
+
+#include <algorithm>
+
+#include "keys/buckets.h"
+#include "keys/key_join.h"
+#include "scan/row_stream.h"
+
+namespace intarsia {
+namespace {
+
+// Index values, both ends included.
+using Interval = std::pair<int64_t, int64_t>;
+using Intervals = std::vector<Interval>;
+
+// Where at least `depth` of the intervals lie on top of each other; ascending and disjoint.
+Intervals CoveredBy(const Intervals& intervals, int depth) {
+  std::vector<std::pair<int64_t, bool>> edges;  // A start sorts before an end at the same place.
+  for (const auto& [first, last] : intervals) {
+    edges.emplace_back(first, false);
+    edges.emplace_back(last, true);
+  }
+  std::ranges::sort(edges);
+  Intervals covered;
+  int open = 0;
+  for (const auto& [at, is_end] : edges) {
+    if (!is_end && ++open == depth) covered.emplace_back(at, at);
+    if (is_end && open-- == depth) covered.back().second = at;
+  }
+  return covered;
+}
+
+bool Touches(const Intervals& disjoint, Interval span) {
+  const auto next = std::ranges::lower_bound(disjoint, span.first, {}, &Interval::second);
+  return next != disjoint.end() && next->first <= span.second;
+}
+
+class UniquenessCheck {
+ public:
+  explicit UniquenessCheck(TableStatePtr state)
+      : state_(std::move(state)),
+        key_(*state_->key()),
+        index_(key_.fields.back()),
+        buckets_(key_.spec, index_.type),
+        codec_(key_.fields) {}
+
+  void Check(const std::vector<Run>& runs, const RemainingFiles& remaining, StagedFiles& staged) {
+    FileVersions added;
+    Intervals layers;
+    for (const Run& run : runs) {
+      FileVersions files;
+      for (const DataFilePtr& file : run.files) files.push_back({file});
+      added.insert(added.end(), files.begin(), files.end());
+      for (int copy = 0; copy < (run.may_repeat_keys ? 2 : 1); ++copy) AddLayer(files, layers);
+    }
+    if (layers.empty()) return;
+    FileVersions existing = remaining(Within(CoveredBy(layers, 1)));
+    AddLayer(existing, layers);
+    contested_ = CoveredBy(layers, 2);
+    if (contested_.empty()) return;
+
+    const auto is_clear = [&](const FileVersion& version) { return !Touches(contested_, SpanOf(*version.data)); };
+    std::erase_if(added, is_clear);
+    std::erase_if(existing, is_clear);
+    staged.CloseAll();
+    Report(FindClashes(std::move(added), existing));
+  }
+
+ private:
+  Interval SpanOf(const DataFile& file) const {
+    const ColumnRange range = RangesOf(*state_, file)(index_.id, index_.type);
+    return {IsNull(range.lower) ? INT64_MIN : buckets_.Around(std::get<int64_t>(range.lower)).first,
+            IsNull(range.upper) ? INT64_MAX : buckets_.Around(std::get<int64_t>(range.upper)).second};
+  }
+
+  // Files that are known not to clash among themselves count once, however they overlap.
+  void AddLayer(const FileVersions& files, Intervals& layers) const {
+    Intervals spans;
+    for (const FileVersion& version : files) spans.push_back(SpanOf(*version.data));
+    std::ranges::copy(CoveredBy(spans, 1), std::back_inserter(layers));
+  }
+
+  Predicate Within(const Intervals& disjoint) const {
+    using Op = Predicate::Op;
+    return {Op::kAnd,
+            {Predicate::On(index_, Op::kGreaterEqual, {disjoint.front().first}),
+             Predicate::On(index_, Op::kLessEqual, {disjoint.back().second})}};
+  }
+
+  // The contested rows, with each index value moved to the start of its bucket.
+  Arrays ContestedBuckets(Arrays keys) const {
+    if (const auto valid = RowsWithoutNulls(keys, keys.size())) keys = TakeRows(keys, *valid);
+    const auto index = AsInt64(*keys.back());
+    RowIndices rows;
+    for (uint32_t row = 0; row < index->length(); ++row) {
+      if (Touches(contested_, {index->Value(row), index->Value(row)})) rows.push_back(row);
+    }
+    keys = TakeRows(keys, rows);
+    keys.back() = buckets_.Starts(keys.back());
+    return keys;
+  }
+
+  JoinResult FindClashes(FileVersions added, const FileVersions& existing) const {
+    RowStream new_keys(state_, std::move(added), key_.fields,
+                       std::make_shared<BoundFilter>(std::nullopt, state_->schema()));
+    const auto source = [&]() -> std::optional<Arrays> {
+      auto rows = new_keys.Next();
+      return rows ? std::optional(ContestedBuckets(std::move(rows->columns))) : std::nullopt;
+    };
+    const auto target = [&](Predicate bounds, const TargetVisitor& visit) {
+      // The join's bounds on the index are on bucket starts, which stored values lie beyond.
+      std::erase_if(bounds.children, [&](const Predicate& part) { return part.field_id == index_.id; });
+      bounds.children.push_back(Within(contested_));
+      DeleteLoader deletes(state_);
+      ForEachGroup(existing, deletes, bounds, [&](const FileReader& file, size_t, size_t group) {
+        const Arrays keys = file.Columns(group, key_.fields);
+        const auto live = file.LiveRows(group);
+        visit({0, ContestedBuckets(live ? TakeRows(keys, *live) : keys)});
+      });
+    };
+    return JoinKeys(codec_, source, target);
+  }
+
+  void Report(const JoinResult& join) const {
+    const int64_t in_table = join.matched.count + join.ambiguous.count;
+    const int64_t count = join.repeated.count + in_table;
+    if (count == 0) return;
+    std::vector<std::string> described;
+    const Values* first = nullptr;
+    for (const Finding* finding : {&join.repeated, &join.matched, &join.ambiguous}) {
+      for (const Finding::Example& example : finding->examples) {
+        if (first == nullptr) first = &example.key;
+        described.push_back(codec_.Describe(example.key));
+      }
+    }
+    const auto& granularity = key_.spec.index_granularity;
+    const std::string where = in_table == 0 ? "by another source row"
+                              : in_table == count
+                                  ? "by a row of the table"
+                                  : Cat(in_table, " by rows of the table, the others within the source");
+    throw DuplicateKeyError(
+        Cat(count, count == 1 ? " source row has a " : " source rows have a ",
+            granularity ? Cat("bucket of ", *granularity) : "key", " that is already taken (", where,
+            "): ", Join(described, "; "), std::ssize(described) < count ? "; ..." : "",
+            ". Nothing was changed. A table holds one row per entity and bucket: drop the repeated rows, "
+            "upsert them instead, or use a finer granularity."),
+        count, codec_.ToBatch(*first));
+  }
+
+  TableStatePtr state_;
+  const TimeSeriesKey& key_;
+  const Field& index_;
+  Buckets buckets_;
+  KeyCodec codec_;
+  Intervals contested_;
+};
+
+}  // namespace
+
+void CheckUnique(const TableStatePtr& state, const std::vector<Run>& runs, const RemainingFiles& remaining,
+                 StagedFiles& staged) {
+  if (state->key()) UniquenessCheck(state).Check(runs, remaining, staged);
+}
+
+}  // namespace intarsia
