@@ -47,13 +47,14 @@ std::unique_ptr<CsvBlock> CsvBlocks::Parse(int32_t max_rows) {
     auto block = std::make_unique<CsvBlock>(options_, columns, next_row_, max_rows);
     uint32_t used = 0;
     const arrow::Status status = block->Parse(pending_, &used);
-    if (!status.ok()) throw Unreadable(status.message());
+    // A header can be wrong only by not being whole yet.
+    if (!status.ok() && !names_.empty()) throw Unreadable(status.message());
     pending_.erase(0, used);
     next_row_ += block->num_rows();
     if (block->num_rows() > 0) return block;
     if (used > 0) continue;  // Only blank lines.
 
-    if (ended_ && pending_.empty()) return nullptr;
+    if (ended_ && pending_.find_first_not_of("\r\n") == std::string::npos) return nullptr;
     if (ended_) throw Unreadable(Cat("A quote in row ", next_row_, " is never closed"));
     if (pending_.size() > kMaxCsvRowBytes) {
       throw Unreadable(

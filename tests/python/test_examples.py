@@ -1,0 +1,34 @@
+"""The examples run, and print what they should. CTest runs the one in C++."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pyarrow.compute as pc
+
+import intarsia
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def run(script, *arguments):
+    command = [sys.executable, EXAMPLES / script, *arguments]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def test_main_job(root):
+    assert run("main_job.py", EXAMPLES / "weather.csv", root).splitlines() == [
+        "Updated 8 rows at version 4",
+        "EWR reached 5.0 C",
+        "JFK reached 10.0 C",
+    ]
+
+
+def test_demo_fills_a_column_and_clears_the_impossible_wind(root):
+    printed = run("demo.py", root)
+    assert "26,115 rows" in printed and "1,048 mph at EWR" in printed
+    assert printed.count("bytes copied") == 2 and "bytes copied: 0" not in printed
+    table = intarsia.Table.open(root)
+    weather = table.scan().to_arrow()
+    assert table.version() == 16 and pc.max(weather["wind_speed"]).as_py() < 50
+    assert weather["temp_c"] == pc.divide(pc.subtract(weather["temp"], 32), 1.8)
