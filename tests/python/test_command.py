@@ -284,6 +284,11 @@ def test_sql_prints_csv_and_json_lines():
     assert json.loads(run("sql --json 'SELECT 1 AS x, 2 AS x'")) == {"x": 1, "x_": 2}
 
 
+def test_explain_prints_the_plan_as_it_is_drawn(weather):
+    plan = run("sql 'EXPLAIN SELECT temp FROM air.weather'")
+    assert "Projections: temp" in plan and "\\n" not in plan
+
+
 def test_table_shows_control_characters_rather_than_sending_them():
     assert run("sql", "SELECT chr(27) || '[2J' || chr(10) AS x").splitlines()[2] == "\\x1b[2J\\n"
 

@@ -141,6 +141,12 @@ def test_each_query_sees_the_newest_commit_and_moves_no_handle(series, session):
     assert (count(session), count(session, "by_handle"), series.version()) == (10, 10, 2)
 
 
+def test_registration_follows_a_table_that_is_made_again(root, session):
+    shutil.rmtree(root)
+    create_series(root).append(readings([0]))
+    assert count(session) == 2
+
+
 def test_open_reader_keeps_its_snapshot(series, session):
     query = "SELECT temp FROM t UNION ALL SELECT 0 FROM range(1000000) UNION ALL SELECT temp FROM t"
     reader = session.sql_reader(query)

@@ -8,7 +8,7 @@ import pyarrow.dataset as ds
 
 from intarsia._engine import core
 from intarsia.catalog import FilesystemCatalog
-from intarsia.errors import IntarsiaError, QueryError, SchemaChangedError
+from intarsia.errors import ConflictError, IntarsiaError, QueryError, SchemaChangedError
 
 
 def _whole_scan(table: core.Table, version: int | None = None) -> core.Scan:
@@ -28,7 +28,11 @@ class FollowedTable:
     def scan(self, name: str, taken: dict[str, core.Scan]) -> core.Scan:
         """`taken` holds one query's scans by root, so that it sees one snapshot of each table."""
         if self.root not in taken:
-            self._table.refresh()
+            try:
+                self._table.refresh()
+            except ConflictError:
+                # The table was dropped and made again, and the name follows its folder.
+                self._table = core.Table.open(self.root)
             taken[self.root] = _whole_scan(self._table)
         if not taken[self.root].schema().equals(self._schema):
             raise SchemaChangedError(

@@ -93,6 +93,9 @@ def _json_lines(rows: pa.RecordBatchReader, out: BinaryIO) -> None:
 
 def _table(rows: pa.RecordBatchReader, out: BinaryIO) -> None:
     """Writes everything to a pipe or a file, and to a terminal what fits."""
+    if rows.schema.names == ["explain_key", "explain_value"]:
+        out.writelines(f"{plan}\n".encode() for plan in rows.read_all()[1].to_pylist())
+        return
     on_terminal = out.isatty()
 
     def cell(text: str | None) -> str:

@@ -12,7 +12,7 @@ import click
 
 import intarsia
 from intarsia.command.options import locate, warehouse, warehouse_option
-from intarsia.command.terminal import print_error
+from intarsia.command.terminal import print_error, printable
 from intarsia.errors import IntarsiaError
 
 if TYPE_CHECKING:
@@ -94,7 +94,8 @@ def _prompt(session: Session, row_format: str) -> None:
 
     with suppress(ImportError):
         import_module("readline")  # Gives input() editing and history.
-    click.echo("End a query with a semicolon. SHOW ALL TABLES; lists the tables. Ctrl-D leaves.")
+    click.echo(f"Tables: {printable(', '.join(session.tables())) or 'none'}")
+    click.echo("End a query with a semicolon. Ctrl-D leaves.")
     while True:
         try:
             query = input("sql> ")
