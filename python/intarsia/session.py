@@ -107,7 +107,7 @@ class Session:
             running = Query(self._connection.cursor(), query)
         with running.closing_on_error():
             running.require_one_read()
-            self._provide_tables(running, query)
+            running.interruptibly(lambda: self._provide_tables(running, query))
             return running.start(params)
 
     def _register(self, name: str, target: Target) -> None:

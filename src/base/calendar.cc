@@ -58,7 +58,8 @@ std::optional<int64_t> ParseOffsetSeconds(std::string_view text) {
 
 std::string Padded(int64_t value, size_t width) {
   const std::string digits = std::to_string(value < 0 ? -value : value);
-  return Cat(value < 0 ? "-" : "", std::string(width - std::min(width, digits.size()), '0'), digits);
+  return Cat(value < 0 ? "-" : "", std::string(width - std::min(width, digits.size()), '0'),
+             digits);
 }
 
 }  // namespace
@@ -111,8 +112,8 @@ std::string FormatDate(int64_t day) {
 std::string FormatTimeOfDay(int64_t nanos) {
   const int64_t seconds = nanos / kNanosPerSecond;
   const int64_t fraction = nanos % kNanosPerSecond;
-  std::string text =
-      Cat(Padded(seconds / 3600, 2), ":", Padded(seconds / 60 % 60, 2), ":", Padded(seconds % 60, 2));
+  std::string text = Cat(Padded(seconds / 3600, 2), ":", Padded(seconds / 60 % 60, 2), ":",
+                         Padded(seconds % 60, 2));
   if (fraction == 0) return text;
   return Cat(text, ".", fraction % 1000 == 0 ? Padded(fraction / 1000, 6) : Padded(fraction, 9));
 }

@@ -48,8 +48,8 @@ int64_t DefaultMemoryLimit() {
 
 int64_t ParseByteSize(std::string_view text) {
   static const std::map<std::string, double> kUnits = {
-      {"", 1},         {"b", 1},      {"kb", 1e3},     {"mb", 1e6},     {"gb", 1e9},
-      {"tb", 1e12},    {"k", 0x1p10}, {"m", 0x1p20},   {"g", 0x1p30},   {"t", 0x1p40},
+      {"", 1},         {"b", 1},        {"kb", 1e3},     {"mb", 1e6},    {"gb", 1e9},
+      {"tb", 1e12},    {"k", 0x1p10},   {"m", 0x1p20},   {"g", 0x1p30},  {"t", 0x1p40},
       {"kib", 0x1p10}, {"mib", 0x1p20}, {"gib", 0x1p30}, {"tib", 0x1p40}};
   const std::string_view trimmed = Trim(text);
   const char* end = trimmed.data() + trimmed.size();
@@ -66,8 +66,8 @@ int64_t ParseByteSize(std::string_view text) {
 void Configure(Config config) {
   if (config.memory_limit_bytes == 0) config.memory_limit_bytes = DefaultMemoryLimit();
   if (config.memory_limit_bytes < (1 << 20)) {
-    throw InputError(Cat("The memory limit must be at least 1 MiB, not ",
-                         config.memory_limit_bytes, " bytes."));
+    throw InputError(
+        Cat("The memory limit must be at least 1 MiB, not ", config.memory_limit_bytes, " bytes."));
   }
   if (config.threads < 0 || config.threads > 4096) {
     throw InputError(Cat("threads must be between 1 and 4096, not ", config.threads, "."));

@@ -14,14 +14,16 @@ constexpr int64_t kMinKeptMs = int64_t{10} * 60 * 1000;
 [[noreturn]] void ThrowOvertaken(uint64_t expected, uint64_t found) {
   throw ConflictError(
       Cat("Another commit came first: the table is at version ", found, ", not ", expected,
-          ". Nothing was changed. Call refresh(), check that the change still makes sense, and try again."),
+          ". Nothing was changed. Call refresh(), check that the change still makes sense, and try "
+          "again."),
       expected, found);
 }
 
 [[noreturn]] void ThrowUnknownOutcome(uint64_t version, std::string_view cause) {
-  throw CommitUnknownError(Cat("Version ", version, " may or may not have been committed. ", cause,
-                               " Nothing was deleted. Open the table again and look before retrying."),
-                           version);
+  throw CommitUnknownError(
+      Cat("Version ", version, " may or may not have been committed. ", cause,
+          " Nothing was deleted. Open the table again and look before retrying."),
+      version);
 }
 
 // What follows the commit point must not turn a commit into a failure.
@@ -76,9 +78,9 @@ StoredTable FolderCatalog::LoadNewest(MetadataListing listing, const StoredTable
   for (int attempt = 0;; ++attempt) {
     const std::string path = listing.PathOf(listing.Newest());
     try {
-      const bool unchanged = known != nullptr && path == known->metadata_location &&
-                             std::hash<std::string>()(ReadMetadataText(*storage_, path)) ==
-                                 known->metadata->file_hash;
+      const bool unchanged =
+          known != nullptr && path == known->metadata_location &&
+          std::hash<std::string>()(ReadMetadataText(*storage_, path)) == known->metadata->file_hash;
       return unchanged ? *known : LoadFile(path, listing.has_hint());
     } catch (const FileNotFoundError&) {
       // Another engine pruned it between the listing and the read.
@@ -91,19 +93,22 @@ StoredTable FolderCatalog::LoadNewest(MetadataListing listing, const StoredTable
 StoredTable FolderCatalog::Load(const std::string& location) {
   const auto status = storage_->Stat(location);
   if (status && !status->is_folder) {
-    return LoadFile(location, storage_->Stat(Cat(ParentOf(location), "/", kVersionHintName)).has_value());
+    return LoadFile(location,
+                    storage_->Stat(Cat(ParentOf(location), "/", kVersionHintName)).has_value());
   }
   auto listing = MetadataListing::Find(*storage_, location);
   // Going on from an older file would silently lose the commits that the hint remembers.
-  const uint64_t hinted = listing.has_hint() ? ReadHint(*storage_, listing.folder()).value_or(0) : 0;
+  const uint64_t hinted =
+      listing.has_hint() ? ReadHint(*storage_, listing.folder()).value_or(0) : 0;
   if (hinted > listing.Newest().version) {
     listing = MetadataListing(*storage_, listing.folder());
     if (hinted > listing.Newest().version) {
       const std::string missing = MetadataPath(listing.folder(), hinted);
-      throw CorruptTableError(Cat("The metadata file ", missing, " is missing, though ", kVersionHintName,
-                                  " names it. Restore it, or delete the hint to go on from version ",
-                                  listing.Newest().version, "."),
-                              missing);
+      throw CorruptTableError(
+          Cat("The metadata file ", missing, " is missing, though ", kVersionHintName,
+              " names it. Restore it, or delete the hint to go on from version ",
+              listing.Newest().version, "."),
+          missing);
     }
   }
   return LoadNewest(std::move(listing), nullptr);
@@ -138,8 +143,8 @@ StoredTable FolderCatalog::Create(const TableMetadata& metadata) {
   const std::string text = MetadataToJson(metadata);
   if (!listing.files().empty() || !MetadataListing(*storage_, root).files().empty() ||
       !Publish(listing.folder(), 1, text)) {
-    throw TableExistsError(Cat("A table already exists at ", root, ". Open it, or choose another place."),
-                           root);
+    throw TableExistsError(
+        Cat("A table already exists at ", root, ". Open it, or choose another place."), root);
   }
   BestEffort([&] { storage_->Replace(Cat(listing.folder(), "/", kVersionHintName), "1"); });
   BestEffort([&] { AdvanceHint(listing, 1); });
@@ -158,7 +163,8 @@ StoredTable FolderCatalog::Commit(const StoredTable& base, const CommitRequest& 
 
 StoredTable FolderCatalog::Replace(const StoredTable& base, const TableMetadata& next) {
   TableMetadata logged = next;
-  if (NormalizePath(next.location) == NormalizePath(base.metadata->location)) LogPreviousVersion(logged, base);
+  if (NormalizePath(next.location) == NormalizePath(base.metadata->location))
+    LogPreviousVersion(logged, base);
   const std::string text = MetadataToJson(logged);
   const uint64_t version = base.version + 1;
   const std::string path = MetadataPath(ParentOf(base.metadata_location), version);
@@ -171,7 +177,8 @@ StoredTable FolderCatalog::Replace(const StoredTable& base, const TableMetadata&
   bool base_is_there = false;
   BestEffort([&] { base_is_there = storage_->Stat(base.metadata_location).has_value(); });
   if (!base_is_there) {
-    ThrowUnknownOutcome(version, "The version before it can no longer be seen, so the table may have moved on.");
+    ThrowUnknownOutcome(
+        version, "The version before it can no longer be seen, so the table may have moved on.");
   }
   BestEffort([&] { AdvanceHint(listing, version); });
   BestEffort([&] { PruneOldVersions(listing, committed); });
@@ -184,9 +191,10 @@ void FolderCatalog::ConfirmNewest(const StoredTable& base, const MetadataListing
   if (newest.version != base.version) ThrowOvertaken(base.version, newest.version);
   if (std::hash<std::string>()(ReadMetadataText(*storage_, listing.PathOf(newest))) !=
       base.metadata->file_hash) {
-    throw ConflictError(Cat("The table at ", base.root, " was replaced by another since it was opened. ",
-                            "Nothing was changed. Open it again."),
-                        base.version, newest.version);
+    throw ConflictError(
+        Cat("The table at ", base.root, " was replaced by another since it was opened. ",
+            "Nothing was changed. Open it again."),
+        base.version, newest.version);
   }
 }
 
@@ -237,7 +245,8 @@ void FolderCatalog::AdvanceHint(const MetadataListing& listing, uint64_t version
 void FolderCatalog::PruneOldVersions(const MetadataListing& listing, const StoredTable& committed) {
   const TableMetadata& metadata = *committed.metadata;
   const bool is_ours = metadata.Property(property::kFormatVersion).has_value();
-  if (committed.other_catalog || !FlagProperty(metadata, property::kDeleteOldMetadata, is_ours)) return;
+  if (committed.other_catalog || !FlagProperty(metadata, property::kDeleteOldMetadata, is_ours))
+    return;
   const auto kept = static_cast<uint64_t>(
       std::max(kMinKeptVersions, NumberProperty(metadata, property::kPreviousVersions, 0)));
   for (const MetadataName& file : listing.files()) {

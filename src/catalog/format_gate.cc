@@ -9,7 +9,8 @@ namespace {
 
 std::optional<std::pair<int64_t, int64_t>> MajorAndMinor(std::string_view version) {
   const auto parts = Split(version.substr(0, version.find_first_of("-+")), '.');
-  if (parts.size() != 3 || !std::ranges::all_of(parts, [](auto& p) { return ParseInteger(p) >= 0; })) {
+  if (parts.size() != 3 ||
+      !std::ranges::all_of(parts, [](auto& p) { return ParseInteger(p) >= 0; })) {
     return std::nullopt;
   }
   return std::pair(*ParseInteger(parts[0]), *ParseInteger(parts[1]));
@@ -18,10 +19,11 @@ std::optional<std::pair<int64_t, int64_t>> MajorAndMinor(std::string_view versio
 void RequireAccess(const TableMetadata& metadata, Access needed) {
   const auto found = metadata.Property(property::kFormatVersion);
   if (!found || AccessTo(*found) >= needed) return;
-  throw UnsupportedError(Cat("The table has the Intarsia format '", *found, "', which this release (format ",
-                             kTableFormat, ") cannot ", needed == Access::kRead ? "read" : "write",
-                             ". Please upgrade Intarsia."),
-                         metadata.file);
+  throw UnsupportedError(
+      Cat("The table has the Intarsia format '", *found, "', which this release (format ",
+          kTableFormat, ") cannot ", needed == Access::kRead ? "read" : "write",
+          ". Please upgrade Intarsia."),
+      metadata.file);
 }
 
 }  // namespace
@@ -44,16 +46,21 @@ void CheckReadable(const TableMetadata& metadata) {
   }
   const auto keys = metadata.other_members.find("encryption-keys");
   if (metadata.Property("encryption.key-id") ||
-      (keys != metadata.other_members.end() && keys->second.view().find('{') != std::string_view::npos)) {
-    throw UnsupportedError("The table is encrypted, and encryption is not supported.", metadata.file);
+      (keys != metadata.other_members.end() &&
+       keys->second.view().find('{') != std::string_view::npos)) {
+    throw UnsupportedError("The table is encrypted, and encryption is not supported.",
+                           metadata.file);
   }
 }
 
-void CheckFormatIsWritable(const TableMetadata& metadata) { RequireAccess(metadata, Access::kWrite); }
+void CheckFormatIsWritable(const TableMetadata& metadata) {
+  RequireAccess(metadata, Access::kWrite);
+}
 
 std::vector<std::string> ReaderFeatures(const TableMetadata& metadata) {
   std::vector<std::string> features;
-  for (const std::string& part : Split(metadata.Property(property::kReaderFeatures).value_or(""), ',')) {
+  for (const std::string& part :
+       Split(metadata.Property(property::kReaderFeatures).value_or(""), ',')) {
     if (!Trim(part).empty()) features.emplace_back(Trim(part));
   }
   return features;
@@ -63,7 +70,8 @@ bool HasReaderFeature(const TableMetadata& metadata, std::string_view feature) {
   return std::ranges::count(ReaderFeatures(metadata), feature) > 0;
 }
 
-void DeclareReaderFeature(const TableMetadata& base, const std::string& feature, MetadataUpdates& updates) {
+void DeclareReaderFeature(const TableMetadata& base, const std::string& feature,
+                          MetadataUpdates& updates) {
   if (HasReaderFeature(base, feature)) return;
   std::vector<std::string> features = ReaderFeatures(base);
   features.push_back(feature);

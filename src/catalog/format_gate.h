@@ -24,6 +24,7 @@ void CheckFormatIsWritable(const TableMetadata& metadata);
 
 std::vector<std::string> ReaderFeatures(const TableMetadata& metadata);
 bool HasReaderFeature(const TableMetadata& metadata, std::string_view feature);
-void DeclareReaderFeature(const TableMetadata& base, const std::string& feature, MetadataUpdates& updates);
+void DeclareReaderFeature(const TableMetadata& base, const std::string& feature,
+                          MetadataUpdates& updates);
 
 }  // namespace intarsia

@@ -11,9 +11,9 @@ namespace intarsia {
 namespace {
 
 [[noreturn]] void ThrowNoTable(const std::string& location) {
-  TableNotFoundError error(
-      Cat("There is no Iceberg table at ", location, ": no metadata file was found. Check the path."),
-      location);
+  TableNotFoundError error(Cat("There is no Iceberg table at ", location,
+                               ": no metadata file was found. Check the path."),
+                           location);
   error.set_table_root(location);
   throw error;  // NOLINT(misc-throw-by-value-catch-by-reference)
 }
@@ -21,7 +21,8 @@ namespace {
 }  // namespace
 
 bool IsMetadataFileName(std::string_view name) {
-  return !name.starts_with('.') && (name.ends_with(".metadata.json") || name.ends_with(".metadata.json.gz"));
+  return !name.starts_with('.') &&
+         (name.ends_with(".metadata.json") || name.ends_with(".metadata.json.gz"));
 }
 
 std::optional<MetadataName> ParseMetadataName(std::string_view name) {
@@ -33,8 +34,9 @@ std::optional<MetadataName> ParseMetadataName(std::string_view name) {
   const std::string_view suffix = rest.substr(digits);
   // A bare UUID may begin with eight digits and a dash, but then no second UUID follows.
   const bool is_bare_uuid = digits == 8 && rest.find('.') == 36;
-  const bool fits = from_catalog ? suffix.starts_with('-') && !is_bare_uuid
-                                 : suffix.starts_with(".metadata.") || suffix.starts_with(".gz.metadata.");
+  const bool fits = from_catalog
+                        ? suffix.starts_with('-') && !is_bare_uuid
+                        : suffix.starts_with(".metadata.") || suffix.starts_with(".gz.metadata.");
   if (!number || !fits) return std::nullopt;
   return MetadataName{std::string(name), static_cast<uint64_t>(*number) + (from_catalog ? 1 : 0),
                       from_catalog};
@@ -44,7 +46,8 @@ std::string MetadataPath(const std::string& folder, uint64_t version) {
   return Cat(folder, "/v", version, ".metadata.json");
 }
 
-MetadataListing::MetadataListing(Storage& storage, std::string folder) : folder_(std::move(folder)) {
+MetadataListing::MetadataListing(Storage& storage, std::string folder)
+    : folder_(std::move(folder)) {
   for (const std::string& name : storage.List(folder_)) {
     if (auto parsed = ParseMetadataName(name)) files_.push_back(*std::move(parsed));
     if (name == kVersionHintName) has_hint_ = true;
@@ -95,7 +98,8 @@ std::string ReadMetadataText(Storage& storage, const std::string& path) {
 
 std::optional<uint64_t> ReadHint(Storage& storage, const std::string& folder) {
   try {
-    const int64_t number = ParseInteger(Trim(storage.ReadAll(Cat(folder, "/", kVersionHintName)))).value_or(-1);
+    const int64_t number =
+        ParseInteger(Trim(storage.ReadAll(Cat(folder, "/", kVersionHintName)))).value_or(-1);
     return number >= 0 ? std::optional<uint64_t>(number) : std::nullopt;
   } catch (const FileNotFoundError&) {
     return std::nullopt;

@@ -33,8 +33,9 @@ const char* Expectation(const std::string& key, const std::string& value) {
                     kRowGroupRows, kPageSize, kPageRows, kDictionarySize})) {
     return unless(number > 0, "a whole number above 0");
   }
-  if (IsOneOf(key, {kMaxSnapshotAgeMs, kMinCountToMerge, kPreviousVersions, "commit.retry.num-retries",
-                    "write.metadata.metrics.max-inferred-column-defaults"})) {
+  if (IsOneOf(key,
+              {kMaxSnapshotAgeMs, kMinCountToMerge, kPreviousVersions, "commit.retry.num-retries",
+               "write.metadata.metrics.max-inferred-column-defaults"})) {
     return unless(number >= 0, "a whole number, 0 or more");
   }
   if (key == kCompressionLevel) return unless(number >= -22 && number <= 22, "a number up to 22");
@@ -43,18 +44,21 @@ const char* Expectation(const std::string& key, const std::string& value) {
     return unless(IsOneOf(word, {"true", "false"}), "true or false");
   }
   if (IsOneOf(key, {kDeleteMode, "write.update.mode", "write.merge.mode"})) {
-    return unless(IsOneOf(word, {"copy-on-write", "merge-on-read"}), "copy-on-write or merge-on-read");
+    return unless(IsOneOf(word, {"copy-on-write", "merge-on-read"}),
+                  "copy-on-write or merge-on-read");
   }
   if (key == kCodec) {
     return unless(ParseCodec(word).has_value(), "zstd, snappy, gzip, lz4, brotli or uncompressed");
   }
-  if (key == "write.metadata.metrics.default" || key.starts_with("write.metadata.metrics.column.")) {
+  if (key == "write.metadata.metrics.default" ||
+      key.starts_with("write.metadata.metrics.column.")) {
     return unless(MetricsPolicy::ParseMode(word).has_value(), "none, counts, truncate(N) or full");
   }
   if (key == kFileFormat) return unless(IsOneOf(word, {"parquet", "orc", "avro"}), "parquet");
   if (key == kNameMapping) return unless(IsNameMapping(value), "a name mapping in JSON");
   if (key == kDataPath || key == kMetadataPath) {
-    return unless(value.starts_with('/') || value.find(":/") != std::string::npos, "an absolute path");
+    return unless(value.starts_with('/') || value.find(":/") != std::string::npos,
+                  "an absolute path");
   }
   return nullptr;
 }
@@ -88,11 +92,13 @@ void CheckUserProperty(const std::string& key, const std::optional<std::string>&
   if (Trim(key).empty()) throw InputError("A table property needs a name.");
   // Forgetting list sizes is the way out when another engine has broken them.
   if (key.starts_with("intarsia.") && (value || key != property::kFixedSizeLists)) {
-    throw InputError(Cat("The table property ", key, " is kept by Intarsia and cannot be changed."));
+    throw InputError(
+        Cat("The table property ", key, " is kept by Intarsia and cannot be changed."));
   }
   if (value) CheckPropertyValue(key, *value);
   if (value && key == property::kFileFormat && AsciiLower(*value) != "parquet") {
-    throw UnsupportedError(Cat("Only Parquet data is supported, so ", key, " cannot be ", *value, "."));
+    throw UnsupportedError(
+        Cat("Only Parquet data is supported, so ", key, " cannot be ", *value, "."));
   }
 }
 

@@ -9,7 +9,8 @@ namespace {
 // "7:384,9:3", by the lists' field ids.
 std::map<int, int> ListSizes(const TableMetadata& metadata) {
   std::map<int, int> sizes;
-  for (const std::string& entry : Split(metadata.Property(property::kFixedSizeLists).value_or(""), ',')) {
+  for (const std::string& entry :
+       Split(metadata.Property(property::kFixedSizeLists).value_or(""), ',')) {
     const auto parts = Split(entry, ':');
     const int64_t id = parts.size() == 2 ? ParseInteger(parts[0]).value_or(-1) : -1;
     const int64_t size = parts.size() == 2 ? ParseInteger(parts[1]).value_or(-1) : -1;
@@ -38,7 +39,8 @@ TimeSeriesKey ReadKey(const TableMetadata& metadata, const std::string& ids) {
   TimeSeriesKey key;
   for (const std::string& text : Split(ids, ',')) {
     const int64_t id = ParseInteger(text).value_or(-1);
-    const FieldRoute* route = id <= INT32_MAX ? metadata.schema->FindRoute(static_cast<int>(id)) : nullptr;
+    const FieldRoute* route =
+        id <= INT32_MAX ? metadata.schema->FindRoute(static_cast<int>(id)) : nullptr;
     if (route == nullptr || !route->children.empty() || route->field->type.is_nested()) {
       throw Malformed(Cat("the key column with the id ", text, " is no longer in the schema"));
     }
@@ -74,7 +76,8 @@ std::shared_ptr<const Schema> VisibleSchema(const TableMetadata& metadata,
   if (metadata.Property(property::kPendingSchema) && !metadata.current_snapshot_id()) {
     return std::make_shared<Schema>(stored->id(), Fields());
   }
-  const auto sizes = WhileReading("metadata file", metadata.file, [&] { return ListSizes(metadata); });
+  const auto sizes =
+      WhileReading("metadata file", metadata.file, [&] { return ListSizes(metadata); });
   if (sizes.empty()) return stored;
   Fields fields = stored->fields();
   EditFields(fields, [&](Field& field) {
@@ -85,7 +88,8 @@ std::shared_ptr<const Schema> VisibleSchema(const TableMetadata& metadata,
 }
 
 std::shared_ptr<const Schema> ChangeSchema(const TableMetadata& base, Fields fields,
-                                           std::vector<int> identifier_ids, MetadataUpdates& updates) {
+                                           std::vector<int> identifier_ids,
+                                           MetadataUpdates& updates) {
   CheckSchemaLimits(fields);
   int last_column_id = base.last_column_id;
   // Sizes of dropped lists stay, for scans of earlier versions.
@@ -93,7 +97,8 @@ std::shared_ptr<const Schema> ChangeSchema(const TableMetadata& base, Fields fie
   auto sizes = old_sizes;
   VisitFields(fields, [&](const Field& field) {
     last_column_id = std::max(last_column_id, field.id);
-    if (field.type.id == TypeId::kList && field.type.length > 0) sizes[field.id] = field.type.length;
+    if (field.type.id == TypeId::kList && field.type.length > 0)
+      sizes[field.id] = field.type.length;
   });
   if (sizes != old_sizes) {
     std::vector<std::string> entries;

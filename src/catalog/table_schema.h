@@ -27,6 +27,7 @@ std::shared_ptr<const Schema> VisibleSchema(const TableMetadata& metadata,
 
 // Makes `fields` the current schema, and records their list sizes. Returns the schema.
 std::shared_ptr<const Schema> ChangeSchema(const TableMetadata& base, Fields fields,
-                                           std::vector<int> identifier_ids, MetadataUpdates& updates);
+                                           std::vector<int> identifier_ids,
+                                           MetadataUpdates& updates);
 
 }  // namespace intarsia

@@ -33,7 +33,8 @@ void ManifestCache::Add(const ManifestFile& manifest, const ManifestEntriesPtr& 
   constexpr size_t kMaxBytes = size_t{128} << 20;
   size_t size_bytes = 0;
   for (const auto& [status, file] : *entries) {
-    size_bytes += sizeof(DataFile) + file->path.size() + (file->metrics.size() * sizeof(ColumnMetrics));
+    size_bytes +=
+        sizeof(DataFile) + file->path.size() + (file->metrics.size() * sizeof(ColumnMetrics));
   }
   const std::scoped_lock lock(mutex_);
   if (size_bytes_ + size_bytes > kMaxBytes) {
@@ -83,18 +84,20 @@ TableStatePtr TableState::Newest() const {
   const bool is_same_table = found.uuid == metadata().uuid || metadata().uuid.empty() ||
                              (is_moved_ && newest.version > version());
   if (!is_same_table || newest.version < version()) {
-    throw ConflictError(Cat("The table at ", root(), " was replaced by another since it was opened. ",
-                            "Nothing was changed. Open it again."),
-                        version(), newest.version);
+    throw ConflictError(
+        Cat("The table at ", root(), " was replaced by another since it was opened. ",
+            "Nothing was changed. Open it again."),
+        version(), newest.version);
   }
-  return newest.metadata == stored_.metadata ? std::make_shared<TableState>(*this) : At(std::move(newest));
+  return newest.metadata == stored_.metadata ? std::make_shared<TableState>(*this)
+                                             : At(std::move(newest));
 }
 
 const PartitionSpec& TableState::Spec(int id) const {
   const auto found = specs_.find(id);
   if (found != specs_.end()) return found->second;
-  throw CorruptTableError(Cat("The metadata file ", metadata().file, " lacks the partition spec ", id,
-                              ", which a manifest uses."),
+  throw CorruptTableError(Cat("The metadata file ", metadata().file, " lacks the partition spec ",
+                              id, ", which a manifest uses."),
                           metadata().file);
 }
 
@@ -108,14 +111,16 @@ std::string TableState::Resolve(const std::string& recorded_path) const {
   return root() + path.substr(recorded_root_.size());
 }
 
-std::shared_ptr<InputFile> TableState::Open(std::string_view kind, const std::string& recorded_path) const {
+std::shared_ptr<InputFile> TableState::Open(std::string_view kind,
+                                            const std::string& recorded_path) const {
   const std::string path = Resolve(recorded_path);
   try {
     return storage_->Open(path);
   } catch (const FileNotFoundError&) {
-    throw CorruptTableError(Cat("The ", kind, " ", path, " is missing. If its snapshot has expired ",
-                                "since the table was opened, call refresh(); else restore the file."),
-                            path);
+    throw CorruptTableError(
+        Cat("The ", kind, " ", path, " is missing. If its snapshot has expired ",
+            "since the table was opened, call refresh(); else restore the file."),
+        path);
   }
 }
 
@@ -138,8 +143,9 @@ ManifestFiles TableState::Manifests(const std::optional<Snapshot>& snapshot) con
   }
   for (const std::string& path : snapshot->manifests) {
     const std::string bytes = ReadAll("manifest", path);
-    manifests.push_back({path, std::ssize(bytes),
-                         WhileReading("manifest", Resolve(path), [&] { return ReadManifestSpecId(bytes); })});
+    manifests.push_back({path, std::ssize(bytes), WhileReading("manifest", Resolve(path), [&] {
+                           return ReadManifestSpecId(bytes);
+                         })});
     manifests.back().added_snapshot_id = snapshot->id;
   }
   return manifests;

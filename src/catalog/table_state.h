@@ -32,7 +32,8 @@ class ManifestCache {
 // Immutable. Making one checks that this release can read the table.
 class TableState {
  public:
-  TableState(std::shared_ptr<Catalog> catalog, StoredTable stored, std::shared_ptr<ManifestCache> cache);
+  TableState(std::shared_ptr<Catalog> catalog, StoredTable stored,
+             std::shared_ptr<ManifestCache> cache);
 
   // Another version of the same table.
   std::shared_ptr<const TableState> At(StoredTable stored) const;
@@ -67,7 +68,8 @@ class TableState {
   ManifestFiles Manifests(const std::optional<Snapshot>& snapshot) const;
   // Whoever is about to delete files must see the table as it is stored, not as we remember it.
   enum class Reading : uint8_t { kCached, kFromStorage };
-  ManifestEntriesPtr Entries(const ManifestFile& manifest, Reading reading = Reading::kCached) const;
+  ManifestEntriesPtr Entries(const ManifestFile& manifest,
+                             Reading reading = Reading::kCached) const;
 
  private:
   std::string ReadAll(std::string_view kind, const std::string& recorded_path) const;

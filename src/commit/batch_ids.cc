@@ -49,25 +49,29 @@ bool IsBatchCommitted(const TableMetadata& metadata, const std::string& batch_id
     return std::ranges::any_of(Ancestors(metadata), [&](const MetadataItem* snapshot) {
       // Without an escape, text that lacks the id's bytes cannot hold it.
       const std::string_view text = snapshot->text.view();
-      const bool may_hold = text.find(batch_id) != std::string_view::npos || text.find('\\') != std::string_view::npos;
+      const bool may_hold = text.find(batch_id) != std::string_view::npos ||
+                            text.find('\\') != std::string_view::npos;
       return may_hold && BatchIdOf(*snapshot) == batch_id;
     });
   });
 }
 
-void PreserveBatchIds(const TableMetadata& base, const std::set<int64_t>& expiring, MetadataUpdates& updates) {
+void PreserveBatchIds(const TableMetadata& base, const std::set<int64_t>& expiring,
+                      MetadataUpdates& updates) {
   std::vector<std::string> kept = ExpiredFingerprints(base);
   const size_t before = kept.size();
   WhileReading("metadata file", base.file, [&] {
     // Behind the first expired ancestor, even a kept one can no longer be reached.
     std::vector<const MetadataItem*> lost = Ancestors(base);
-    lost.erase(lost.begin(), std::ranges::find_if(lost, [&](auto* item) { return expiring.contains(item->id); }));
+    lost.erase(lost.begin(),
+               std::ranges::find_if(lost, [&](auto* item) { return expiring.contains(item->id); }));
     for (const MetadataItem* snapshot : std::views::reverse(lost)) {
       if (const auto id = BatchIdOf(*snapshot)) kept.push_back(Fingerprint(*id));
     }
   });
   if (kept.size() == before) return;
-  kept.erase(kept.begin(), kept.end() - static_cast<ptrdiff_t>(std::min(kept.size(), kKeptBatchIds)));
+  kept.erase(kept.begin(),
+             kept.end() - static_cast<ptrdiff_t>(std::min(kept.size(), kKeptBatchIds)));
   updates.SetProperty(property::kExpiredBatchIds, Join(kept, ","));
 }
 

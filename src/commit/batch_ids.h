@@ -10,7 +10,9 @@ namespace intarsia {
 
 bool IsBatchCommitted(const TableMetadata& metadata, const std::string& batch_id);
 
-// Moves the ids that expiring these snapshots would lose to a property that holds the latest 10,000.
-void PreserveBatchIds(const TableMetadata& base, const std::set<int64_t>& expiring, MetadataUpdates& updates);
+// Moves the ids that expiring these snapshots would lose to a property that holds the latest
+// 10,000.
+void PreserveBatchIds(const TableMetadata& base, const std::set<int64_t>& expiring,
+                      MetadataUpdates& updates);
 
 }  // namespace intarsia

@@ -15,9 +15,9 @@ struct Changes {
 
   // The commit adds a snapshot if this is set: "append", "overwrite" or "delete".
   std::string operation;
-  DataFiles added;         // Data and delete files.
-  FileVersions removed;    // Each takes along the deletes that apply to it alone.
-  DataFiles superseded;    // Delete files that the added ones make needless.
+  DataFiles added;       // Data and delete files.
+  FileVersions removed;  // Each takes along the deletes that apply to it alone.
+  DataFiles superseded;  // Delete files that the added ones make needless.
   Properties summary;
 
   // A whole document, in place of all the above, and the staged files that it names.

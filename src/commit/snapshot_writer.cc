@@ -32,7 +32,8 @@ DataFiles RemovedFiles(const Changes& changes) {
                          [](const DataFilePtr& file) { return ReferencedFile(*file).has_value(); });
   }
   std::unordered_set<std::string> seen;
-  std::erase_if(removed, [&](const DataFilePtr& file) { return !seen.insert(file->Identity()).second; });
+  std::erase_if(removed,
+                [&](const DataFilePtr& file) { return !seen.insert(file->Identity()).second; });
   return removed;
 }
 
@@ -71,14 +72,17 @@ class SnapshotWriter {
     if (metadata_.format_version >= 3) AssignRowIds(manifests);
     snapshot_.summary = Summarize(changes_, removed_, manifests, parent_);
     snapshot_.summary[summary::kVersion] = std::to_string(base_.version() + 1);
-    snapshot_.manifest_list = files_.WriteMetadataFile(
-        Cat("snap-", snapshot_.id, "-"), WriteManifestList(manifests, snapshot_, metadata_.format_version));
+    snapshot_.manifest_list =
+        files_.WriteMetadataFile(Cat("snap-", snapshot_.id, "-"),
+                                 WriteManifestList(manifests, snapshot_, metadata_.format_version));
     written_.insert(snapshot_.manifest_list);
     return snapshot_;
   }
 
  private:
-  static ManifestKind KindOf(const DataFile& file) { return {file.content != Content::kData, file.spec_id}; }
+  static ManifestKind KindOf(const DataFile& file) {
+    return {file.content != Content::kData, file.spec_id};
+  }
 
   ManifestEntry Stamped(EntryStatus status, const DataFile& file) const {
     auto copy = std::make_shared<DataFile>(file);
@@ -95,7 +99,8 @@ class SnapshotWriter {
   }
 
   // The manifest's live files as entries of the new snapshot.
-  ManifestEntries Carry(const ManifestFile& manifest, const std::unordered_set<std::string>& removed) const {
+  ManifestEntries Carry(const ManifestFile& manifest,
+                        const std::unordered_set<std::string>& removed) const {
     ManifestEntries carried;
     const ManifestEntriesPtr entries = base_.Entries(manifest);
     for (const auto& [status, file] : *entries) {
@@ -119,7 +124,9 @@ class SnapshotWriter {
     ParallelFor(manifests.size(), [&](size_t i) {
       ManifestFile& manifest = drafts[i].manifest = manifests[i];
       if (!manifest.has_counts()) manifest.CountEntries(*base_.Entries(manifest));
-      if (manifest.is_known_empty() || !touched.contains({manifest.holds_deletes, manifest.spec_id})) return;
+      if (manifest.is_known_empty() ||
+          !touched.contains({manifest.holds_deletes, manifest.spec_id}))
+        return;
       ManifestEntries entries = Carry(manifest, removed);
       if (std::ranges::count(entries, EntryStatus::kDeleted, &ManifestEntry::status) > 0) {
         drafts[i].entries = std::move(entries);
@@ -133,15 +140,18 @@ class SnapshotWriter {
       if (draft.file_count() > 0) drafts_[kind].push_back(std::move(draft));
     }
     if (removed.empty()) return;
-    throw ConflictError(Cat("The file ", *removed.begin(), " is no longer in the table. Nothing was changed."),
-                        base_.version(), base_.version());
+    throw ConflictError(
+        Cat("The file ", *removed.begin(), " is no longer in the table. Nothing was changed."),
+        base_.version(), base_.version());
   }
 
   // Drafts are newest first. Merging stops at one that outweighs all before it, so an entry is
   // rewritten a logarithmic number of times.
   void MergeSmallManifests(std::vector<Draft>& drafts) const {
-    const int64_t min_count = std::max<int64_t>(2, NumberProperty(metadata_, property::kMinCountToMerge, 24));
-    if (std::ssize(drafts) < min_count || !FlagProperty(metadata_, property::kMergeManifests, true)) return;
+    const int64_t min_count =
+        std::max<int64_t>(2, NumberProperty(metadata_, property::kMinCountToMerge, 24));
+    if (std::ssize(drafts) < min_count || !FlagProperty(metadata_, property::kMergeManifests, true))
+      return;
     const auto is_small = [&](const Draft& draft) {
       return draft.entries || draft.manifest.length < TargetBytes() / 2;
     };
@@ -150,17 +160,21 @@ class SnapshotWriter {
     int64_t merged = 0;
     for (Draft& draft : drafts) {
       ManifestEntries& entries = *kept[0].entries;
-      if (!is_small(draft) || (2 * merged >= min_count && merged >= 2 && draft.file_count() > std::ssize(entries))) {
+      if (!is_small(draft) ||
+          (2 * merged >= min_count && merged >= 2 && draft.file_count() > std::ssize(entries))) {
         kept.push_back(std::move(draft));
         continue;
       }
-      std::ranges::copy(draft.entries ? *draft.entries : Carry(draft.manifest, {}), std::back_inserter(entries));
+      std::ranges::copy(draft.entries ? *draft.entries : Carry(draft.manifest, {}),
+                        std::back_inserter(entries));
       ++merged;
     }
     drafts = std::move(kept);
   }
 
-  int64_t TargetBytes() const { return NumberProperty(metadata_, property::kManifestSize, 8 << 20); }
+  int64_t TargetBytes() const {
+    return NumberProperty(metadata_, property::kManifestSize, 8 << 20);
+  }
 
   void WriteManifests(ManifestKind kind, const ManifestEntries& entries, ManifestFiles& out) {
     const int64_t target_bytes = TargetBytes();

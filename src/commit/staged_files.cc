@@ -44,7 +44,8 @@ StagedFiles::NewFile StagedFiles::Create(const std::string& folder, std::string_
 
 StagedFiles::NewFile StagedFiles::CreateDataFile(const std::string& partition_folder,
                                                  std::string_view suffix) {
-  return Create(Cat(FolderFor(*state_, property::kDataPath, "data"), "/", partition_folder), "", suffix);
+  return Create(Cat(FolderFor(*state_, property::kDataPath, "data"), "/", partition_folder), "",
+                suffix);
 }
 
 std::string StagedFiles::Write(NewFile file, std::string_view bytes) {
@@ -59,7 +60,9 @@ std::string StagedFiles::WriteDataFile(const std::string& partition_folder, std:
 }
 
 std::string StagedFiles::WriteMetadataFile(std::string_view prefix, std::string_view bytes) {
-  return Write(Create(FolderFor(*state_, property::kMetadataPath, "metadata") + "/", prefix, ".avro"), bytes);
+  return Write(
+      Create(FolderFor(*state_, property::kMetadataPath, "metadata") + "/", prefix, ".avro"),
+      bytes);
 }
 
 void StagedFiles::Finish(std::unique_ptr<OutputFile> output) {
@@ -98,7 +101,8 @@ void StagedFiles::Discard(const std::set<std::string>& paths) {
     // Folders go too if that leaves them empty. What cannot be deleted is only litter.
     try {
       state_->storage().Delete(path);
-      for (auto folder = ParentOf(path); IsInside(folder, root + "/data"); folder = ParentOf(folder)) {
+      for (auto folder = ParentOf(path); IsInside(folder, root + "/data");
+           folder = ParentOf(folder)) {
         state_->storage().Delete(folder);
       }
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)

@@ -18,7 +18,8 @@ void CountFiles(const DataFiles& files, const std::string& verb, Tally& tally) {
       tally[data_verb + "-records"] += file->record_count;
       continue;
     }
-    const std::string kind = verb + (file->content == Content::kPositionDeletes ? "-position" : "-equality");
+    const std::string kind =
+        verb + (file->content == Content::kPositionDeletes ? "-position" : "-equality");
     ++tally[verb + "-delete-files"];
     ++tally[file->is_deletion_vector() ? verb + "-dvs" : kind + "-delete-files"];
     tally[kind + "-deletes"] += file->record_count;
@@ -27,8 +28,8 @@ void CountFiles(const DataFiles& files, const std::string& verb, Tally& tally) {
 
 }  // namespace
 
-Properties Summarize(const Changes& changes, const DataFiles& removed, const ManifestFiles& manifests,
-                     const std::optional<Snapshot>& parent) {
+Properties Summarize(const Changes& changes, const DataFiles& removed,
+                     const ManifestFiles& manifests, const std::optional<Snapshot>& parent) {
   Tally tally = {{"total-data-files", 0}, {"total-delete-files", 0}, {"total-records", 0}};
   CountFiles(changes.added, "added", tally);
   CountFiles(removed, "removed", tally);

@@ -8,7 +8,7 @@
 namespace intarsia {
 
 // The specification's counters, and the changes' own keys. `manifests` are the new snapshot's.
-Properties Summarize(const Changes& changes, const DataFiles& removed, const ManifestFiles& manifests,
-                     const std::optional<Snapshot>& parent);
+Properties Summarize(const Changes& changes, const DataFiles& removed,
+                     const ManifestFiles& manifests, const std::optional<Snapshot>& parent);
 
 }  // namespace intarsia

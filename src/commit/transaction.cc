@@ -17,17 +17,19 @@ using Clock = std::chrono::steady_clock;
 
 void RequireVersion(std::string_view what, uint64_t found, uint64_t expected) {
   if (found == expected) return;
-  throw ConflictError(Cat(what, " is at version ", found, ", not ", expected, ". Nothing was changed. ",
-                          "Call refresh(), check that the change still makes sense, and try again."),
-                      expected, found);
+  throw ConflictError(
+      Cat(what, " is at version ", found, ", not ", expected, ". Nothing was changed. ",
+          "Call refresh(), check that the change still makes sense, and try again."),
+      expected, found);
 }
 
 TableStatePtr StartingState(const TableHandle& handle, std::optional<uint64_t> expected_version) {
   const TableStatePtr held = handle.state();
   if (held->version() == 0) {
-    throw UnsupportedError(Cat("The table was opened from ", held->stored().metadata_location,
-                               ", which has no version in its name or lies outside the table, so it is "
-                               "read-only. Open the table's folder to write."));
+    throw UnsupportedError(
+        Cat("The table was opened from ", held->stored().metadata_location,
+            ", which has no version in its name or lies outside the table, so it is "
+            "read-only. Open the table's folder to write."));
   }
   if (expected_version) RequireVersion("The handle", held->version(), *expected_version);
   TableStatePtr newest = held->Newest();
@@ -52,7 +54,8 @@ Transaction::Transaction(TableHandle& handle, Options options)
   CheckWritable();
   if (base_->stored().other_catalog && !base_->is_moved() &&
       !base_->metadata().Property(property::kOtherCatalog)) {
-    Warn(Cat("The table at ", base_->root(), " has no version hint, so it probably belongs to a catalog ",
+    Warn(Cat("The table at ", base_->root(),
+             " has no version hint, so it probably belongs to a catalog ",
              "that will not see this commit. If that catalog commits again, the table forks."));
   }
 }
@@ -60,9 +63,9 @@ Transaction::Transaction(TableHandle& handle, Options options)
 void Transaction::CheckWritable() const {
   CheckFormatIsWritable(base_->metadata());
   if (base_->is_moved() && !options_.allow_moved) {
-    throw UnsupportedError(Cat("The table at ", base_->root(), " was copied or moved from ",
-                               base_->metadata().location,
-                               ". Call relocate() to make it a table of its own before writing to it."));
+    throw UnsupportedError(Cat(
+        "The table at ", base_->root(), " was copied or moved from ", base_->metadata().location,
+        ". Call relocate() to make it a table of its own before writing to it."));
   }
   if (base_->metadata().format_version < 2 && !options_.allow_format_1) {
     throw UnsupportedError(
@@ -101,7 +104,8 @@ uint64_t Transaction::Commit(const Prepare& prepare, std::optional<int> retries)
 
 StoredTable Transaction::Attempt(Changes changes) {
   const StoredTable& base = base_->stored();
-  if (base.other_catalog && !base_->is_moved() && !base.metadata->Property(property::kOtherCatalog)) {
+  if (base.other_catalog && !base_->is_moved() &&
+      !base.metadata->Property(property::kOtherCatalog)) {
     changes.updates.SetProperty(property::kOtherCatalog, "true");
     if (changes.replacement) changes.replacement->properties[property::kOtherCatalog] = "true";
   }

@@ -66,7 +66,8 @@ class FileWork {
  public:
   template <typename Work>
   Result For(const TableState& base, const FileVersion& version, Work&& work) {
-    const std::string key = Cat(base.schema().id(), "/", base.metadata().format_version, "/", version.Identity());
+    const std::string key =
+        Cat(base.schema().id(), "/", base.metadata().format_version, "/", version.Identity());
     std::unique_lock lock(mutex_);
     if (const auto found = done_.find(key); found != done_.end()) return found->second;
     lock.unlock();

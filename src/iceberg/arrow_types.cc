@@ -98,7 +98,8 @@ void CheckColumnCount(size_t count) {
 }
 
 bool IsSupported(const Field& field) {
-  return field.type.id != TypeId::kUnsupported && std::ranges::all_of(field.type.fields, IsSupported);
+  return field.type.id != TypeId::kUnsupported &&
+         std::ranges::all_of(field.type.fields, IsSupported);
 }
 
 int NestingOf(const Type& type) {

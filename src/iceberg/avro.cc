@@ -23,7 +23,8 @@ class AvroSchemaParser {
       return choice;
     }
     const Json& kind = Member(json, "type");
-    if (kind == "array") return {.kind = AvroKind::kArray, .children = {Parse(Member(json, "items"))}};
+    if (kind == "array")
+      return {.kind = AvroKind::kArray, .children = {Parse(Member(json, "items"))}};
     if (kind == "map") return {.kind = AvroKind::kMap, .children = {Parse(Member(json, "values"))}};
     if (kind != "record" && kind != "fixed" && kind != "enum") return Parse(kind);
 
@@ -52,7 +53,8 @@ class AvroSchemaParser {
         {"null", AvroKind::kNull},   {"boolean", AvroKind::kBoolean}, {"int", AvroKind::kLong},
         {"long", AvroKind::kLong},   {"float", AvroKind::kFloat},     {"double", AvroKind::kDouble},
         {"bytes", AvroKind::kBytes}, {"string", AvroKind::kBytes}};
-    if (const auto found = kPrimitives.find(name); found != kPrimitives.end()) return {found->second};
+    if (const auto found = kPrimitives.find(name); found != kPrimitives.end())
+      return {found->second};
     const auto found = named_.find(ShortName(name));
     if (found == named_.end()) throw Malformed(Cat("the Avro type '", name, "' is not defined"));
     Spend(found->second.second);
@@ -70,7 +72,8 @@ std::string DecodeBlock(const std::string& codec, std::string_view block) {
   if (codec != "snappy") throw Malformed(Cat("its Avro codec '", codec, "' is not supported"));
   ByteReader in(block);
   std::string bytes = Decompress(Compression::kSnappy, in.Bytes(block.size() - 4));
-  if (__builtin_bswap32(in.Fixed<uint32_t>()) != Crc32(bytes)) throw Malformed("a block is damaged");
+  if (__builtin_bswap32(in.Fixed<uint32_t>()) != Crc32(bytes))
+    throw Malformed("a block is damaged");
   return bytes;
 }
 

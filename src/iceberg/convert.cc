@@ -123,7 +123,8 @@ class Converter {
                                                         : ConvertPrimitive(relabelled, type);
   }
 
-  ArrayPtr ConvertChild(const ArrayPtr& input, const Field& field, const arrow::Array* parent) const {
+  ArrayPtr ConvertChild(const ArrayPtr& input, const Field& field,
+                        const arrow::Array* parent) const {
     try {
       return Convert(input, field, parent);
     } catch (Refusal& refusal) {
@@ -151,9 +152,8 @@ class Converter {
       const auto found = unused.extract(from_file_ ? std::to_string(field.id) : field.name);
       const ArrayPtr child = found ? Unwrap(array.GetFlattenedField(found.mapped()))
                                    : RepeatDefault(field, from_file_, array.length());
-      data->child_data.push_back((found || child->null_count() > 0 ? ConvertChild(child, field, &array)
-                                                                   : child)
-                                     ->data());
+      data->child_data.push_back(
+          (found || child->null_count() > 0 ? ConvertChild(child, field, &array) : child)->data());
     }
     if (!from_file_ && !unused.empty()) {
       throw Refusal{-1, Cat("has the field '", unused.begin()->first, "', which the table's ",
@@ -172,7 +172,8 @@ class Converter {
                  ConvertChild(entries.field(1), type.fields[1], nullptr)});
     } catch (Refusal& refusal) {
       if (refusal.row >= 0) {
-        refusal.row = std::ranges::upper_bound(flat.offsets, refusal.row) - flat.offsets.begin() - 1;
+        refusal.row =
+            std::ranges::upper_bound(flat.offsets, refusal.row) - flat.offsets.begin() - 1;
       }
       throw;
     }
@@ -192,10 +193,9 @@ class Converter {
     }
     const ArrowType stored = StoredType(type);
     const ArrayPtr items = ConvertItems(flat, type, stored);
-    auto offsets = type.id == TypeId::kList
-                       ? arrow::Buffer::FromVector(std::move(flat.offsets))
-                       : arrow::Buffer::FromVector(
-                             std::vector<int32_t>(flat.offsets.begin(), flat.offsets.end()));
+    auto offsets = type.id == TypeId::kList ? arrow::Buffer::FromVector(std::move(flat.offsets))
+                                            : arrow::Buffer::FromVector(std::vector<int32_t>(
+                                                  flat.offsets.begin(), flat.offsets.end()));
     return arrow::MakeArray(arrow::ArrayData::Make(stored, array.length(),
                                                    {ValidityOf(array), std::move(offsets)},
                                                    {items->data()}, array.null_count()));
@@ -210,9 +210,9 @@ ArrayPtr ConvertInput(const ArrayPtr& input, const Field& field, int64_t first_r
   try {
     return Converter(/*from_file=*/false).Convert(input, field);
   } catch (const Refusal& refusal) {
-    throw SchemaMismatchError(Cat(
-        refusal.row < 0 ? "The" : Cat("In source row ", first_row + refusal.row, ", the"),
-        " column '", field.name, refusal.path, "' ", refusal.reason, ". Nothing was changed."));
+    throw SchemaMismatchError(
+        Cat(refusal.row < 0 ? "The" : Cat("In source row ", first_row + refusal.row, ", the"),
+            " column '", field.name, refusal.path, "' ", refusal.reason, ". Nothing was changed."));
   }
 }
 

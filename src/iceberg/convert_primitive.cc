@@ -88,7 +88,8 @@ ArrayPtr CastExactly(const ArrayPtr& array, const Type& type) {
     return arrow::compute::Cast(part, StoredType(type));
   };
   if (auto result = cast(*array); result.ok()) return *std::move(result);
-  RefuseInexact(*array, FirstBadRow(*array, [&](const auto& part) { return cast(part).ok(); }), type);
+  RefuseInexact(*array, FirstBadRow(*array, [&](const auto& part) { return cast(part).ok(); }),
+                type);
 }
 
 // A decimal becomes the nearest float if that still reads as the same digits.
@@ -195,8 +196,8 @@ void CheckUtf8(const arrow::LargeStringArray& text) {
 ArrayPtr ConvertBytes(const ArrayPtr& array, const Type& type) {
   const auto id = array->type_id();
   const bool is_text = arrow::is_string(id) || id == arrow::Type::STRING_VIEW;
-  const bool is_binary =
-      arrow::is_binary(id) || id == arrow::Type::BINARY_VIEW || id == arrow::Type::FIXED_SIZE_BINARY;
+  const bool is_binary = arrow::is_binary(id) || id == arrow::Type::BINARY_VIEW ||
+                         id == arrow::Type::FIXED_SIZE_BINARY;
   if (type.id == TypeId::kString && is_text) {
     ArrayPtr text = CastArray(array, arrow::large_utf8());
     CheckUtf8(static_cast<const arrow::LargeStringArray&>(*text));

@@ -23,19 +23,22 @@ const Field& ColumnOf(const arrow::FieldRef& reference, const Schema& schema) {
   const std::string* name = (steps != nullptr ? steps->at(0) : reference).name();
   const Field* column = name != nullptr ? schema.FindColumn(*name) : nullptr;
   if (column != nullptr) return *column;
-  throw QueryError(Cat(kBadFilter, ": the table has no column '", name ? *name : reference.ToString(),
-                       "'. Its columns are ", ListNames(NamesOf(schema.fields())), "."));
+  throw QueryError(Cat(kBadFilter, ": the table has no column '",
+                       name ? *name : reference.ToString(), "'. Its columns are ",
+                       ListNames(NamesOf(schema.fields())), "."));
 }
 
 // Extension scalars (UUIDs) are compared by their storage, as the stored form has no extensions.
 Expression WithoutExtensions(const Expression& expression) {
   if (const auto* call = expression.call()) {
     std::vector<Expression> arguments;
-    for (const Expression& argument : call->arguments) arguments.push_back(WithoutExtensions(argument));
+    for (const Expression& argument : call->arguments)
+      arguments.push_back(WithoutExtensions(argument));
     return arrow::compute::call(call->function_name, std::move(arguments), call->options);
   }
   const arrow::Datum* constant = expression.literal();
-  if (constant == nullptr || !constant->is_scalar() || constant->type()->id() != arrow::Type::EXTENSION) {
+  if (constant == nullptr || !constant->is_scalar() ||
+      constant->type()->id() != arrow::Type::EXTENSION) {
     return expression;
   }
   return arrow::compute::literal(constant->scalar_as<arrow::ExtensionScalar>().value);
@@ -63,7 +66,8 @@ class PredicateFinder {
     if (name == "and_kleene" || name == "or_kleene") {
       return {name == "and_kleene" ? Op::kAnd : Op::kOr, {Find(arguments[0]), Find(arguments[1])}};
     }
-    if (name == "if_else") return IfElse(Find(arguments[0]), Find(arguments[1]), Find(arguments[2]));
+    if (name == "if_else")
+      return IfElse(Find(arguments[0]), Find(arguments[1]), Find(arguments[2]));
     return arguments.size() == 2 ? Comparison(*call) : Test(*call);
   }
 
@@ -74,7 +78,8 @@ class PredicateFinder {
   static Predicate Not(Predicate predicate) { return {Op::kNot, {std::move(predicate)}}; }
 
   // DuckDB sends IN as if_else(is_valid(x), is_in(x), null).
-  static Predicate IfElse(const Predicate& condition, const Predicate& then, const Predicate& other) {
+  static Predicate IfElse(const Predicate& condition, const Predicate& then,
+                          const Predicate& other) {
     if (condition.op != Op::kNot || condition.children[0].op != Op::kIsNull) return kOpaque;
     return {Op::kOr, {{Op::kAnd, {condition, then}}, {Op::kAnd, {Not(condition), other}}}};
   }
@@ -99,7 +104,8 @@ class PredicateFinder {
     if (!constants.is_scalar() && !constants.is_array()) return std::nullopt;
     // Arrow compares these in floating point, which is not exact.
     const auto id = constants.type()->id();
-    if (field.type.is_floating() ? arrow::is_decimal(id) : arrow::is_floating(id)) return std::nullopt;
+    if (field.type.is_floating() ? arrow::is_decimal(id) : arrow::is_floating(id))
+      return std::nullopt;
     try {
       const ArrayPtr array = ConvertInput(
           constants.is_array() ? constants.make_array()
@@ -148,7 +154,8 @@ class PredicateFinder {
     }
     if (name == "starts_with" && field->type.id == TypeId::kString) {
       const auto& options = static_cast<const cp::MatchSubstringOptions&>(*call.options);
-      return options.ignore_case ? kOpaque : Predicate::On(*field, Op::kStartsWith, {options.pattern});
+      return options.ignore_case ? kOpaque
+                                 : Predicate::On(*field, Op::kStartsWith, {options.pattern});
     }
     if (name != "is_in") return kOpaque;
     const auto& options = static_cast<const cp::SetLookupOptions&>(*call.options);
@@ -171,7 +178,8 @@ BoundFilter::BoundFilter(const std::optional<Filter>& filter, const Schema& sche
   Expression expression = arrow::compute::literal(true);
   if (filter) {
     const auto* text = std::get_if<std::string>(&*filter);
-    expression = text ? ParseFilter(*text, schema) : WithoutExtensions(std::get<Expression>(*filter));
+    expression =
+        text ? ParseFilter(*text, schema) : WithoutExtensions(std::get<Expression>(*filter));
   }
   std::set<int> seen;
   for (const arrow::FieldRef& reference : arrow::compute::FieldsInExpression(expression)) {
@@ -181,8 +189,8 @@ BoundFilter::BoundFilter(const std::optional<Filter>& filter, const Schema& sche
   arrow_schema_ = StoredSchema(columns_);
   expression_ = Unwrap<QueryError>(expression.Bind(*arrow_schema_), kBadFilter);
   if (expression_.type()->id() != arrow::Type::BOOL) {
-    throw QueryError(Cat(kBadFilter, ": it gives a ", expression_.type()->ToString(),
-                         ", not true or false."));
+    throw QueryError(
+        Cat(kBadFilter, ": it gives a ", expression_.type()->ToString(), ", not true or false."));
   }
   predicate_ = PredicateFinder(schema).Find(expression);
 }
@@ -197,11 +205,13 @@ RowIndices BoundFilter::Select(const Arrays& columns, int64_t rows) const {
   }
   const arrow::BooleanArray mask(result.array());
   RowIndices selected;
-  arrow::internal::VisitSetBitRunsVoid(mask.values(), mask.offset(), rows, [&](int64_t begin, int64_t count) {
-    for (int64_t row = begin; row < begin + count; ++row) {
-      if (mask.IsValid(row)) selected.push_back(static_cast<uint32_t>(row));
-    }
-  });
+  arrow::internal::VisitSetBitRunsVoid(mask.values(), mask.offset(), rows,
+                                       [&](int64_t begin, int64_t count) {
+                                         for (int64_t row = begin; row < begin + count; ++row) {
+                                           if (mask.IsValid(row))
+                                             selected.push_back(static_cast<uint32_t>(row));
+                                         }
+                                       });
   return selected;
 }
 

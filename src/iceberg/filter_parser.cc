@@ -46,9 +46,12 @@ std::string ReadQuoted(std::string_view text, size_t& at) {
 Token ReadToken(std::string_view text, size_t& at) {
   const size_t begin = at;
   const char c = text[at];
-  const auto peek = [&](size_t ahead) { return at + ahead < text.size() ? text[at + ahead] : '\0'; };
+  const auto peek = [&](size_t ahead) {
+    return at + ahead < text.size() ? text[at + ahead] : '\0';
+  };
   if (c == '\'' || c == '"' || c == '`') {
-    return {c == '\'' ? Token::Kind::kString : Token::Kind::kQuotedName, ReadQuoted(text, at), begin};
+    return {c == '\'' ? Token::Kind::kString : Token::Kind::kQuotedName, ReadQuoted(text, at),
+            begin};
   }
   auto kind = Token::Kind::kSymbol;
   if (IsDigit(c) || (c == '.' && IsDigit(peek(1)))) {
@@ -79,7 +82,8 @@ std::vector<Token> Tokenize(std::string_view text) {
 Expression Combine(const char* function, std::span<const Expression> terms) {
   if (terms.size() == 1) return terms[0];
   const size_t half = terms.size() / 2;
-  return cp::call(function, {Combine(function, terms.first(half)), Combine(function, terms.subspan(half))});
+  return cp::call(function,
+                  {Combine(function, terms.first(half)), Combine(function, terms.subspan(half))});
 }
 
 Expression Unknown() { return cp::literal(arrow::MakeNullScalar(arrow::boolean())); }
@@ -122,7 +126,9 @@ class FilterParser {
   void Expect(std::string_view text) {
     if (!Accept(text)) Fail(Cat("expected '", text, "'"));
   }
-  [[noreturn]] void Fail(std::string_view problem) const { FailFilter(text_, Peek().offset, problem); }
+  [[noreturn]] void Fail(std::string_view problem) const {
+    FailFilter(text_, Peek().offset, problem);
+  }
 
   Expression Disjunction(int depth) {
     std::vector<Expression> alternatives;
@@ -168,7 +174,8 @@ class FilterParser {
       }
       if (At("timestamp") || At("timestamptz") || At("date") || At("time") || At("uuid")) ++next_;
     }
-    if (Peek().kind == Token::Kind::kString) return Literal{Literal::Kind::kString, tokens_[next_++].text};
+    if (Peek().kind == Token::Kind::kString)
+      return Literal{Literal::Kind::kString, tokens_[next_++].text};
     const std::string sign = At("-") || At("+") ? tokens_[next_++].text : "";
     if (Peek().kind == Token::Kind::kNumber) {
       return Literal{Literal::Kind::kNumber, sign + tokens_[next_++].text};
@@ -219,10 +226,12 @@ class FilterParser {
     std::vector<arrow::FieldRef> steps;
     for (const std::string& name : path) {
       const bool has_fields = field == nullptr || field->type.id == TypeId::kStruct;
-      field = has_fields ? FindByName(field ? field->type.fields : schema_.fields(), name) : nullptr;
+      field =
+          has_fields ? FindByName(field ? field->type.fields : schema_.fields(), name) : nullptr;
       if (field == nullptr) {
-        FailFilter(text_, offset, Cat("the table has no column '", dotted, "'. Its columns are ",
-                                      ListNames(NamesOf(schema_.fields()))));
+        FailFilter(text_, offset,
+                   Cat("the table has no column '", dotted, "'. Its columns are ",
+                       ListNames(NamesOf(schema_.fields()))));
       }
       steps.emplace_back(field->name);
     }
@@ -257,9 +266,11 @@ class FilterParser {
     const Expression& x = column.reference;
     const Type& type = column.field->type;
     if (Accept("null")) return cp::is_null(x);
-    if (type.is_floating() && Accept("nan")) return cp::and_(cp::is_valid(x), cp::call("is_nan", {x}));
+    if (type.is_floating() && Accept("nan"))
+      return cp::and_(cp::is_valid(x), cp::call("is_nan", {x}));
     if (type.id == TypeId::kBoolean && Accept("true")) return cp::and_(cp::is_valid(x), x);
-    if (type.id == TypeId::kBoolean && Accept("false")) return cp::and_(cp::is_valid(x), cp::not_(x));
+    if (type.id == TypeId::kBoolean && Accept("false"))
+      return cp::and_(cp::is_valid(x), cp::not_(x));
     Fail(At("nan") ? Cat("'", column.field->name, "' is not a float or a double")
                    : std::string("expected NULL or NAN"));
   }
@@ -267,10 +278,11 @@ class FilterParser {
   TypedLiteral Typed(const ColumnTerm& column, const Literal& literal) const {
     auto typed = TypeLiteral(literal, column.field->type);
     if (!typed) {
-      FailFilter(text_, tokens_[next_ - 1].offset,
-                 Cat("the column '", column.field->name, "' has the type ", ToString(column.field->type),
-                     ", and cannot be compared with '",
-                     literal.kind == Literal::Kind::kBytes ? Hex(literal.text) : literal.text, "'"));
+      FailFilter(
+          text_, tokens_[next_ - 1].offset,
+          Cat("the column '", column.field->name, "' has the type ", ToString(column.field->type),
+              ", and cannot be compared with '",
+              literal.kind == Literal::Kind::kBytes ? Hex(literal.text) : literal.text, "'"));
     }
     return *std::move(typed);
   }
@@ -279,7 +291,8 @@ class FilterParser {
     if (literal.kind == Literal::Kind::kNull) return Unknown();
     const auto [value, fit] = Typed(column, literal);
     if (fit != TypedLiteral::Fit::kExact) {
-      if (function == "equal" || function == "not_equal") return column.Constant(function != "equal");
+      if (function == "equal" || function == "not_equal")
+        return column.Constant(function != "equal");
       const bool less = function.starts_with("less");
       if (fit != TypedLiteral::Fit::kJustAbove) {
         return column.Constant(less == (fit == TypedLiteral::Fit::kAboveAll));
@@ -306,8 +319,9 @@ class FilterParser {
     } while (Accept(","));
     Expect(")");
     if (values.empty()) return has_null ? Unknown() : column.Constant(false);
-    const Expression found = cp::call("is_in", {column.reference},
-                                      cp::SetLookupOptions(ArrayFromValues(values, column.field->type)));
+    const Expression found =
+        cp::call("is_in", {column.reference},
+                 cp::SetLookupOptions(ArrayFromValues(values, column.field->type)));
     return cp::or_(found, has_null ? Unknown() : column.Constant(false));
   }
 
@@ -317,10 +331,11 @@ class FilterParser {
     }
     const std::string& pattern = tokens_[next_++].text;
     const size_t special = std::min(pattern.size(), pattern.find_first_of("%_\\"));
-    const Expression starts =
-        cp::call("starts_with", {column.reference}, cp::MatchSubstringOptions(pattern.substr(0, special)));
+    const Expression starts = cp::call("starts_with", {column.reference},
+                                       cp::MatchSubstringOptions(pattern.substr(0, special)));
     if (pattern.substr(special) == "%") return starts;
-    return cp::and_(starts, cp::call("match_like", {column.reference}, cp::MatchSubstringOptions(pattern)));
+    return cp::and_(starts,
+                    cp::call("match_like", {column.reference}, cp::MatchSubstringOptions(pattern)));
   }
 
   std::string_view text_;

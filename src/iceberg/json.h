@@ -26,8 +26,9 @@ T As(const Json& value, std::string_view what) {
   if constexpr (std::is_same_v<T, bool>) {
     fits = value.is_boolean();
   } else if constexpr (std::is_integral_v<T>) {
-    fits = value.is_number_unsigned() ? std::in_range<T>(value.get<uint64_t>())
-                                      : value.is_number_integer() && std::in_range<T>(value.get<int64_t>());
+    fits = value.is_number_unsigned()
+               ? std::in_range<T>(value.get<uint64_t>())
+               : value.is_number_integer() && std::in_range<T>(value.get<int64_t>());
   } else {
     fits = value.is_string();
   }

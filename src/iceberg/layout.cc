@@ -41,7 +41,8 @@ struct Term {
 Term SplitTerm(std::string_view text) {
   text = Trim(text);
   const size_t open = text.find('(');
-  if (open == std::string_view::npos || !text.ends_with(')')) return {Transform(), std::string(text)};
+  if (open == std::string_view::npos || !text.ends_with(')'))
+    return {Transform(), std::string(text)};
   std::string name = AsciiLower(Trim(text.substr(0, open)));
   std::string_view column = text.substr(open + 1, text.size() - open - 2);
   if (name.ends_with('s')) name.pop_back();  // Spark writes days(ts).
@@ -54,7 +55,8 @@ Term SplitTerm(std::string_view text) {
   }
   Term term{Transform(name), std::string(Trim(column))};
   if (term.transform.kind() == Kind::kUnknown) {
-    throw InputError(Cat("'", text, "' is not a transform. Use a column, year(c), month(c), day(c), ",
+    throw InputError(Cat("'", text,
+                         "' is not a transform. Use a column, year(c), month(c), day(c), ",
                          "hour(c), bucket(N, c) or truncate(N, c), with N above 0."));
   }
   return term;
@@ -68,7 +70,8 @@ const Field& FindSource(const Schema& schema, const std::string& name) {
     return schema.Column(name.substr(1, name.size() - 2));
   }
   VisitFields(schema.fields(), [&](const Field& field) {
-    if (schema.FindRoute(field.id) != nullptr && schema.DottedName(field.id) == name) found = &field;
+    if (schema.FindRoute(field.id) != nullptr && schema.DottedName(field.id) == name)
+      found = &field;
   });
   return found != nullptr ? *found : schema.Column(name);
 }
@@ -86,7 +89,8 @@ std::pair<Transform, const Field*> BindTerm(const std::string& text, const Schem
 std::string ToTerm(const Transform& transform, const std::string& column) {
   if (transform.kind() == Kind::kIdentity) return column;
   const std::string name = transform.name().substr(0, transform.name().find('['));
-  return Cat(name, "(", transform.argument() > 0 ? Cat(transform.argument(), ", ") : "", column, ")");
+  return Cat(name, "(", transform.argument() > 0 ? Cat(transform.argument(), ", ") : "", column,
+             ")");
 }
 
 std::string PartitionFieldName(const Transform& transform, const std::string& column) {
@@ -104,7 +108,8 @@ bool StripSuffix(std::string& text, std::string_view suffix) {
 }  // namespace
 
 bool PartitionSpec::is_unpartitioned() const {
-  return std::ranges::all_of(fields, [](const auto& f) { return f.transform.kind() == Kind::kVoid; });
+  return std::ranges::all_of(fields,
+                             [](const auto& f) { return f.transform.kind() == Kind::kVoid; });
 }
 
 std::string PartitionSpec::FolderOf(const Values& partition) const {
@@ -120,9 +125,9 @@ PartitionSpec SpecFromJson(const Json& json) {
   PartitionSpec spec{Get<int>(json, "spec-id")};
   for (const Json& field : AsArray(Member(json, "fields"), "fields")) {
     const int implied_id = kFirstPartitionFieldId + static_cast<int>(spec.fields.size());
-    spec.fields.push_back({SourceIdOf(field), GetOptional<int>(field, "field-id").value_or(implied_id),
-                           Get<std::string>(field, "name"),
-                           Transform(Get<std::string>(field, "transform"))});
+    spec.fields.push_back(
+        {SourceIdOf(field), GetOptional<int>(field, "field-id").value_or(implied_id),
+         Get<std::string>(field, "name"), Transform(Get<std::string>(field, "transform"))});
   }
   return spec;
 }
@@ -171,13 +176,17 @@ PartitionSpec ParsePartitionTerms(const std::vector<std::string>& terms, const S
     // Java refuses a spec with two time transforms of one column.
     const bool temporal = transform.kind() >= Kind::kYear && transform.kind() <= Kind::kHour;
     if (!used.emplace(source->id, temporal ? Kind::kYear : transform.kind()).second) {
-      throw InputError(Cat("'", term, "' repeats another entry of partition_by. Keep one of them."));
+      throw InputError(
+          Cat("'", term, "' repeats another entry of partition_by. Keep one of them."));
     }
     std::string name = PartitionFieldName(transform, schema.DottedName(source->id));
-    const auto is_taken = [&](const Field* column) { return column != nullptr && column != source; };
+    const auto is_taken = [&](const Field* column) {
+      return column != nullptr && column != source;
+    };
     while (is_taken(schema.FindColumn(name)) || !names.insert(name).second) name += "_";
-    spec.fields.push_back({source->id, kFirstPartitionFieldId + static_cast<int>(spec.fields.size()),
-                           name, transform, source->type});
+    spec.fields.push_back({source->id,
+                           kFirstPartitionFieldId + static_cast<int>(spec.fields.size()), name,
+                           transform, source->type});
   }
   return spec;
 }
@@ -209,7 +218,8 @@ std::vector<std::string> ToTerms(const SortOrder& order, const Schema& schema) {
   for (const SortField& field : order.fields) {
     std::string term = ToTerm(field.transform, schema.DottedName(field.source_id));
     if (field.descending) term += " desc";
-    if (field.nulls_first == field.descending) term += field.nulls_first ? " nulls first" : " nulls last";
+    if (field.nulls_first == field.descending)
+      term += field.nulls_first ? " nulls first" : " nulls last";
     terms.push_back(term);
   }
   return terms;

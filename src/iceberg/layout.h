@@ -49,7 +49,8 @@ Json SpecToJson(const PartitionSpec& spec);
 Json SortOrderToJson(const SortOrder& order);
 
 // From the terms that users write: "day(ts)", "bucket(16, id)", "site", and for sorting
-// "ts desc nulls last". These throw InputError, or SchemaMismatchError for a column that does not fit.
+// "ts desc nulls last". These throw InputError, or SchemaMismatchError for a column that does not
+// fit.
 PartitionSpec ParsePartitionTerms(const std::vector<std::string>& terms, const Schema& schema,
                                   int spec_id);
 SortOrder ParseSortTerms(const std::vector<std::string>& terms, const Schema& schema);

@@ -20,7 +20,8 @@ Int128 PowerOfTen(int exponent) {
 TypedLiteral FitInto(const Type& type, Int128 floor, bool exact) {
   const bool narrow = type.id == TypeId::kInt || type.id == TypeId::kDate;
   const bool decimal = type.id == TypeId::kDecimal;
-  const Int128 max = decimal ? PowerOfTen(type.precision) - 1 : Int128{narrow ? INT32_MAX : INT64_MAX};
+  const Int128 max =
+      decimal ? PowerOfTen(type.precision) - 1 : Int128{narrow ? INT32_MAX : INT64_MAX};
   if (floor > max) return {{}, Fit::kAboveAll};
   if (floor < (decimal ? -max : -max - 1)) return {{}, Fit::kBelowAll};
   return {decimal ? Value(floor) : Value(static_cast<int64_t>(floor)),
@@ -85,7 +86,8 @@ std::optional<TypedLiteral> Temporal(const std::string& text, const Type& type) 
     nanos = parsed->nanos;
   }
   if (!nanos) return std::nullopt;
-  return FitInto(type, FloorDiv<Int128>(*nanos, type.unit_nanos()), *nanos % type.unit_nanos() == 0);
+  return FitInto(type, FloorDiv<Int128>(*nanos, type.unit_nanos()),
+                 *nanos % type.unit_nanos() == 0);
 }
 
 }  // namespace

@@ -98,13 +98,15 @@ class EntryReader {
   }
 
   void ReadPartition(AvroDecoder& in, const AvroType& record, DataFile& file) const {
-    if (record.children.size() < spec_.fields.size()) throw Malformed("a partition value is missing");
+    if (record.children.size() < spec_.fields.size())
+      throw Malformed("a partition value is missing");
     in.Record(record, [&](int id, const AvroType& type) {
       const auto field = std::ranges::find(spec_.fields, id, &PartitionField::field_id);
       auto index = static_cast<size_t>(field - spec_.fields.begin());
       // Format 1 did not keep partition field ids stable.
       if (field == spec_.fields.end()) {
-        index = std::ranges::find(record.children, id, &AvroType::field_id) - record.children.begin();
+        index =
+            std::ranges::find(record.children, id, &AvroType::field_id) - record.children.begin();
       }
       if (index >= spec_.fields.size() || id < 0) throw Malformed("a partition field is unknown");
       file.partition[index] = in.Primitive(type, partition_types_[index]);
@@ -124,7 +126,8 @@ class EntryReader {
       metrics_.ReadMap(in, type, [&](auto& column, auto& item) { column.*member = in.Long(item); });
     };
     const auto bounds = [&](std::optional<std::string> ColumnMetrics::* member) {
-      metrics_.ReadMap(in, type, [&](auto& column, auto& item) { column.*member = in.Bytes(item); });
+      metrics_.ReadMap(in, type,
+                       [&](auto& column, auto& item) { column.*member = in.Bytes(item); });
     };
     // clang-format off
     switch (id) {
@@ -251,7 +254,8 @@ ManifestEntries ReadManifest(std::string_view bytes, const ManifestFile& manifes
   AvroFile(bytes).ForEachRecord(
       [&](AvroDecoder& in, const AvroType& type) { entries.push_back(reader.Read(in, type)); });
   // Avro has no end marker, so a file cut between two blocks looks whole.
-  const int64_t listed = manifest.file_counts[0] + manifest.file_counts[1] + manifest.file_counts[2];
+  const int64_t listed =
+      manifest.file_counts[0] + manifest.file_counts[1] + manifest.file_counts[2];
   if (manifest.has_counts() ? std::ssize(entries) < listed : std::ssize(bytes) < manifest.length) {
     throw Malformed("it is shorter than its manifest list says");
   }
@@ -261,7 +265,8 @@ ManifestEntries ReadManifest(std::string_view bytes, const ManifestFile& manifes
 int ReadManifestSpecId(std::string_view bytes) {
   const AvroFile file(bytes);
   const auto found = file.header().find("partition-spec-id");
-  return found == file.header().end() ? 0 : static_cast<int>(ParseInteger(found->second).value_or(0));
+  return found == file.header().end() ? 0
+                                      : static_cast<int>(ParseInteger(found->second).value_or(0));
 }
 
 }  // namespace intarsia

@@ -68,11 +68,13 @@ Json PartitionAvroType(const PartitionField& field) {
       return json;
     case TypeId::kDecimal:
       json = fixed(DecimalWidth(type.precision));
-      json.update({{"logicalType", "decimal"}, {"precision", type.precision}, {"scale", type.scale}});
+      json.update(
+          {{"logicalType", "decimal"}, {"precision", type.precision}, {"scale", type.scale}});
       return json;
     case TypeId::kUnknown:
       if (field.transform.kind() == Transform::Kind::kVoid) return "int";
-      throw UnsupportedError(Cat("Files partitioned by '", field.name, "' (", field.transform.name(),
+      throw UnsupportedError(Cat("Files partitioned by '", field.name, "' (",
+                                 field.transform.name(),
                                  ") cannot be changed: its transform or its column is unknown."));
     default:
       if (!type.is_timestamp()) return ToString(type);
@@ -91,23 +93,19 @@ std::string EntrySchema(const PartitionSpec& spec, int format_version) {
     partition.push_back(OptionalField(name, field.field_id, PartitionAvroType(field)));
     if (name != field.name) partition.back()["iceberg-field-name"] = field.name;
   }
-  Json file = Json::array({RequiredField("content", 134, "int"),
-                           RequiredField("file_path", 100, "string"),
-                           RequiredField("file_format", 101, "string"),
-                           RequiredField("partition", 102, RecordType("r102", partition)),
-                           RequiredField("record_count", 103, "long"),
-                           RequiredField("file_size_in_bytes", 104, "long"),
-                           MapField("column_sizes", 108, 117, "long"),
-                           MapField("value_counts", 109, 119, "long"),
-                           MapField("null_value_counts", 110, 121, "long"),
-                           MapField("nan_value_counts", 137, 138, "long"),
-                           MapField("lower_bounds", 125, 126, "bytes"),
-                           MapField("upper_bounds", 128, 129, "bytes"),
-                           OptionalField("key_metadata", 131, "bytes"),
-                           OptionalField("split_offsets", 132, ListType(133, "long")),
-                           OptionalField("equality_ids", 135, ListType(136, "int")),
-                           OptionalField("sort_order_id", 140, "int"),
-                           OptionalField("referenced_data_file", 143, "string")});
+  Json file = Json::array(
+      {RequiredField("content", 134, "int"), RequiredField("file_path", 100, "string"),
+       RequiredField("file_format", 101, "string"),
+       RequiredField("partition", 102, RecordType("r102", partition)),
+       RequiredField("record_count", 103, "long"), RequiredField("file_size_in_bytes", 104, "long"),
+       MapField("column_sizes", 108, 117, "long"), MapField("value_counts", 109, 119, "long"),
+       MapField("null_value_counts", 110, 121, "long"),
+       MapField("nan_value_counts", 137, 138, "long"), MapField("lower_bounds", 125, 126, "bytes"),
+       MapField("upper_bounds", 128, 129, "bytes"), OptionalField("key_metadata", 131, "bytes"),
+       OptionalField("split_offsets", 132, ListType(133, "long")),
+       OptionalField("equality_ids", 135, ListType(136, "int")),
+       OptionalField("sort_order_id", 140, "int"),
+       OptionalField("referenced_data_file", 143, "string")});
   if (format_version >= 3) {
     file.push_back(OptionalField("first_row_id", 142, "long"));
     file.push_back(OptionalField("content_offset", 144, "long"));
@@ -122,26 +120,25 @@ std::string EntrySchema(const PartitionSpec& spec, int format_version) {
 }
 
 std::string ListSchema(int format_version) {
-  const Json summary = RecordType(
-      "r508", Json::array({RequiredField("contains_null", 509, "boolean"),
-                           OptionalField("contains_nan", 518, "boolean"),
-                           OptionalField("lower_bound", 510, "bytes"),
-                           OptionalField("upper_bound", 511, "bytes")}));
-  Json fields = Json::array({RequiredField("manifest_path", 500, "string"),
-                             RequiredField("manifest_length", 501, "long"),
-                             RequiredField("partition_spec_id", 502, "int"),
-                             RequiredField("content", 517, "int"),
-                             RequiredField("sequence_number", 515, "long"),
-                             RequiredField("min_sequence_number", 516, "long"),
-                             RequiredField("added_snapshot_id", 503, "long"),
-                             RequiredField("added_files_count", 504, "int"),
-                             RequiredField("existing_files_count", 505, "int"),
-                             RequiredField("deleted_files_count", 506, "int"),
-                             RequiredField("added_rows_count", 512, "long"),
-                             RequiredField("existing_rows_count", 513, "long"),
-                             RequiredField("deleted_rows_count", 514, "long"),
-                             OptionalField("partitions", 507, ListType(508, summary)),
-                             OptionalField("key_metadata", 519, "bytes")});
+  const Json summary =
+      RecordType("r508", Json::array({RequiredField("contains_null", 509, "boolean"),
+                                      OptionalField("contains_nan", 518, "boolean"),
+                                      OptionalField("lower_bound", 510, "bytes"),
+                                      OptionalField("upper_bound", 511, "bytes")}));
+  Json fields = Json::array(
+      {RequiredField("manifest_path", 500, "string"), RequiredField("manifest_length", 501, "long"),
+       RequiredField("partition_spec_id", 502, "int"), RequiredField("content", 517, "int"),
+       RequiredField("sequence_number", 515, "long"),
+       RequiredField("min_sequence_number", 516, "long"),
+       RequiredField("added_snapshot_id", 503, "long"),
+       RequiredField("added_files_count", 504, "int"),
+       RequiredField("existing_files_count", 505, "int"),
+       RequiredField("deleted_files_count", 506, "int"),
+       RequiredField("added_rows_count", 512, "long"),
+       RequiredField("existing_rows_count", 513, "long"),
+       RequiredField("deleted_rows_count", 514, "long"),
+       OptionalField("partitions", 507, ListType(508, summary)),
+       OptionalField("key_metadata", 519, "bytes")});
   if (format_version >= 3) fields.push_back(OptionalField("first_row_id", 520, "long"));
   return Dump(RecordType("manifest_file", fields));
 }
@@ -174,7 +171,9 @@ void PutNumbers(std::string& out, const std::vector<T>& numbers) {
 }
 
 const int64_t* Known(const int64_t& count) { return count >= 0 ? &count : nullptr; }
-const std::string* Known(const std::optional<std::string>& bound) { return bound ? &*bound : nullptr; }
+const std::string* Known(const std::optional<std::string>& bound) {
+  return bound ? &*bound : nullptr;
+}
 
 template <typename Member>
 void PutMetricMap(std::string& out, const std::vector<ColumnMetrics>& metrics, Member member) {
@@ -205,8 +204,8 @@ void PutPartitionValue(std::string& out, const Value& value, const Type& type) {
   out += bytes;
 }
 
-void PutEntry(std::string& out, const ManifestEntry& entry, const std::vector<Type>& partition_types,
-              int format_version) {
+void PutEntry(std::string& out, const ManifestEntry& entry,
+              const std::vector<Type>& partition_types, int format_version) {
   const DataFile& file = *entry.file;
   Put(out, static_cast<int64_t>(entry.status));
   Put(out, file.snapshot_id);
@@ -323,8 +322,9 @@ std::string WriteManifestList(const ManifestFiles& manifests, const Snapshot& sn
       {"sequence-number", std::to_string(snapshot.sequence_number)},
       {"format-version", std::to_string(std::max(2, format_version))}};
   if (snapshot.first_row_id) header["first-row-id"] = std::to_string(*snapshot.first_row_id);
-  return WriteAvroFile(ListSchema(format_version), header, manifests.size(),
-                       [&](size_t i, std::string& out) { PutListEntry(out, manifests[i], format_version); });
+  return WriteAvroFile(
+      ListSchema(format_version), header, manifests.size(),
+      [&](size_t i, std::string& out) { PutListEntry(out, manifests[i], format_version); });
 }
 
 }  // namespace intarsia

@@ -19,7 +19,8 @@ Properties PropertiesFromJson(const Json& json) {
   if (json.is_null()) return properties;
   if (!json.is_object()) throw Malformed("a set of properties is not an object");
   for (const auto& [key, value] : json.items()) {
-    if (!value.is_null()) properties[key] = value.is_string() ? value.get<std::string>() : Dump(value);
+    if (!value.is_null())
+      properties[key] = value.is_string() ? value.get<std::string>() : Dump(value);
   }
   return properties;
 }
@@ -76,8 +77,8 @@ void ReadSchemas(MemberReader& members, TableMetadata& metadata) {
     metadata.schemas.push_back({only["schema-id"].get<int>(), JsonText(Dump(only))});
   }
   if (metadata.schemas.empty()) throw Malformed("'schemas' is missing");
-  const auto id = members.Take<int64_t>("current-schema-id",
-                                        metadata.format_version == 1 ? metadata.schemas.back().id : -1);
+  const auto id = members.Take<int64_t>(
+      "current-schema-id", metadata.format_version == 1 ? metadata.schemas.back().id : -1);
   metadata.schema = SchemaFromJson(RequireItem(metadata.schemas, id, "schema").Parse());
 }
 
@@ -315,7 +316,8 @@ std::string MetadataToJson(const TableMetadata& metadata) {
   AppendItems(out, "snapshots", metadata.snapshots);
   AppendItems(out, "snapshot-log", metadata.snapshot_log);
   AppendItems(out, "metadata-log", metadata.metadata_log);
-  for (const auto& [key, text] : metadata.other_members) out += Cat(",", Dump(key), ":", text.view());
+  for (const auto& [key, text] : metadata.other_members)
+    out += Cat(",", Dump(key), ":", text.view());
   out += '}';
   return out;
 }

@@ -22,7 +22,8 @@ class MetricsPolicy {
   // Records everything, as delete files need.
   MetricsPolicy() = default;
   // Key and sort columns keep their bounds however wide the table is.
-  MetricsPolicy(const Schema& schema, const Properties& properties, const std::vector<int>& key_ids);
+  MetricsPolicy(const Schema& schema, const Properties& properties,
+                const std::vector<int>& key_ids);
 
   // From "none", "counts", "truncate(16)" or "full".
   static std::optional<Mode> ParseMode(std::string_view text);

@@ -65,7 +65,8 @@ Outcomes Evaluate(const Predicate& predicate, const RangeLookup& ranges) {
     case Op::kOr: {
       const auto flip = [&](Outcomes a) { return predicate.op == Op::kOr ? Negate(a) : a; };
       Outcomes all{true, false, false};
-      for (const Predicate& child : predicate.children) all = Both(all, flip(Evaluate(child, ranges)));
+      for (const Predicate& child : predicate.children)
+        all = Both(all, flip(Evaluate(child, ranges)));
       return flip(all);
     }
     default:
@@ -128,10 +129,11 @@ ColumnRange RangeFromMetrics(const ColumnMetrics& metrics, const Type& type) {
   const int64_t not_values =
       std::max<int64_t>(0, metrics.null_count) + std::max<int64_t>(0, metrics.nan_count);
   const bool counted = metrics.value_count >= 0;
-  ColumnRange range{metrics.null_count != 0,
-                    metrics.nan_count != 0 && !(counted && metrics.null_count == metrics.value_count),
-                    !counted || metrics.value_count > not_values, DecodeBound(metrics.lower, type),
-                    DecodeBound(metrics.upper, type)};
+  ColumnRange range{
+      metrics.null_count != 0,
+      metrics.nan_count != 0 && !(counted && metrics.null_count == metrics.value_count),
+      !counted || metrics.value_count > not_values, DecodeBound(metrics.lower, type),
+      DecodeBound(metrics.upper, type)};
   DistrustBadBounds(range);
   return range;
 }
@@ -143,7 +145,8 @@ ColumnRange RangeOfFile(const DataFile& file, const PartitionSpec& spec, int fie
   for (size_t i = 0; i < spec.fields.size(); ++i) {
     if (spec.fields[i].source_id != field_id) continue;
     const Value& value = file.partition.at(i);
-    const ColumnRange exact{IsNull(value), IsNan(value), !IsNull(value) && !IsNan(value), value, value};
+    const ColumnRange exact{IsNull(value), IsNan(value), !IsNull(value) && !IsNan(value), value,
+                            value};
     range.Narrow(SourceRange(spec.fields[i], exact, type));
   }
   return range;
@@ -158,7 +161,8 @@ ColumnRange RangeOfManifest(const ManifestFile& manifest, const PartitionSpec& s
     const PartitionSummary& summary = manifest.partitions[i];
     const Type result = spec.fields[i].type();
     const ColumnRange results{summary.contains_null, summary.contains_nan.value_or(true), true,
-                              DecodeBound(summary.lower, result), DecodeBound(summary.upper, result)};
+                              DecodeBound(summary.lower, result),
+                              DecodeBound(summary.upper, result)};
     range.Narrow(SourceRange(spec.fields[i], results, type));
   }
   return range;

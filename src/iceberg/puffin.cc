@@ -61,7 +61,8 @@ void DecodeRoaring(ByteReader& in, int64_t base, int64_t cardinality, Positions&
 }
 
 // Cuts positions into runs that agree above their lowest `bits` bits.
-std::vector<std::span<const int64_t>> GroupByHighBits(std::span<const int64_t> positions, int bits) {
+std::vector<std::span<const int64_t>> GroupByHighBits(std::span<const int64_t> positions,
+                                                      int bits) {
   std::vector<std::span<const int64_t>> groups;
   while (!positions.empty()) {
     const auto end = std::ranges::upper_bound(positions, positions[0] | ((int64_t{1} << bits) - 1));

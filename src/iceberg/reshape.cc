@@ -23,7 +23,8 @@ std::shared_ptr<arrow::Buffer> RebasedOffsets(const From* offsets, int64_t lengt
   return buffer;
 }
 
-ArrayPtr ReshapeChild(const ArrayPtr& stored, const arrow::Field& field, const std::string& column) {
+ArrayPtr ReshapeChild(const ArrayPtr& stored, const arrow::Field& field,
+                      const std::string& column) {
   ArrayPtr child = Reshape(stored, field.type(), column);
   if (field.nullable() || child->null_count() == 0) return child;
   // These nulls lie under null parents, but writers refuse any null in a required field.
@@ -54,9 +55,9 @@ ArrayPtr ReshapeFixedList(const arrow::LargeListArray& list, const ArrowType& ty
   const int64_t size = static_cast<const arrow::FixedSizeListType&>(*type).list_size();
   for (int64_t row = 0; row < list.length(); ++row) {
     if (list.IsNull(row) || list.value_length(row) == size) continue;
-    throw CorruptTableError(
-        Cat("The column '", column, "' should hold lists of ", size, " items, but one has ",
-            list.value_length(row), ". Remove the property intarsia.fixed-size-lists to read it."));
+    throw CorruptTableError(Cat("The column '", column, "' should hold lists of ", size,
+                                " items, but one has ", list.value_length(row),
+                                ". Remove the property intarsia.fixed-size-lists to read it."));
   }
   ArrayPtr items = list.values()->Slice(list.value_offset(0), list.length() * size);
   if (list.null_count() > 0) {
@@ -80,7 +81,8 @@ ArrayPtr ReshapeBytes(const arrow::LargeBinaryArray& bytes, const ArrowType& typ
   auto data = bytes.value_data()
                   ? arrow::SliceBuffer(bytes.value_data(), offsets[0], bytes.total_values_length())
                   : std::make_shared<arrow::Buffer>(std::string_view(""));
-  return Assemble(type, bytes, {RebasedOffsets<int32_t>(offsets, bytes.length(), column), data}, {});
+  return Assemble(type, bytes, {RebasedOffsets<int32_t>(offsets, bytes.length(), column), data},
+                  {});
 }
 
 }  // namespace

@@ -14,14 +14,17 @@ namespace {
 constexpr int64_t kNanosPerHour = 3600 * kNanosPerSecond;
 
 uint32_t Murmur3(std::string_view bytes) {
-  const auto scramble = [](uint32_t word) { return std::rotl(word * 0xCC9E2D51U, 15) * 0x1B873593U; };
+  const auto scramble = [](uint32_t word) {
+    return std::rotl(word * 0xCC9E2D51U, 15) * 0x1B873593U;
+  };
   uint32_t hash = 0;
   size_t at = 0;
   for (; at + 4 <= bytes.size(); at += 4) {
     hash = (std::rotl(hash ^ scramble(LoadFixed<uint32_t>(&bytes[at])), 13) * 5) + 0xE6546B64U;
   }
   uint32_t tail = 0;
-  for (size_t i = bytes.size(); i > at; --i) tail = (tail << 8) | static_cast<uint8_t>(bytes[i - 1]);
+  for (size_t i = bytes.size(); i > at; --i)
+    tail = (tail << 8) | static_cast<uint8_t>(bytes[i - 1]);
   hash ^= scramble(tail) ^ static_cast<uint32_t>(bytes.size());
   hash = (hash ^ (hash >> 16)) * 0x85EBCA6BU;
   hash = (hash ^ (hash >> 13)) * 0xC2B2AE35U;
@@ -38,7 +41,8 @@ Value Truncate(const Value& value, const Type& type, int64_t width) {
   }
   // At the low end of the type this wraps around, as it does in Java.
   const Int128 floor = FloorDiv<Int128>(std::get<int64_t>(value), width) * width;
-  return type.id == TypeId::kInt ? int64_t{static_cast<int32_t>(floor)} : static_cast<int64_t>(floor);
+  return type.id == TypeId::kInt ? int64_t{static_cast<int32_t>(floor)}
+                                 : static_cast<int64_t>(floor);
 }
 
 Value IntegerOrNull(Int128 value) {
@@ -62,8 +66,8 @@ Transform::Transform(std::string name) : name_(std::move(name)) {
   if (bracket != std::string::npos && lower.ends_with(']')) {
     argument_ = ParseInteger(lower.substr(bracket + 1, lower.size() - bracket - 2)).value_or(0);
   }
-  const auto kind = static_cast<Kind>(std::ranges::find(kNames, lower.substr(0, bracket)) -
-                                      kNames.begin());
+  const auto kind =
+      static_cast<Kind>(std::ranges::find(kNames, lower.substr(0, bracket)) - kNames.begin());
   const bool takes_argument = kind == Kind::kBucket || kind == Kind::kTruncate;
   if (takes_argument ? argument_ > 0 && argument_ <= INT32_MAX : bracket == std::string::npos) {
     kind_ = kind;

@@ -11,9 +11,9 @@ namespace {
 
 // In the order of TypeId.
 constexpr std::array<std::string_view, 17> kPrimitiveNames = {
-    "unknown", "boolean", "int",       "long",        "float",        "double",
-    "decimal", "date",    "time",      "timestamp",   "timestamptz",  "timestamp_ns",
-    "timestamptz_ns",     "string",    "uuid",        "fixed",        "binary"};
+    "unknown",        "boolean", "int",  "long",      "float",       "double",
+    "decimal",        "date",    "time", "timestamp", "timestamptz", "timestamp_ns",
+    "timestamptz_ns", "string",  "uuid", "fixed",     "binary"};
 
 // The numbers between the brackets of "decimal(9, 2)" or "fixed[3]"; -1 for what is not one.
 std::vector<int64_t> TypeArguments(std::string_view name, std::string_view prefix, char close) {

@@ -104,7 +104,9 @@ const Field& RowIdField();
 const Field& LastUpdatedSequenceField();
 // The last two. A null that a file stores for them stands for an inherited value, so their
 // statistics say nothing.
-inline bool IsLineageField(int id) { return id == RowIdField().id || id == LastUpdatedSequenceField().id; }
+inline bool IsLineageField(int id) {
+  return id == RowIdField().id || id == LastUpdatedSequenceField().id;
+}
 
 // A field that lies under structs only: a column, and the child taken at each level.
 struct FieldRoute {

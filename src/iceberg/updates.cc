@@ -38,15 +38,18 @@ void ApplySetRef(TableMetadata& metadata, const Json& update) {
   const auto name = Get<std::string>(update, "ref-name");
   const SnapshotRef ref = RefFromJson(update);
   if (name == kMainBranch && metadata.current_snapshot_id() != ref.snapshot_id) {
-    const Json entry = {{"timestamp-ms", metadata.last_updated_ms}, {"snapshot-id", ref.snapshot_id}};
+    const Json entry = {{"timestamp-ms", metadata.last_updated_ms},
+                        {"snapshot-id", ref.snapshot_id}};
     metadata.snapshot_log.push_back({metadata.last_updated_ms, JsonText(Dump(entry))});
   }
   metadata.refs[name] = ref;
 }
 
 void ApplyRemoveSnapshots(TableMetadata& metadata, const std::set<int64_t>& ids) {
-  std::erase_if(metadata.snapshots, [&](const MetadataItem& item) { return ids.contains(item.id); });
-  std::erase_if(metadata.refs, [&](const auto& ref) { return ids.contains(ref.second.snapshot_id); });
+  std::erase_if(metadata.snapshots,
+                [&](const MetadataItem& item) { return ids.contains(item.id); });
+  std::erase_if(metadata.refs,
+                [&](const auto& ref) { return ids.contains(ref.second.snapshot_id); });
   // A log with a hole would answer "as of" a time inside it with the wrong snapshot.
   MetadataItems log;
   for (MetadataItem& entry : metadata.snapshot_log) {
@@ -78,7 +81,8 @@ bool ApplyShapeUpdate(TableMetadata& metadata, const std::string& action, const 
     if (!metadata.schema) throw Malformed("the new current schema does not exist");
   } else if (action == "remove-schemas") {
     const auto ids = IdsOf(update, "schema-ids");
-    std::erase_if(metadata.schemas, [&](const MetadataItem& item) { return ids.contains(item.id); });
+    std::erase_if(metadata.schemas,
+                  [&](const MetadataItem& item) { return ids.contains(item.id); });
   } else if (action == "add-spec") {
     AddItem(metadata.specs, Member(update, "spec"), "spec-id");
     for (const PartitionField& field : SpecFromJson(Member(update, "spec")).fields) {
@@ -130,8 +134,9 @@ void MetadataUpdates::UpgradeFormat(int format_version) {
 }
 
 void MetadataUpdates::SetSchema(const Schema& schema, int last_column_id) {
-  updates_.push_back(
-      {{"action", "add-schema"}, {"schema", SchemaToJson(schema)}, {"last-column-id", last_column_id}});
+  updates_.push_back({{"action", "add-schema"},
+                      {"schema", SchemaToJson(schema)},
+                      {"last-column-id", last_column_id}});
   updates_.push_back({{"action", "set-current-schema"}, {"schema-id", -1}});
 }
 
@@ -192,7 +197,8 @@ CommitRequest MetadataUpdates::ToRequest(const TableMetadata& base) const {
   for (const std::string& name : refs) {
     const auto ref = base.refs.find(name);
     requirements.push_back(Assertion("assert-ref-snapshot-id", "ref", name));
-    requirements.back()["snapshot-id"] = ref == base.refs.end() ? Json() : Json(ref->second.snapshot_id);
+    requirements.back()["snapshot-id"] =
+        ref == base.refs.end() ? Json() : Json(ref->second.snapshot_id);
   }
   return {Dump(requirements), Dump(updates_)};
 }

@@ -49,7 +49,8 @@ void AppendValue(arrow::ArrayBuilder& builder, const Value& value, const Type& t
     case TypeId::kInt:
       return AppendAs<arrow::Int32Builder>(builder, static_cast<int32_t>(std::get<int64_t>(value)));
     case TypeId::kDate:
-      return AppendAs<arrow::Date32Builder>(builder, static_cast<int32_t>(std::get<int64_t>(value)));
+      return AppendAs<arrow::Date32Builder>(builder,
+                                            static_cast<int32_t>(std::get<int64_t>(value)));
     case TypeId::kLong:
       return AppendAs<arrow::Int64Builder>(builder, std::get<int64_t>(value));
     case TypeId::kTime:
@@ -69,8 +70,8 @@ void AppendValue(arrow::ArrayBuilder& builder, const Value& value, const Type& t
       if (std::ssize(std::get<std::string>(value)) != builder.type()->byte_width()) {
         throw Malformed(Cat("a value has the wrong length for ", ToString(type)));
       }
-      return AppendAs<arrow::FixedSizeBinaryBuilder, std::string_view>(builder,
-                                                                       std::get<std::string>(value));
+      return AppendAs<arrow::FixedSizeBinaryBuilder, std::string_view>(
+          builder, std::get<std::string>(value));
     default:
       return AppendAs<arrow::TimestampBuilder>(builder, std::get<int64_t>(value));
   }

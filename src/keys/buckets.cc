@@ -21,7 +21,8 @@ const date::time_zone* FindZone(const std::string& name) {
   try {
     return name == "UTC" ? nullptr : date::locate_zone(name);
   } catch (const std::runtime_error&) {
-    throw InputError(Cat("'", name, "' is not a time zone. Use an IANA name, such as Europe/Paris."));
+    throw InputError(
+        Cat("'", name, "' is not a time zone. Use an IANA name, such as Europe/Paris."));
   }
 }
 
@@ -37,7 +38,8 @@ Buckets::Buckets(const IndexSpec& spec, const Type& type) : unit_nanos_(type.uni
   if (!is_time) {
     step_ = ParseInteger(Trim(text)).value_or(0);
     if (step_ > 0) return;
-    throw InputError(Cat("The granularity of an integer index is a positive integer, not '", text, "'."));
+    throw InputError(
+        Cat("The granularity of an integer index is a positive integer, not '", text, "'."));
   }
   const Duration duration = ParseDuration(text);
   if (duration.nanos % unit_nanos_ != 0) {

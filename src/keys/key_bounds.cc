@@ -38,7 +38,8 @@ Predicate KeyBounds::ToPredicate() const {
       all.children.push_back(Predicate::On(field, Op::kGreaterEqual, {column.min}));
       all.children.push_back(Predicate::On(field, Op::kLessEqual, {column.max}));
     } else {
-      all.children.push_back(Predicate::On(field, Op::kIn, {column.distinct.begin(), column.distinct.end()}));
+      all.children.push_back(
+          Predicate::On(field, Op::kIn, {column.distinct.begin(), column.distinct.end()}));
     }
   }
   return all;

@@ -24,7 +24,8 @@ void PutCell(std::string& out, const arrow::Array& column, int width, int64_t ro
   switch (column.type_id()) {
     case arrow::Type::LARGE_STRING:
     case arrow::Type::LARGE_BINARY: {
-      const std::string_view bytes = static_cast<const arrow::LargeBinaryArray&>(column).GetView(row);
+      const std::string_view bytes =
+          static_cast<const arrow::LargeBinaryArray&>(column).GetView(row);
       PutVarint(out, bytes.size());
       out += bytes;
       return;
@@ -42,9 +43,11 @@ void PutCell(std::string& out, const arrow::Array& column, int width, int64_t ro
 
 Value ReadCell(ByteReader& in, const Type& type) {
   if (in.Fixed<uint8_t>() == 0) return {};
-  if (type.id == TypeId::kString || type.id == TypeId::kBinary) return std::string(in.Bytes(in.Varint()));
+  if (type.id == TypeId::kString || type.id == TypeId::kBinary)
+    return std::string(in.Bytes(in.Varint()));
   if (type.id == TypeId::kDecimal) return in.Fixed<Int128>();
-  return DecodeValue(in.Bytes(type.id == TypeId::kBoolean ? 1 : StoredType(type)->byte_width()), type);
+  return DecodeValue(in.Bytes(type.id == TypeId::kBoolean ? 1 : StoredType(type)->byte_width()),
+                     type);
 }
 
 }  // namespace
@@ -68,7 +71,8 @@ std::shared_ptr<arrow::LargeBinaryArray> EncodeRows(const Arrays& columns, int64
     for (size_t i = 0; i < columns.size(); ++i) PutCell(bytes, *columns[i], widths[i], row);
     offsets[row + 1] = std::ssize(bytes);
   }
-  return std::make_shared<arrow::LargeBinaryArray>(rows, arrow::Buffer::FromVector(std::move(offsets)),
+  return std::make_shared<arrow::LargeBinaryArray>(rows,
+                                                   arrow::Buffer::FromVector(std::move(offsets)),
                                                    arrow::Buffer::FromString(std::move(bytes)));
 }
 
@@ -121,7 +125,8 @@ BatchPtr KeyCodec::ToBatch(const Values& key) const {
   Arrays columns;
   for (size_t i = 0; i < key.size(); ++i) {
     const Field& field = fields_[i];
-    columns.push_back(Reshape(ArrayFromValues({key[i]}, field.type), UserType(field.type), field.name));
+    columns.push_back(
+        Reshape(ArrayFromValues({key[i]}, field.type), UserType(field.type), field.name));
     fields.push_back(arrow::field(field.name, columns.back()->type()));
   }
   return arrow::RecordBatch::Make(arrow::schema(fields), 1, columns);
@@ -131,7 +136,8 @@ std::vector<uint32_t> CodesOf(const arrow::LargeBinaryArray& prefixes, ByteDicti
   constexpr int64_t kSliceRows = 1 << 14;
   const int64_t rows = prefixes.length();
   std::vector<uint32_t> codes(rows, ByteDictionary::kAbsent);
-  // Looking up is parallel and adding is not, so a first slice teaches the dictionary most prefixes.
+  // Looking up is parallel and adding is not, so a first slice teaches the dictionary most
+  // prefixes.
   for (int64_t begin = 0, end = 0; begin < rows; begin = end) {
     end = std::min(rows, (8 * begin) + kSliceRows);
     ParallelFor((end - begin + kSliceRows - 1) / kSliceRows, [&](size_t slice) {
@@ -141,7 +147,8 @@ std::vector<uint32_t> CodesOf(const arrow::LargeBinaryArray& prefixes, ByteDicti
       }
     });
     for (int64_t row = begin; row < end; ++row) {
-      if (codes[row] == ByteDictionary::kAbsent) codes[row] = dictionary.Insert(prefixes.GetView(row));
+      if (codes[row] == ByteDictionary::kAbsent)
+        codes[row] = dictionary.Insert(prefixes.GetView(row));
     }
   }
   return codes;

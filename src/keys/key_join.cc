@@ -65,7 +65,8 @@ class KeyJoin {
       if (!columns) return std::nullopt;
       result_.source_rows += columns->at(0)->length();
       has_values_ = columns->size() > width;
-      return SourceRows{codec_.Encode(*columns), {columns->begin() + std::ssize(codec_.fields()), columns->end()}};
+      return SourceRows{codec_.Encode(*columns),
+                        {columns->begin() + std::ssize(codec_.fields()), columns->end()}};
     };
     const auto encoded_target = [&](const auto& visit) {
       target(bounds_.ToPredicate(), [&](TargetKeys keys) {

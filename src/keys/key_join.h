@@ -39,10 +39,10 @@ struct Finding {
 struct JoinResult {
   int64_t source_rows = 0;
   // Each source row is in exactly one of these four.
-  Finding repeated;   // An earlier source row has its key.
-  Finding unmatched;  // No target row has.
-  Finding matched;    // One has.
-  Finding ambiguous;  // Several have.
+  Finding repeated;                  // An earlier source row has its key.
+  Finding unmatched;                 // No target row has.
+  Finding matched;                   // One has.
+  Finding ambiguous;                 // Several have.
   std::unique_ptr<Matches> matches;  // Empty if the source has no values.
 };
 

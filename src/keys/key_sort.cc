@@ -23,7 +23,8 @@ void SortByLast(std::span<uint32_t> rows, const int64_t* last) {
 
 }  // namespace
 
-// Counting by entity keeps each entity's rows in their order of arrival, which is mostly time order.
+// Counting by entity keeps each entity's rows in their order of arrival, which is mostly time
+// order.
 SortedKeys SortByKey(const KeyCodec& codec, const Arrays& columns, const Buckets& buckets) {
   const EncodedKeys keys = codec.Encode(columns);
   ByteDictionary entities;
@@ -34,7 +35,8 @@ SortedKeys SortByKey(const KeyCodec& codec, const Arrays& columns, const Buckets
     decoded.push_back(codec.DecodePrefix(entities.At(code)));
   }
   RowIndices ranked = RowsExcept(entities.size());
-  std::ranges::sort(ranked, [&](uint32_t a, uint32_t b) { return KeyIsBefore(decoded[a], decoded[b]); });
+  std::ranges::sort(ranked,
+                    [&](uint32_t a, uint32_t b) { return KeyIsBefore(decoded[a], decoded[b]); });
 
   std::vector<uint32_t> counts(entities.size());
   for (const uint32_t code : codes) ++counts[code];
@@ -49,7 +51,8 @@ SortedKeys SortByKey(const KeyCodec& codec, const Arrays& columns, const Buckets
   std::atomic<bool> repeats = false;
   const size_t tasks = std::min<size_t>(entities.size(), 8 * ThreadCount());
   ParallelFor(tasks, [&](size_t task) {
-    for (size_t code = task * counts.size() / tasks; code < (task + 1) * counts.size() / tasks; ++code) {
+    for (size_t code = task * counts.size() / tasks; code < (task + 1) * counts.size() / tasks;
+         ++code) {
       const auto rows = std::span(order).subspan(ends[code] - counts[code], counts[code]);
       if (std::ranges::adjacent_find(rows, std::greater_equal(), start_of) == rows.end()) continue;
       SortByLast(rows, keys.last->raw_values());

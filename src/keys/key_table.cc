@@ -41,14 +41,15 @@ EncodedKeys KeyTable::Export(const RowIndices& rows) const {
     offsets.push_back(std::ssize(bytes));
     last.push_back(At(row).last);
   }
-  return EncodedKeys::From(
-      {std::make_shared<arrow::LargeBinaryArray>(rows.size(), arrow::Buffer::FromVector(std::move(offsets)),
-                                                 arrow::Buffer::FromString(std::move(bytes))),
-       ArrayOf(std::move(last))});
+  return EncodedKeys::From({std::make_shared<arrow::LargeBinaryArray>(
+                                rows.size(), arrow::Buffer::FromVector(std::move(offsets)),
+                                arrow::Buffer::FromString(std::move(bytes))),
+                            ArrayOf(std::move(last))});
 }
 
 size_t KeyTable::HomeOf(uint32_t code, int64_t last) const {
-  return static_cast<size_t>((Int128{MixBits(code, last)} * static_cast<int64_t>(slots_.size())) >> 64);
+  return static_cast<size_t>((Int128{MixBits(code, last)} * static_cast<int64_t>(slots_.size())) >>
+                             64);
 }
 
 void KeyTable::Insert(uint32_t row, size_t slot) {
@@ -70,17 +71,19 @@ void KeyTable::Insert(uint32_t row, size_t slot) {
 
 void KeyTable::Build() {
   const size_t slot_count = (size_t{rows_} * 2) + 1024;
-  buffers_.push_back(Unwrap(arrow::AllocateBuffer(static_cast<int64_t>(slot_count * sizeof(uint32_t)))));
+  buffers_.push_back(
+      Unwrap(arrow::AllocateBuffer(static_cast<int64_t>(slot_count * sizeof(uint32_t)))));
   slots_ = buffers_.back()->mutable_span_as<uint32_t>();
   const size_t parts = ThreadCount();
   ParallelFor(parts, [&](size_t part) {
-    std::fill(slots_.data() + (slot_count * part / parts), slots_.data() + (slot_count * (part + 1) / parts),
-              kFree);
+    std::fill(slots_.data() + (slot_count * part / parts),
+              slots_.data() + (slot_count * (part + 1) / parts), kFree);
   });
   ParallelFor(blocks_.size(), [&](size_t block) {
     const uint32_t end = std::min(rows_, static_cast<uint32_t>(block + 1) << kBlockBits);
     std::array<size_t, kGroupRows> homes{};
-    for (auto first = static_cast<uint32_t>(block) << kBlockBits; first < end; first += kGroupRows) {
+    for (auto first = static_cast<uint32_t>(block) << kBlockBits; first < end;
+         first += kGroupRows) {
       const uint32_t count = std::min(kGroupRows, end - first);
       for (uint32_t i = 0; i < count; ++i) {
         homes[i] = HomeOf(At(first + i).code, At(first + i).last);
@@ -131,7 +134,8 @@ KeyTable::Hits KeyTable::Probe(const EncodedKeys& targets) {
       if (held == kFree) continue;
       const std::atomic_ref<uint32_t> counter(Mutable(held - 1).hits);
       // Only none, one and several matter, and stopping there keeps clear of kRepeated.
-      if (counter.load(std::memory_order_relaxed) < 2) counter.fetch_add(1, std::memory_order_relaxed);
+      if (counter.load(std::memory_order_relaxed) < 2)
+        counter.fetch_add(1, std::memory_order_relaxed);
       hits.target_rows.push_back(first + i);
       hits.source_rows.push_back(held - 1);
     }

@@ -22,7 +22,8 @@ void ListTree(Storage& storage, const std::string& path, std::vector<std::string
 // A table that cannot be read can still be dropped.
 void RefuseSharedFiles(const std::shared_ptr<Storage>& storage, const std::string& root) {
   try {
-    if (FlagProperty(*FolderCatalog(storage).Load(root).metadata, property::kGcEnabled, true)) return;
+    if (FlagProperty(*FolderCatalog(storage).Load(root).metadata, property::kGcEnabled, true))
+      return;
   } catch (const CorruptTableError&) {
     return;
   } catch (const UnsupportedError&) {
@@ -37,13 +38,15 @@ void RefuseSharedFiles(const std::shared_ptr<Storage>& storage, const std::strin
 
 void DropTableFolder(const std::shared_ptr<Storage>& storage, const std::string& root) {
   const MetadataListing listing(*storage, root + "/metadata");
-  if (listing.files().empty()) throw TableNotFoundError(Cat("There is no table at ", root, " to drop."), root);
+  if (listing.files().empty())
+    throw TableNotFoundError(Cat("There is no table at ", root, " to drop."), root);
   RefuseSharedFiles(storage, root);
   std::vector<std::string> paths;
   ListTree(*storage, root, paths);
   for (const std::string& path : paths) {
     const std::string folder = ParentOf(path);
-    if (folder != listing.folder() && BaseName(folder) == "metadata" && ParseMetadataName(BaseName(path))) {
+    if (folder != listing.folder() && BaseName(folder) == "metadata" &&
+        ParseMetadataName(BaseName(path))) {
       throw UnsupportedError(Cat("Another table lies inside this one, at ", ParentOf(folder),
                                  ". Nothing was deleted. Move or drop it first."),
                              ParentOf(folder));

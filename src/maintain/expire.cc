@@ -25,9 +25,11 @@ Expiry ChooseSnapshots(const TableMetadata& metadata, const ExpireOptions& optio
   constexpr int64_t kFiveDaysMs = 5 * kSecondsPerDay * 1000;
   const int64_t now_ms = NowMs();
   const bool by_table = !options.older_than_ms && !options.keep_last;
-  const int64_t cutoff_ms = by_table ? now_ms - NumberProperty(metadata, property::kMaxSnapshotAgeMs, kFiveDaysMs) + 1
-                                     : options.older_than_ms.value_or(INT64_MAX);
-  const int64_t keep_last = options.keep_last.value_or(NumberProperty(metadata, property::kMinSnapshotsToKeep, 1));
+  const int64_t cutoff_ms =
+      by_table ? now_ms - NumberProperty(metadata, property::kMaxSnapshotAgeMs, kFiveDaysMs) + 1
+               : options.older_than_ms.value_or(INT64_MAX);
+  const int64_t keep_last =
+      options.keep_last.value_or(NumberProperty(metadata, property::kMinSnapshotsToKeep, 1));
 
   const std::vector<Snapshot> all = metadata.AllSnapshots();
   std::map<int64_t, const Snapshot*> by_id;
@@ -36,18 +38,22 @@ Expiry ChooseSnapshots(const TableMetadata& metadata, const ExpireOptions& optio
   std::set<int64_t> kept;
   std::set<int64_t> on_a_branch;
   for (const auto& [name, ref] : metadata.refs) {
-    const int64_t max_age_ms = ref.max_ref_age_ms.value_or(NumberProperty(metadata, property::kMaxRefAgeMs, INT64_MAX));
+    const int64_t max_age_ms =
+        ref.max_ref_age_ms.value_or(NumberProperty(metadata, property::kMaxRefAgeMs, INT64_MAX));
     if (name != kMainBranch && now_ms - by_id.at(ref.snapshot_id)->timestamp_ms > max_age_ms) {
       expiry.expired_refs.push_back(name);
       continue;
     }
     kept.insert(ref.snapshot_id);
-    const int64_t branch_cutoff_ms = ref.max_snapshot_age_ms ? now_ms - *ref.max_snapshot_age_ms : cutoff_ms;
+    const int64_t branch_cutoff_ms =
+        ref.max_snapshot_age_ms ? now_ms - *ref.max_snapshot_age_ms : cutoff_ms;
     std::optional<int64_t> id = ref.snapshot_id;
-    for (int64_t depth = 0; ref.is_branch && id && by_id.contains(*id) && depth < std::ssize(all); ++depth) {
+    for (int64_t depth = 0; ref.is_branch && id && by_id.contains(*id) && depth < std::ssize(all);
+         ++depth) {
       const Snapshot& snapshot = *by_id.at(*id);
       on_a_branch.insert(snapshot.id);
-      if (depth < ref.min_snapshots_to_keep.value_or(keep_last) || snapshot.timestamp_ms >= branch_cutoff_ms) {
+      if (depth < ref.min_snapshots_to_keep.value_or(keep_last) ||
+          snapshot.timestamp_ms >= branch_cutoff_ms) {
         kept.insert(snapshot.id);
       }
       id = snapshot.parent_id;
@@ -55,13 +61,16 @@ Expiry ChooseSnapshots(const TableMetadata& metadata, const ExpireOptions& optio
   }
   for (const Snapshot& snapshot : all) {
     // One that was staged or rolled back belongs to no branch, and goes by its age alone.
-    const bool is_young_orphan = !on_a_branch.contains(snapshot.id) && snapshot.timestamp_ms >= cutoff_ms;
-    (kept.contains(snapshot.id) || is_young_orphan ? expiry.kept : expiry.expired).push_back(snapshot);
+    const bool is_young_orphan =
+        !on_a_branch.contains(snapshot.id) && snapshot.timestamp_ms >= cutoff_ms;
+    (kept.contains(snapshot.id) || is_young_orphan ? expiry.kept : expiry.expired)
+        .push_back(snapshot);
   }
   return expiry;
 }
 
-void AddStatisticsFiles(const TableState& state, const std::vector<Snapshot>& snapshots, std::set<std::string>& paths) {
+void AddStatisticsFiles(const TableState& state, const std::vector<Snapshot>& snapshots,
+                        std::set<std::string>& paths) {
   for (const auto& [key, text] : state.metadata().other_members) {
     if (key != "statistics" && key != "partition-statistics") continue;
     WhileReading("metadata file", state.metadata().file, [&] {
@@ -100,28 +109,33 @@ std::vector<std::string> FilesToDelete(const TableState& state, const Expiry& ex
 std::vector<int> UnusedSchemas(const TableMetadata& metadata, const std::vector<Snapshot>& kept) {
   std::set<int> current_ids;
   VisitFields(metadata.schema->fields(), [&](const Field& field) { current_ids.insert(field.id); });
-  const bool may_need_dropped =
-      metadata.specs.size() > 1 || metadata.sort_orders.size() > 2 ||
-      std::ranges::any_of(kept, [](const Snapshot& s) { return s.SummaryNumber("total-delete-files") != 0; });
+  const bool may_need_dropped = metadata.specs.size() > 1 || metadata.sort_orders.size() > 2 ||
+                                std::ranges::any_of(kept, [](const Snapshot& s) {
+                                  return s.SummaryNumber("total-delete-files") != 0;
+                                });
   std::vector<int> unused;
   for (const MetadataItem& item : metadata.schemas) {
     const auto id = static_cast<int>(item.id);
     // The highest id stays, so that none is used again.
-    if (id == metadata.schema->id() || id == std::ranges::max(metadata.schemas, {}, &MetadataItem::id).id ||
-        std::ranges::any_of(kept, [&](const Snapshot& s) { return s.schema_id.value_or(id) == id; })) {
+    if (id == metadata.schema->id() ||
+        id == std::ranges::max(metadata.schemas, {}, &MetadataItem::id).id ||
+        std::ranges::any_of(kept,
+                            [&](const Snapshot& s) { return s.schema_id.value_or(id) == id; })) {
       continue;
     }
     bool has_dropped = false;
     if (may_need_dropped) {
-      VisitFields(metadata.FindSchema(id)->fields(),
-                  [&](const Field& field) { has_dropped = has_dropped || !current_ids.contains(field.id); });
+      VisitFields(metadata.FindSchema(id)->fields(), [&](const Field& field) {
+        has_dropped = has_dropped || !current_ids.contains(field.id);
+      });
     }
     if (!has_dropped) unused.push_back(id);
   }
   return unused;
 }
 
-Changes Prune(const TableMetadata& metadata, const Expiry& expiry, const std::vector<int64_t>& ids) {
+Changes Prune(const TableMetadata& metadata, const Expiry& expiry,
+              const std::vector<int64_t>& ids) {
   Changes changes;
   PreserveBatchIds(metadata, {ids.begin(), ids.end()}, changes.updates);
   for (const std::string& name : expiry.expired_refs) changes.updates.RemoveRef(name);
@@ -164,7 +178,8 @@ ExpireReport ExpireSnapshots(TableHandle& table, const ExpireOptions& options) {
     report = {.starting_version = base.version(), .dry_run = options.dry_run};
     for (const Snapshot& snapshot : expiry.expired) report.snapshots.push_back(snapshot.id);
     if (!expiry.expired.empty()) report.files = FilesToDelete(base, expiry);
-    if (options.dry_run || (expiry.expired.empty() && expiry.expired_refs.empty())) return std::nullopt;
+    if (options.dry_run || (expiry.expired.empty() && expiry.expired_refs.empty()))
+      return std::nullopt;
     return Prune(base.metadata(), expiry, report.snapshots);
   });
   report.committed_version = version;

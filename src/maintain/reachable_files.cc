@@ -7,7 +7,8 @@
 
 namespace intarsia {
 
-std::set<std::string> ReachableFiles(const TableState& state, const std::vector<Snapshot>& snapshots,
+std::set<std::string> ReachableFiles(const TableState& state,
+                                     const std::vector<Snapshot>& snapshots,
                                      OnUnreadable on_unreadable) {
   std::mutex mutex;
   std::set<std::string> paths;
@@ -44,12 +45,14 @@ void CheckMayDeleteFiles(const TableState& state) {
   if (state.stored().other_catalog) {
     throw UnsupportedError(
         "The table probably belongs to another catalog (it came without a version hint), which may "
-        "still use these files, so none can be deleted. Clean it up through that catalog, or adopt it "
+        "still use these files, so none can be deleted. Clean it up through that catalog, or adopt "
+        "it "
         "with upgrade().");
   }
   if (!FlagProperty(state.metadata(), property::kGcEnabled, true)) {
     throw UnsupportedError(
-        "The table has gc.enabled=false: its files may be shared with another table, so none can be "
+        "The table has gc.enabled=false: its files may be shared with another table, so none can "
+        "be "
         "deleted. If they are not, remove that property.");
   }
 }

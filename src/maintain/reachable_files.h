@@ -12,7 +12,8 @@ namespace intarsia {
 enum class OnUnreadable : uint8_t { kThrow, kSkip };
 
 // The manifest lists, manifests and live data and delete files, by their resolved paths.
-std::set<std::string> ReachableFiles(const TableState& state, const std::vector<Snapshot>& snapshots,
+std::set<std::string> ReachableFiles(const TableState& state,
+                                     const std::vector<Snapshot>& snapshots,
                                      OnUnreadable on_unreadable);
 
 // Throws UnsupportedError if others may be using files that this table's metadata does not show.

@@ -25,7 +25,8 @@ class Relocation {
     // We write no manifests of format 1.
     if (next_.format_version == 1) updates.UpgradeFormat(2);
     updates.RemoveSnapshots(UnreadableHistory());
-    for (const char* key : {property::kOtherCatalog, property::kDataPath, property::kMetadataPath}) {
+    for (const char* key :
+         {property::kOtherCatalog, property::kDataPath, property::kMetadataPath}) {
       updates.SetProperty(key, std::nullopt);
     }
     next_ = updates.ApplyTo(next_);
@@ -44,10 +45,12 @@ class Relocation {
   std::vector<int64_t> UnreadableHistory() const {
     std::vector<int64_t> ids;
     for (const Snapshot& snapshot : next_.AllSnapshots()) {
-      const bool is_named = std::ranges::any_of(next_.refs, [&](auto& ref) { return ref.second.snapshot_id == snapshot.id; });
+      const bool is_named = std::ranges::any_of(
+          next_.refs, [&](auto& ref) { return ref.second.snapshot_id == snapshot.id; });
       const std::string list = state_.Resolve(snapshot.manifest_list);
       if (is_named || snapshot.manifest_list.empty() || state_.storage().Stat(list)) continue;
-      Warn(Cat("The old snapshot ", snapshot.id, " is left out, because its manifest list ", list, " is missing."));
+      Warn(Cat("The old snapshot ", snapshot.id, " is left out, because its manifest list ", list,
+               " is missing."));
       ids.push_back(snapshot.id);
     }
     return ids;
@@ -57,7 +60,8 @@ class Relocation {
 
   JsonText MoveStatistics(const JsonText& text) const {
     Json files = text.Parse();
-    for (Json& file : files) file["statistics-path"] = state_.Resolve(Get<std::string>(file, "statistics-path"));
+    for (Json& file : files)
+      file["statistics-path"] = state_.Resolve(Get<std::string>(file, "statistics-path"));
     return JsonText(Dump(files));
   }
 
@@ -67,13 +71,15 @@ class Relocation {
     const Snapshot snapshot = SnapshotFromJson(json);
     ManifestFiles manifests = state_.Manifests(snapshot);
     for (ManifestFile& manifest : manifests) {
-      const auto [known, is_new] = manifests_.try_emplace(Cat(manifest.path, "|", manifest.first_row_id.value_or(-1)));
+      const auto [known, is_new] =
+          manifests_.try_emplace(Cat(manifest.path, "|", manifest.first_row_id.value_or(-1)));
       if (is_new) known->second = MoveManifest(manifest);
       manifest = known->second;
     }
     json.erase("manifests");
-    json["manifest-list"] = Staged(staged_.WriteMetadataFile(Cat("snap-", snapshot.id, "-"),
-                                                             WriteManifestList(manifests, snapshot, next_.format_version)));
+    json["manifest-list"] = Staged(
+        staged_.WriteMetadataFile(Cat("snap-", snapshot.id, "-"),
+                                  WriteManifestList(manifests, snapshot, next_.format_version)));
     if (!json.contains("summary")) json["summary"] = {{"operation", "overwrite"}};
     return JsonText(Dump(json));
   }
@@ -83,7 +89,8 @@ class Relocation {
     for (auto& [status, file] : entries) {
       DataFile moved = *file;
       moved.path = state_.Resolve(file->path);
-      if (moved.referenced_data_file) moved.referenced_data_file = state_.Resolve(*moved.referenced_data_file);
+      if (moved.referenced_data_file)
+        moved.referenced_data_file = state_.Resolve(*moved.referenced_data_file);
       if (status != EntryStatus::kDeleted) MoveLiveFile(*file, moved);
       file = std::make_shared<const DataFile>(std::move(moved));
     }
@@ -111,7 +118,8 @@ class Relocation {
   }
 
   void RewriteVector(const DataFile& old, DataFile& moved) {
-    const PuffinFile puffin = WriteDeletionVectorFile(moved.referenced_data_file.value_or(""), ReadDeletionVector(state_, old));
+    const PuffinFile puffin = WriteDeletionVectorFile(moved.referenced_data_file.value_or(""),
+                                                      ReadDeletionVector(state_, old));
     moved.path = Staged(staged_.WriteDataFile("", "-deletes.puffin", puffin.bytes));
     moved.size_bytes = std::ssize(puffin.bytes);
     moved.content_offset = puffin.blob_offset;
@@ -120,14 +128,16 @@ class Relocation {
 
   void RewritePositionDeletes(const DataFile& old, DataFile& moved) {
     const ParquetFilePtr file = OpenParquet(state_, old);
-    FileWriter writer(state_, staged_, settings_, {DeleteFilePathField(), DeletePositionField()}, moved);
+    FileWriter writer(state_, staged_, settings_, {DeleteFilePathField(), DeletePositionField()},
+                      moved);
     for (size_t group = 0; group < file->groups().size(); ++group) {
       const ArrayPtr old_paths = DeleteColumn(*file, group, DeleteFilePathField());
       Values paths;
       for (int64_t row = 0; row < old_paths->length(); ++row) {
         paths.emplace_back(state_.Resolve(std::get<std::string>(ValueAt(*old_paths, row))));
       }
-      writer.Write({ArrayFromValues(paths, DeleteFilePathField().type), DeleteColumn(*file, group, DeletePositionField())},
+      writer.Write({ArrayFromValues(paths, DeleteFilePathField().type),
+                    DeleteColumn(*file, group, DeletePositionField())},
                    RowsExcept(old_paths->length()));
     }
     for (const DataFilePtr& written : writer.Finish()) {

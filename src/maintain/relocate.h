@@ -7,8 +7,8 @@
 
 namespace intarsia {
 
-// Gives it a new UUID and rewrites the paths in every kept snapshot. Returns the version afterwards;
-// a table that is where it says it is stays as it is.
+// Gives it a new UUID and rewrites the paths in every kept snapshot. Returns the version
+// afterwards; a table that is where it says it is stays as it is.
 uint64_t Relocate(TableHandle& table);
 
 }  // namespace intarsia

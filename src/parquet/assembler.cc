@@ -13,9 +13,14 @@ constexpr size_t kWriteBytes = 256 << 10;
 
 // Copies of the schema, which readers would prefer to the new one.
 bool IsEmbeddedSchema(std::string_view key) {
-  constexpr std::array<std::string_view, 8> kKeys = {
-      "ARROW:schema", "pandas", "iceberg.schema", "parquet.avro.schema", "avro.schema",
-      "org.apache.spark.sql.parquet.row.metadata", "parquet.proto.descriptor", "thrift.descriptor"};
+  constexpr std::array<std::string_view, 8> kKeys = {"ARROW:schema",
+                                                     "pandas",
+                                                     "iceberg.schema",
+                                                     "parquet.avro.schema",
+                                                     "avro.schema",
+                                                     "org.apache.spark.sql.parquet.row.metadata",
+                                                     "parquet.proto.descriptor",
+                                                     "thrift.descriptor"};
   return std::ranges::find(kKeys, key) != kKeys.end();
 }
 
@@ -30,7 +35,8 @@ void DropEmbeddedSchemas(ThriftStruct& footer) {
 
 // Takes an offset and a length out of a struct.
 std::optional<ByteRange> TakeRange(ThriftStruct& holder, int offset_id, int length_id) {
-  const ByteRange range{holder.Integer(offset_id).value_or(0), holder.Integer(length_id).value_or(0)};
+  const ByteRange range{holder.Integer(offset_id).value_or(0),
+                        holder.Integer(length_id).value_or(0)};
   holder.Remove(offset_id);
   holder.Remove(length_id);
   return range.offset > 0 ? std::optional(range) : std::nullopt;
@@ -103,7 +109,8 @@ void FileAssembler::AddRowGroup(const std::vector<ColumnChunks>& columns,
   ThriftList sorting_columns;
   for (const SortedColumn& sorted : sorting) {
     ThriftStruct entry;
-    entry.SetInteger(pq::sorting::kLeaf, ThriftType::kI32, static_cast<int64_t>(first_leaves_[sorted.column]));
+    entry.SetInteger(pq::sorting::kLeaf, ThriftType::kI32,
+                     static_cast<int64_t>(first_leaves_[sorted.column]));
     entry.SetFlag(pq::sorting::kDescending, sorted.descending);
     entry.SetFlag(pq::sorting::kNullsFirst, sorted.nulls_first);
     sorting_columns.Add(entry.Encode());
@@ -181,7 +188,8 @@ void FileAssembler::PlaceOffsetIndex(PlacedChunk& chunk) {
   ThriftList locations;
   for (const std::string_view item : index.List(kPageLocations)) {
     ThriftStruct location(item);
-    location.SetInteger(kPageOffset, ThriftType::kI64, location.RequiredInteger(kPageOffset) + chunk.shift);
+    location.SetInteger(kPageOffset, ThriftType::kI64,
+                        location.RequiredInteger(kPageOffset) + chunk.shift);
     locations.Add(location.Encode());
   }
   index.SetList(kPageLocations, locations);

@@ -33,7 +33,8 @@ class FileAssembler {
   FileAssembler(OutputFile& output, const Fields& columns);
 
   // One entry for each column, with the same layout in every group. `sorting` names primitives.
-  void AddRowGroup(const std::vector<ColumnChunks>& columns, const std::vector<SortedColumn>& sorting);
+  void AddRowGroup(const std::vector<ColumnChunks>& columns,
+                   const std::vector<SortedColumn>& sorting);
 
   int64_t size_bytes() const { return result_.size_bytes; }
 

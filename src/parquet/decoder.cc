@@ -27,10 +27,12 @@ class RangeReader : public arrow::io::RandomAccessFile {
   using RandomAccessFile::ReadAt;
   arrow::Result<int64_t> GetSize() override { return input_.size(); }
   arrow::Result<int64_t> ReadAt(int64_t offset, int64_t length, bool, void* out) override {
-    ARROW_RETURN_NOT_OK(CatchAsStatus([&] { input_.Read(offset, length, static_cast<char*>(out)); }));
+    ARROW_RETURN_NOT_OK(
+        CatchAsStatus([&] { input_.Read(offset, length, static_cast<char*>(out)); }));
     return length;
   }
-  arrow::Result<std::shared_ptr<arrow::Buffer>> ReadAt(int64_t offset, int64_t length, bool) override {
+  arrow::Result<std::shared_ptr<arrow::Buffer>> ReadAt(int64_t offset, int64_t length,
+                                                       bool) override {
     ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::Buffer> buffer, arrow::AllocateBuffer(length));
     ARROW_RETURN_NOT_OK(ReadAt(offset, length, false, buffer->mutable_data()));
     return buffer;
@@ -130,7 +132,8 @@ arrow::FieldVector ArrowFieldsOf(const ParquetFile& file) {
   return WhileReading("Parquet file", file.path(), [&] {
     std::shared_ptr<arrow::Schema> schema;
     const std::string footer = NarrowFooter(file, file.columns(), nullptr);
-    Check<Malformed>(OpenReader(file, footer, arrow::TimeUnit::MICRO)->GetSchema(&schema), kDamaged);
+    Check<Malformed>(OpenReader(file, footer, arrow::TimeUnit::MICRO)->GetSchema(&schema),
+                     kDamaged);
     return schema->fields();
   });
 }

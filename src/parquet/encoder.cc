@@ -34,7 +34,8 @@ class Sample {
     uint64_t jitter = 0;
     for (int64_t i = 0; i < draws; ++i) {
       jitter = (jitter * 6364136223846793005U) + 1442695040888963407U;
-      const int64_t row = (i * rows / draws) + static_cast<int64_t>((jitter >> 33) % (rows / draws));
+      const int64_t row =
+          (i * rows / draws) + static_cast<int64_t>((jitter >> 33) % (rows / draws));
       if (values_->IsValid(row)) hashes.push_back(std::hash<std::string_view>()(BytesOf(row, 1)));
     }
     std::ranges::sort(hashes);
@@ -75,13 +76,14 @@ class Sample {
   ArrayPtr values_;
 };
 
-std::shared_ptr<parquet::WriterProperties> ChooseProperties(const Field& field, const ArrayPtr& values,
+std::shared_ptr<parquet::WriterProperties> ChooseProperties(const Field& field,
+                                                            const ArrayPtr& values,
                                                             const EncodeOptions& options) {
   const Sample sample(values);
   const bool dictionary = sample.SuitsDictionary();
-  const auto codec = options.codec.value_or(
-      options.codec || dictionary || sample.Shrinks() ? arrow::Compression::ZSTD
-                                                      : arrow::Compression::UNCOMPRESSED);
+  const auto codec = options.codec.value_or(options.codec || dictionary || sample.Shrinks()
+                                                ? arrow::Compression::ZSTD
+                                                : arrow::Compression::UNCOMPRESSED);
   parquet::WriterProperties::Builder builder;
   builder.compression(codec)
       ->data_page_version(parquet::ParquetDataPageVersion::V1)
@@ -114,19 +116,21 @@ std::shared_ptr<parquet::WriterProperties> ChooseProperties(const Field& field, 
 std::optional<arrow::Compression::type> ParseCodec(std::string_view name) {
   using arrow::Compression;
   static const std::map<std::string, Compression::type> kCodecs = {
-      {"zstd", Compression::ZSTD},     {"snappy", Compression::SNAPPY},
-      {"gzip", Compression::GZIP},     {"lz4", Compression::LZ4},
-      {"lz4_raw", Compression::LZ4},   {"brotli", Compression::BROTLI},
+      {"zstd", Compression::ZSTD},         {"snappy", Compression::SNAPPY},
+      {"gzip", Compression::GZIP},         {"lz4", Compression::LZ4},
+      {"lz4_raw", Compression::LZ4},       {"brotli", Compression::BROTLI},
       {"none", Compression::UNCOMPRESSED}, {"uncompressed", Compression::UNCOMPRESSED}};
   const auto found = kCodecs.find(AsciiLower(name));
   return found == kCodecs.end() ? std::nullopt : std::optional(found->second);
 }
 
-ColumnChunks EncodeColumn(const Field& field, const ArrayPtr& values, const EncodeOptions& options) {
+ColumnChunks EncodeColumn(const Field& field, const ArrayPtr& values,
+                          const EncodeOptions& options) {
   const std::string context = Cat("Cannot encode the column '", field.name, "'");
   const auto arrow_field = ParquetField(field);
   const int64_t size_bytes = SizeInBytes(*values);
-  const auto sink = Unwrap(arrow::io::BufferOutputStream::Create(size_bytes + (size_bytes / 64) + 4096));
+  const auto sink =
+      Unwrap(arrow::io::BufferOutputStream::Create(size_bytes + (size_bytes / 64) + 4096));
   const auto writer = Unwrap(
       parquet::arrow::FileWriter::Open(arrow::Schema({arrow_field}), arrow::default_memory_pool(),
                                        sink, ChooseProperties(field, values, options)),

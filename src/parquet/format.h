@@ -13,7 +13,8 @@ inline constexpr int kVersion = 1, kSchema = 2, kRows = 3, kRowGroups = 4, kKeyV
 }
 namespace element {
 inline constexpr int kType = 1, kLength = 2, kRepetition = 3, kName = 4, kChildren = 5,
-                     kConvertedType = 6, kScale = 7, kPrecision = 8, kFieldId = 9, kLogicalType = 10;
+                     kConvertedType = 6, kScale = 7, kPrecision = 8, kFieldId = 9,
+                     kLogicalType = 10;
 }
 namespace group {
 inline constexpr int kChunks = 1, kUncompressedSize = 2, kRows = 3, kSortingColumns = 4,
@@ -45,7 +46,7 @@ inline constexpr int kMap = 1, kMapKeyValue = 2, kList = 3, kDecimal = 5, kDate 
 namespace logical {
 inline constexpr int kMap = 2, kList = 3, kTime = 7, kTimestamp = 8, kUuid = 14;
 inline constexpr int kUnit = 2, kMicros = 2, kNanos = 3;
-}
+}  // namespace logical
 inline constexpr int kRepeated = 2;
 
 }  // namespace intarsia::pq

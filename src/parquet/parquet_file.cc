@@ -136,7 +136,8 @@ void ParquetFile::ReadFooter(const NameMapping* mapping) {
   size_t next = 0;
   size_t leaves = 0;
   root_ = ReadNode(footer_.List(pq::file::kSchema), next, leaves, 0);
-  has_own_ids_ = std::ranges::any_of(columns(), [](auto& node) { return node.field_id().has_value(); });
+  has_own_ids_ =
+      std::ranges::any_of(columns(), [](auto& node) { return node.field_id().has_value(); });
   if (!has_own_ids_) ApplyMapping(root_, mapping);
   for (size_t i = 0; i < columns().size(); ++i) {
     const auto id = columns()[i].field_id();
@@ -191,8 +192,9 @@ bool ParquetFile::has_defective_writer() const {
   const std::string_view writer = footer_.Binary(pq::file::kCreatedBy).value_or("");
   if (!writer.starts_with(kVersionOfMr)) return writer.starts_with("parquet-mr");
   const auto parts = Split(writer.substr(kVersionOfMr.size()), '.');
-  return parts.size() < 2 || std::pair(ParseInteger(parts[0]).value_or(0),
-                                       ParseInteger(parts[1]).value_or(0)) < std::pair<int64_t, int64_t>(1, 8);
+  return parts.size() < 2 ||
+         std::pair(ParseInteger(parts[0]).value_or(0), ParseInteger(parts[1]).value_or(0)) <
+             std::pair<int64_t, int64_t>(1, 8);
 }
 
 }  // namespace intarsia

@@ -30,8 +30,8 @@ std::string AnnotationOf(const ThriftStruct& element) {
 bool SameLayout(const SchemaNode& a, const SchemaNode& b) {
   const auto same = [&](int id) { return a.element.Integer(id) == b.element.Integer(id); };
   const bool is_fixed = a.element.Integer(pq::element::kType) == pq::physical::kFixed;
-  return same(pq::element::kType) && same(pq::element::kRepetition) && a.field_id() == b.field_id() &&
-         (!is_fixed || same(pq::element::kLength)) &&
+  return same(pq::element::kType) && same(pq::element::kRepetition) &&
+         a.field_id() == b.field_id() && (!is_fixed || same(pq::element::kLength)) &&
          AnnotationOf(a.element) == AnnotationOf(b.element) &&
          std::ranges::equal(a.children, b.children, [](const SchemaNode& x, const SchemaNode& y) {
            return x.name() == y.name() && SameLayout(x, y);
@@ -51,7 +51,8 @@ class Splicer {
     FileAssembler assembler(target, fields);
     bool has_rows = false;
     ParallelOrdered(
-        source_->groups().size(), (ThreadCount() + 1) / 2, [&](size_t group) { return Prepare(group); },
+        source_->groups().size(), (ThreadCount() + 1) / 2,
+        [&](size_t group) { return Prepare(group); },
         [&](size_t group, const std::vector<ColumnChunks>& columns) {
           if (!columns.empty()) assembler.AddRowGroup(columns, SortingOf(group));
           has_rows = has_rows || !columns.empty();
@@ -71,7 +72,8 @@ class Splicer {
     }
     if (!Changes(column.use)) return Use::kKept;
     const SchemaNode& theirs = source_->columns()[*column.source];
-    const ColumnChunks ours = EncodeColumn(column.field, NullArray(StoredType(column.field.type), 0), {});
+    const ColumnChunks ours =
+        EncodeColumn(column.field, NullArray(StoredType(column.field.type), 0), {});
     if (!SameLayout(theirs, ours.node())) return Use::kReplaced;
     for (size_t leaf = 0; leaf < theirs.leaf_count; ++leaf) {
       const std::string_view order = source_->ColumnOrder(theirs.first_leaf + leaf);
@@ -81,7 +83,8 @@ class Splicer {
   }
 
   const ColumnMetrics* OldMetrics(int field_id) const {
-    const auto found = std::ranges::lower_bound(plan_.metrics, field_id, {}, &ColumnMetrics::field_id);
+    const auto found =
+        std::ranges::lower_bound(plan_.metrics, field_id, {}, &ColumnMetrics::field_id);
     return found != plan_.metrics.end() && found->field_id == field_id ? &*found : nullptr;
   }
 
@@ -123,7 +126,8 @@ class Splicer {
   // The old order holds up to the first column that is gone or changed.
   std::vector<SortedColumn> SortingOf(size_t group) const {
     std::vector<SortedColumn> sorting;
-    for (const std::string_view bytes : source_->groups()[group].entry.List(pq::group::kSortingColumns)) {
+    for (const std::string_view bytes :
+         source_->groups()[group].entry.List(pq::group::kSortingColumns)) {
       const ThriftStruct entry(bytes);
       const auto found = std::ranges::find_if(plan_.columns, [&](const SpliceColumn& column) {
         if (!column.source || column.use != Use::kKept) return false;
@@ -133,7 +137,8 @@ class Splicer {
       });
       if (found == plan_.columns.end()) break;
       sorting.push_back({static_cast<size_t>(found - plan_.columns.begin()),
-                         entry.Flag(pq::sorting::kDescending), entry.Flag(pq::sorting::kNullsFirst)});
+                         entry.Flag(pq::sorting::kDescending),
+                         entry.Flag(pq::sorting::kNullsFirst)});
     }
     return sorting;
   }
@@ -158,7 +163,8 @@ class Splicer {
 }  // namespace
 
 AssembledFile Splice(const ParquetFilePtr& source, const SplicePlan& plan, OutputFile& target) {
-  return WhileReading("Parquet file", source->path(), [&] { return Splicer(source, plan).Run(target); });
+  return WhileReading("Parquet file", source->path(),
+                      [&] { return Splicer(source, plan).Run(target); });
 }
 
 }  // namespace intarsia

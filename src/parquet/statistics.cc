@@ -15,8 +15,10 @@ bool HasTimeUnit(const ThriftStruct& element, const Type& type) {
   const bool is_time = type.id == TypeId::kTime;
   const bool nanos = type.unit_nanos() == 1;
   const ThriftStruct annotation = element.Struct(pq::element::kLogicalType);
-  const ThriftStruct time = annotation.Struct(is_time ? pq::logical::kTime : pq::logical::kTimestamp);
-  if (time.Struct(pq::logical::kUnit).Has(nanos ? pq::logical::kNanos : pq::logical::kMicros)) return true;
+  const ThriftStruct time =
+      annotation.Struct(is_time ? pq::logical::kTime : pq::logical::kTimestamp);
+  if (time.Struct(pq::logical::kUnit).Has(nanos ? pq::logical::kNanos : pq::logical::kMicros))
+    return true;
   return !nanos && element.Integer(pq::element::kConvertedType) ==
                        (is_time ? pq::converted::kTimeMicros : pq::converted::kTimestampMicros);
 }
@@ -30,11 +32,14 @@ bool BoundsFit(const ThriftStruct& element, const Type& type) {
            element.Integer(pq::element::kScale) == type.scale;
   }
   if (type.id == TypeId::kBoolean) return physical == pq::physical::kBoolean;
-  if (type.is_bytes()) return physical == pq::physical::kByteArray || physical == pq::physical::kFixed;
-  if (type.is_floating()) return physical == pq::physical::kFloat || physical == pq::physical::kDouble;
+  if (type.is_bytes())
+    return physical == pq::physical::kByteArray || physical == pq::physical::kFixed;
+  if (type.is_floating())
+    return physical == pq::physical::kFloat || physical == pq::physical::kDouble;
   if (converted == pq::converted::kDate) return type.id == TypeId::kDate || type.is_timestamp();
   if (type.id == TypeId::kTime || type.is_timestamp()) return HasTimeUnit(element, type);
-  const bool is_unsigned = converted >= pq::converted::kUint8 && converted <= pq::converted::kUint64;
+  const bool is_unsigned =
+      converted >= pq::converted::kUint8 && converted <= pq::converted::kUint64;
   return !is_unsigned && (physical == pq::physical::kInt32 ||
                           (physical == pq::physical::kInt64 && type.id == TypeId::kLong));
 }
@@ -91,7 +96,8 @@ void Collect(const ParquetFile& file, size_t group, const Field& field, const Ar
   if (repeated) metrics = {field.id, metrics->size_bytes};
   if (values) metrics->null_count = values->null_count();
   if (values && type.is_floating() && metrics->nan_count < 0) {
-    metrics->nan_count = type.id == TypeId::kFloat ? CountNans<float>(*values) : CountNans<double>(*values);
+    metrics->nan_count =
+        type.id == TypeId::kFloat ? CountNans<float>(*values) : CountNans<double>(*values);
   }
   if (values && !metrics->lower && arrow::is_large_binary_like(values->type_id())) {
     AddLongBounds(*metrics, static_cast<const arrow::LargeBinaryArray&>(*values));
@@ -112,17 +118,21 @@ std::optional<ColumnMetrics> LeafMetrics(const ParquetFile& file, size_t group, 
     if (file.has_defective_writer()) return metrics;
     const ThriftStruct statistics = chunk.Struct(pq::column::kStatistics);
     metrics.null_count = statistics.Integer(ids::kNulls).value_or(kUnknownCount);
-    if (type.is_floating()) metrics.nan_count = statistics.Integer(ids::kNans).value_or(kUnknownCount);
+    if (type.is_floating())
+      metrics.nan_count = statistics.Integer(ids::kNans).value_or(kUnknownCount);
 
     // The older pair compares bytes as signed, and the newer means nothing without a column order.
     const int64_t physical = leaf->element.Integer(pq::element::kType).value_or(-1);
     const bool is_number = physical < pq::physical::kByteArray && physical != pq::physical::kInt96;
-    const bool newer = statistics.Has(ids::kMin) && (is_number || !file.ColumnOrder(leaf->first_leaf).empty());
-    if ((newer || is_number) && physical != pq::physical::kInt96 && BoundsFit(leaf->element, type)) {
-      SetBounds(metrics,
-                DecodeStatistic(statistics.Binary(newer ? ids::kMin : ids::kSignedMin), physical, type),
-                DecodeStatistic(statistics.Binary(newer ? ids::kMax : ids::kSignedMax), physical, type),
-                type);
+    const bool newer =
+        statistics.Has(ids::kMin) && (is_number || !file.ColumnOrder(leaf->first_leaf).empty());
+    if ((newer || is_number) && physical != pq::physical::kInt96 &&
+        BoundsFit(leaf->element, type)) {
+      SetBounds(
+          metrics,
+          DecodeStatistic(statistics.Binary(newer ? ids::kMin : ids::kSignedMin), physical, type),
+          DecodeStatistic(statistics.Binary(newer ? ids::kMax : ids::kSignedMax), physical, type),
+          type);
     }
     return metrics;
   });

@@ -55,7 +55,8 @@ void SkipValue(ByteReader& in, ThriftType type, int depth) {
       return;
     case ThriftType::kList:
     case ThriftType::kSet:
-      for (auto [item, count] = ReadListHeader(in); count > 0; --count) SkipValue(in, item, depth + 1);
+      for (auto [item, count] = ReadListHeader(in); count > 0; --count)
+        SkipValue(in, item, depth + 1);
       return;
     case ThriftType::kMap: {
       uint64_t count = in.Varint();
@@ -79,7 +80,8 @@ void ThriftList::AddBinary(std::string_view bytes) {
 }
 
 std::string ThriftList::Encode() const {
-  std::string out(1, static_cast<char>((std::min<size_t>(count_, 15) << 4) | static_cast<size_t>(type_)));
+  std::string out(
+      1, static_cast<char>((std::min<size_t>(count_, 15) << 4) | static_cast<size_t>(type_)));
   if (count_ >= 15) PutVarint(out, count_);
   return out + items_;
 }
@@ -172,7 +174,9 @@ void ThriftStruct::SetStruct(int id, const ThriftStruct& value) {
   Set(id, ThriftType::kStruct, value.Encode());
 }
 
-void ThriftStruct::SetList(int id, const ThriftList& list) { Set(id, ThriftType::kList, list.Encode()); }
+void ThriftStruct::SetList(int id, const ThriftList& list) {
+  Set(id, ThriftType::kList, list.Encode());
+}
 
 void ThriftStruct::Remove(int id) {
   std::erase_if(members_, [&](const Member& member) { return member.id == id; });

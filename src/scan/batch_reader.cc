@@ -47,7 +47,8 @@ class BatchReader : public arrow::RecordBatchReader {
     int64_t rows = std::min(pending_.count, remaining_);
     // The usual types have 32-bit offsets.
     for (const ArrayPtr& column : pending_.columns) {
-      while (rows > 1 && !arrow::is_fixed_width(column->type_id()) && SizeInBytes(*column->Slice(0, rows)) > (1 << 30)) {
+      while (rows > 1 && !arrow::is_fixed_width(column->type_id()) &&
+             SizeInBytes(*column->Slice(0, rows)) > (1 << 30)) {
         rows /= 2;
       }
     }
@@ -56,7 +57,8 @@ class BatchReader : public arrow::RecordBatchReader {
       columns[i] = Reshape(columns[i], schema_->field(i)->type(), schema_->field(i)->name());
     }
     pending_.count -= rows;
-    pending_.columns = pending_.count > 0 ? SliceRows(pending_.columns, rows, pending_.count) : Arrays();
+    pending_.columns =
+        pending_.count > 0 ? SliceRows(pending_.columns, rows, pending_.count) : Arrays();
     remaining_ -= rows;
     return arrow::RecordBatch::Make(schema_, rows, std::move(columns));
   }
@@ -72,7 +74,8 @@ class BatchReader : public arrow::RecordBatchReader {
 
 }  // namespace
 
-std::shared_ptr<arrow::RecordBatchReader> MakeBatchReader(const TableStatePtr& state, FileVersions versions,
+std::shared_ptr<arrow::RecordBatchReader> MakeBatchReader(const TableStatePtr& state,
+                                                          FileVersions versions,
                                                           const Fields& columns,
                                                           std::shared_ptr<const BoundFilter> filter,
                                                           std::optional<int64_t> limit) {

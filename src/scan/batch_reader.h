@@ -11,9 +11,8 @@
 namespace intarsia {
 
 // Its errors carry the table's root, inside a status made by ToStatus.
-std::shared_ptr<arrow::RecordBatchReader> MakeBatchReader(const TableStatePtr& state, FileVersions versions,
-                                                          const Fields& columns,
-                                                          std::shared_ptr<const BoundFilter> filter,
-                                                          std::optional<int64_t> limit = std::nullopt);
+std::shared_ptr<arrow::RecordBatchReader> MakeBatchReader(
+    const TableStatePtr& state, FileVersions versions, const Fields& columns,
+    std::shared_ptr<const BoundFilter> filter, std::optional<int64_t> limit = std::nullopt);
 
 }  // namespace intarsia

@@ -36,8 +36,8 @@ NestedColumn EqualityColumn(const TableState& state, const DataFile& file, int f
 ArrayPtr DeleteColumn(const ParquetFile& file, size_t group, const Field& field) {
   const auto column = file.FindColumn(field.id);
   if (column) return DecodeColumn(file, group, *column, field);
-  throw CorruptTableError(Cat("The delete file ", file.path(), " lacks the column '", field.name, "'."),
-                          file.path());
+  throw CorruptTableError(
+      Cat("The delete file ", file.path(), " lacks the column '", field.name, "'."), file.path());
 }
 
 Positions ReadDeletionVector(const TableState& state, const DataFile& file) {
@@ -45,7 +45,8 @@ Positions ReadDeletionVector(const TableState& state, const DataFile& file) {
   return WhileReading("deletion vector", input->path(), [&] {
     const int64_t offset = file.content_offset.value_or(-1);
     const int64_t length = file.content_size_bytes.value_or(-1);
-    if (offset < 0 || length < 0 || length > input->size() - offset) throw Malformed("it is cut off");
+    if (offset < 0 || length < 0 || length > input->size() - offset)
+      throw Malformed("it is cut off");
     std::string blob(length, '\0');
     input->Read(offset, length, blob.data());
     return DecodeDeletionVector(blob, file.record_count);
@@ -56,24 +57,28 @@ ParquetFilePtr OpenParquet(const TableState& state, const DataFile& file) {
   const std::string path = state.Resolve(file.path);
   if (AsciiLower(file.format) != "parquet") {
     const std::string format = AsciiLower(file.format) == "avro" ? "Avro (AVRO)" : file.format;
-    throw UnsupportedError(Cat(path, " is in the ", format, " format; only Parquet data is supported. ",
-                               "Rewrite the table's files as Parquet with another engine."),
-                           path);
+    throw UnsupportedError(
+        Cat(path, " is in the ", format, " format; only Parquet data is supported. ",
+            "Rewrite the table's files as Parquet with another engine."),
+        path);
   }
   if (file.key_metadata && !file.key_metadata->empty()) {
     throw UnsupportedError(Cat(path, " is encrypted, and encryption is not supported."), path);
   }
   const char* kind = file.content == Content::kData ? "data file" : "delete file";
-  auto parquet = std::make_shared<const ParquetFile>(state.Open(kind, file.path), state.name_mapping());
+  auto parquet =
+      std::make_shared<const ParquetFile>(state.Open(kind, file.path), state.name_mapping());
   if (parquet->rows() != file.record_count) {
-    throw CorruptTableError(Cat("The ", kind, " ", path, " has ", parquet->rows(), " rows, but its ",
-                                "manifest says ", file.record_count, ". Restore the file from a copy."),
-                            path);
+    throw CorruptTableError(
+        Cat("The ", kind, " ", path, " has ", parquet->rows(), " rows, but its ", "manifest says ",
+            file.record_count, ". Restore the file from a copy."),
+        path);
   }
   if (!parquet->has_own_ids() && state.name_mapping() == nullptr) {
-    throw CorruptTableError(Cat("The ", kind, " ", path, " has no field ids, and the table has no name ",
-                                "mapping. Set the property schema.name-mapping.default."),
-                            path);
+    throw CorruptTableError(
+        Cat("The ", kind, " ", path, " has no field ids, and the table has no name ",
+            "mapping. Set the property schema.name-mapping.default."),
+        path);
   }
   return parquet;
 }
@@ -83,7 +88,8 @@ DeleteLoader::Loaded& DeleteLoader::SlotOf(const DataFile& file) {
   return loaded_[file.path];
 }
 
-std::shared_ptr<const DeleteLoader::PositionsByPath> DeleteLoader::PositionFile(const DataFile& file) {
+std::shared_ptr<const DeleteLoader::PositionsByPath> DeleteLoader::PositionFile(
+    const DataFile& file) {
   Loaded& slot = SlotOf(file);
   const std::scoped_lock lock(slot.mutex);
   if (slot.positions) return slot.positions;
@@ -116,7 +122,9 @@ Positions DeleteLoader::PositionsOf(const FileVersion& version) {
       if (found != by_path->end()) std::ranges::copy(found->second, std::back_inserter(all));
     }
   }
-  std::erase_if(all, [&](int64_t position) { return position < 0 || position >= version.data->record_count; });
+  std::erase_if(all, [&](int64_t position) {
+    return position < 0 || position >= version.data->record_count;
+  });
   if (!std::ranges::is_sorted(all)) std::ranges::sort(all);
   all.erase(std::unique(all.begin(), all.end()), all.end());
   return all;
@@ -127,11 +135,13 @@ std::shared_ptr<const EqualityDeletes> DeleteLoader::Equalities(const DataFile& 
   const std::scoped_lock lock(slot.mutex);
   if (slot.equalities) return slot.equalities;
   if (file.equality_ids.empty()) {
-    throw CorruptTableError(Cat("The equality delete file ", file.path, " names no columns."), file.path);
+    throw CorruptTableError(Cat("The equality delete file ", file.path, " names no columns."),
+                            file.path);
   }
   auto deletes = std::make_shared<EqualityDeletes>();
   deletes->field_ids = file.equality_ids;
-  for (const int id : file.equality_ids) deletes->columns.push_back(EqualityColumn(*state_, file, id));
+  for (const int id : file.equality_ids)
+    deletes->columns.push_back(EqualityColumn(*state_, file, id));
   const ParquetFilePtr parquet = OpenParquet(*state_, file);
   for (size_t group = 0; group < parquet->groups().size(); ++group) {
     Arrays columns;

@@ -16,12 +16,14 @@ FileReader::FileReader(FileVersion version, DeleteLoader& deletes)
       file_(OpenParquet(state_, *version_.data)),
       positions_(deletes.PositionsOf(version_)) {
   for (const DataFilePtr& file : version_.deletes) {
-    if (file->content == Content::kEqualityDeletes) equalities_.push_back(deletes.Equalities(*file));
+    if (file->content == Content::kEqualityDeletes)
+      equalities_.push_back(deletes.Equalities(*file));
   }
 }
 
 ArrayPtr FileReader::Column(size_t group, const Field& field) const {
-  const auto column = field.type.id == TypeId::kUnknown ? std::nullopt : file_->FindColumn(field.id);
+  const auto column =
+      field.type.id == TypeId::kUnknown ? std::nullopt : file_->FindColumn(field.id);
   const ArrayPtr values = column ? DecodeColumn(*file_, group, *column, field)
                                  : Missing(field, this->group(group).rows);
   return IsLineageField(field.id) ? Lineage(group, field, values) : values;
@@ -38,7 +40,8 @@ ArrayPtr FileReader::Missing(const Field& field, int64_t rows) const {
     const PartitionSpec& spec = state_.Spec(version_.data->spec_id);
     for (size_t i = 0; i < spec.fields.size(); ++i) {
       const PartitionField& partition = spec.fields[i];
-      if (partition.source_id == field.id && partition.transform.kind() == Transform::Kind::kIdentity) {
+      if (partition.source_id == field.id &&
+          partition.transform.kind() == Transform::Kind::kIdentity) {
         return RepeatValue(version_.data->partition[i], field.type, rows);
       }
     }
@@ -58,7 +61,8 @@ ArrayPtr FileReader::Lineage(size_t group, const Field& field, const ArrayPtr& s
       is_id ? *data.first_row_id + this->group(group).first_row : data.sequence_number.value_or(0);
   std::vector<int64_t> values(stored->length());
   for (int64_t row = 0; row < stored->length(); ++row) {
-    values[row] = stored->IsValid(row) ? ValuesOf<int64_t>(*stored)[row] : first + (is_id ? row : 0);
+    values[row] =
+        stored->IsValid(row) ? ValuesOf<int64_t>(*stored)[row] : first + (is_id ? row : 0);
   }
   return ArrayOf(std::move(values));
 }

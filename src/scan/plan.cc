@@ -23,7 +23,8 @@ DataFiles MatchingFiles(const TableState& state, const std::optional<Snapshot>& 
     const ManifestEntriesPtr entries = state.Entries(manifest);
     for (const auto& [status, file] : *entries) {
       if (status == EntryStatus::kDeleted) continue;
-      if (manifest.holds_deletes || predicate.MayMatch(RangesOf(state, *file))) found[i].push_back(file);
+      if (manifest.holds_deletes || predicate.MayMatch(RangesOf(state, *file)))
+        found[i].push_back(file);
     }
   });
   DataFiles files;
@@ -32,9 +33,13 @@ DataFiles MatchingFiles(const TableState& state, const std::optional<Snapshot>& 
 }
 
 bool MayShareValue(const ColumnRange& a, const ColumnRange& b, const Type& type) {
-  if ((a.may_be_null && b.may_be_null) || (type.is_floating() && a.may_be_nan && b.may_be_nan)) return true;
-  const auto is_below = [](const Value& x, const Value& y) { return !IsNull(x) && !IsNull(y) && x < y; };
-  return a.may_be_value && b.may_be_value && !is_below(a.upper, b.lower) && !is_below(b.upper, a.lower);
+  if ((a.may_be_null && b.may_be_null) || (type.is_floating() && a.may_be_nan && b.may_be_nan))
+    return true;
+  const auto is_below = [](const Value& x, const Value& y) {
+    return !IsNull(x) && !IsNull(y) && x < y;
+  };
+  return a.may_be_value && b.may_be_value && !is_below(a.upper, b.lower) &&
+         !is_below(b.upper, a.lower);
 }
 
 // Attaches deletes to data files by the specification's rules of scope.
@@ -46,7 +51,8 @@ class DeleteIndex {
     is_empty_ = false;
     if (const auto referenced = ReferencedFile(*file)) {
       by_path_[NormalizePath(*referenced)].push_back(file);
-    } else if (file->content == Content::kEqualityDeletes && state_.Spec(file->spec_id).is_unpartitioned()) {
+    } else if (file->content == Content::kEqualityDeletes &&
+               state_.Spec(file->spec_id).is_unpartitioned()) {
       global_.push_back(file);
     } else {
       by_partition_[file->PartitionKey()].push_back(file);
@@ -78,14 +84,18 @@ class DeleteIndex {
 
  private:
   bool Applies(const DataFile& deletes, const DataFile& data) const {
-    if (deletes.content == Content::kPositionDeletes) return data.sequence_number <= deletes.sequence_number;
+    if (deletes.content == Content::kPositionDeletes)
+      return data.sequence_number <= deletes.sequence_number;
     return data.sequence_number < deletes.sequence_number &&
-           std::ranges::all_of(deletes.equality_ids, [&](int id) {
-             const FieldRoute* route = state_.schema().FindRoute(id);
-             if (route == nullptr) return true;
-             const Type& type = route->field->type;
-             return MayShareValue(RangeOfFile(deletes, {}, id, type), RangeOfFile(data, {}, id, type), type);
-           });
+           std::ranges::all_of(
+               deletes.equality_ids,
+               [&](int id) {
+                 const FieldRoute* route = state_.schema().FindRoute(id);
+                 if (route == nullptr) return true;
+                 const Type& type = route->field->type;
+                 return MayShareValue(RangeOfFile(deletes, {}, id, type),
+                                      RangeOfFile(data, {}, id, type), type);
+               });
   }
 
   const TableState& state_;
@@ -97,11 +107,15 @@ class DeleteIndex {
 
 // Ordering by the index keeps a file in its place when an update replaces it.
 void SortForReading(const TableState& state, FileVersions& versions) {
-  const Field* index = state.key() && !state.awaits_schema() ? &state.key()->fields.back() : nullptr;
+  const Field* index =
+      state.key() && !state.awaits_schema() ? &state.key()->fields.back() : nullptr;
   std::ranges::stable_sort(versions, {}, [&](const FileVersion& version) {
-    const ColumnMetrics* metrics = index != nullptr ? version.data->FindMetrics(index->id) : nullptr;
-    const Value lower = metrics && metrics->lower ? DecodeValue(*metrics->lower, index->type) : Value();
-    return std::pair(IsNull(lower) ? INT64_MIN : std::get<int64_t>(lower), version.data->sequence_number);
+    const ColumnMetrics* metrics =
+        index != nullptr ? version.data->FindMetrics(index->id) : nullptr;
+    const Value lower =
+        metrics && metrics->lower ? DecodeValue(*metrics->lower, index->type) : Value();
+    return std::pair(IsNull(lower) ? INT64_MIN : std::get<int64_t>(lower),
+                     version.data->sequence_number);
   });
 }
 
@@ -130,7 +144,8 @@ std::optional<std::string> ReferencedFile(const DataFile& deletes) {
 
 RangeLookup RangesOf(const TableState& state, const DataFile& file) {
   return [&state, &file](int id, const Type& type) {
-    return IsLineageField(id) ? ColumnRange() : RangeOfFile(file, state.Spec(file.spec_id), id, type);
+    return IsLineageField(id) ? ColumnRange()
+                              : RangeOfFile(file, state.Spec(file.spec_id), id, type);
   };
 }
 

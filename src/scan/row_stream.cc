@@ -30,7 +30,8 @@ void RowStream::OpenMoreFiles() {
   ParallelFor(opened.size(), [&](size_t i) {
     const auto reader = std::make_shared<const FileReader>(versions_[next_file_ + i], deletes_);
     for (size_t group = 0; group < reader->group_count(); ++group) {
-      if (filter_->predicate().MayMatch(reader->Ranges(group))) opened[i].push_back({reader, group});
+      if (filter_->predicate().MayMatch(reader->Ranges(group)))
+        opened[i].push_back({reader, group});
     }
   });
   next_file_ += opened.size();
@@ -40,13 +41,15 @@ void RowStream::OpenMoreFiles() {
 int64_t RowStream::EstimateBytes(const Unit& unit) const {
   const RowGroup& group = unit.reader->group(unit.group);
   const int64_t all_columns = std::max<int64_t>(1, std::ssize(unit.reader->file()->columns()));
-  const int64_t column_bytes = group.entry.Integer(pq::group::kUncompressedSize).value_or(0) / all_columns;
+  const int64_t column_bytes =
+      group.entry.Integer(pq::group::kUncompressedSize).value_or(0) / all_columns;
   return std::ssize(columns_) * std::clamp<int64_t>(column_bytes, 8 * group.rows, int64_t{1} << 40);
 }
 
 void RowStream::ReadWave() {
   size_t count = 1;
-  for (int64_t bytes = EstimateBytes(units_[0]); count < std::min(wave_size_, units_.size()); ++count) {
+  for (int64_t bytes = EstimateBytes(units_[0]); count < std::min(wave_size_, units_.size());
+       ++count) {
     bytes += EstimateBytes(units_[count]);
     if (bytes > MemoryLimit() / 8) break;
   }
@@ -63,11 +66,13 @@ void RowStream::ReadWave() {
 RowStream::Rows RowStream::Read(const Unit& unit) const {
   const FileReader::Selection selection = unit.reader->Select(unit.group, *filter_);
   const auto& rows = selection.rows;
-  Rows result{Arrays(columns_.size()), rows ? std::ssize(*rows) : unit.reader->group(unit.group).rows};
+  Rows result{Arrays(columns_.size()),
+              rows ? std::ssize(*rows) : unit.reader->group(unit.group).rows};
   if (result.count == 0) return result;
   ParallelFor(columns_.size(), [&](size_t i) {
     const Fields& read = filter_->columns();
-    const auto at = static_cast<size_t>(std::ranges::find(read, columns_[i].id, &Field::id) - read.begin());
+    const auto at =
+        static_cast<size_t>(std::ranges::find(read, columns_[i].id, &Field::id) - read.begin());
     const ArrayPtr whole = at < selection.filter_columns.size()
                                ? selection.filter_columns[at]
                                : unit.reader->Column(unit.group, columns_[i]);

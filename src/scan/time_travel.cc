@@ -27,7 +27,8 @@ TableView ViewOfVersion(const TableState& state, uint64_t version) {
   if (const auto stored = state.catalog().LoadVersion(state.stored(), version)) {
     const TableMetadata& then = *stored->metadata;
     auto snapshot = state.metadata().FindSnapshot(then.current_snapshot_id());
-    if (snapshot || !then.current_snapshot_id()) return {VisibleSchema(then, then.schema), snapshot};
+    if (snapshot || !then.current_snapshot_id())
+      return {VisibleSchema(then, then.schema), snapshot};
   }
   for (const Snapshot& snapshot : state.metadata().AllSnapshots()) {
     if (std::cmp_equal(snapshot.SummaryNumber(summary::kVersion).value_or(-1), version)) {

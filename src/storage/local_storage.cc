@@ -18,8 +18,9 @@ namespace {
 
 const char* LocalPath(const std::string& path) {
   if (HasScheme(path)) {
-    throw UnsupportedError(Cat(path, " is not on the local file system, and object stores are not "
-                                     "supported. Copy the table to a local folder."),
+    throw UnsupportedError(Cat(path,
+                               " is not on the local file system, and object stores are not "
+                               "supported. Copy the table to a local folder."),
                            path);
   }
   return path.c_str();
@@ -51,7 +52,7 @@ class Descriptor {
 class LocalInputFile : public InputFile {
  public:
   explicit LocalInputFile(const std::string& path) : path_(path), file_(path, O_RDONLY, "open") {
-    struct stat status {};
+    struct stat status{};
     if (fstat(file_.number(), &status) != 0) ThrowSystemError("open", path);
     size_ = status.st_size;
   }
@@ -133,7 +134,7 @@ class LocalFileSystem : public Storage {
   }
 
   std::optional<FileStatus> Stat(const std::string& path) override {
-    struct stat status {};
+    struct stat status{};
     if (stat(LocalPath(path), &status) != 0) {
       if (errno == ENOENT || errno == ENOTDIR) return std::nullopt;
       ThrowSystemError("look at", path);

@@ -13,7 +13,9 @@ namespace {
 template <typename Step>
 auto WhileOpen(AppendTransaction::Impl& impl, Step&& step) {
   return OnTable(impl.handle->state()->root(), [&] {
-    if (!impl.open) throw InputError("commit() was already called on this append. Start another with new_append().");
+    if (!impl.open)
+      throw InputError(
+          "commit() was already called on this append. Start another with new_append().");
     return step(*impl.open);
   });
 }
@@ -52,15 +54,20 @@ int64_t AppendTransaction::Commit() {
   });
 }
 
-SchemaUpdate& SchemaUpdate::AddColumn(FieldPath path, std::shared_ptr<arrow::DataType> type, std::string doc) {
-  return Then(*this, *impl_, [path = std::move(path), type = std::move(type), doc = std::move(doc)](SchemaEditor& editor) {
-    if (path.empty() || !type) throw InputError("A new column needs a name and a type.");
-    editor.Add({path.begin(), path.end() - 1}, {arrow::field(path.back(), type)}, doc);
-  });
+SchemaUpdate& SchemaUpdate::AddColumn(FieldPath path, std::shared_ptr<arrow::DataType> type,
+                                      std::string doc) {
+  return Then(
+      *this, *impl_,
+      [path = std::move(path), type = std::move(type), doc = std::move(doc)](SchemaEditor& editor) {
+        if (path.empty() || !type) throw InputError("A new column needs a name and a type.");
+        editor.Add({path.begin(), path.end() - 1}, {arrow::field(path.back(), type)}, doc);
+      });
 }
 
 SchemaUpdate& SchemaUpdate::RenameColumn(FieldPath path, std::string new_name) {
-  return Then(*this, *impl_, [path = std::move(path), name = std::move(new_name)](auto& editor) { editor.Rename(path, name); });
+  return Then(*this, *impl_, [path = std::move(path), name = std::move(new_name)](auto& editor) {
+    editor.Rename(path, name);
+  });
 }
 
 SchemaUpdate& SchemaUpdate::DropColumn(FieldPath path) {
@@ -68,7 +75,9 @@ SchemaUpdate& SchemaUpdate::DropColumn(FieldPath path) {
 }
 
 SchemaUpdate& SchemaUpdate::WidenColumn(FieldPath path, std::shared_ptr<arrow::DataType> type) {
-  return Then(*this, *impl_, [path = std::move(path), type = std::move(type)](auto& editor) { editor.Widen(path, type); });
+  return Then(*this, *impl_, [path = std::move(path), type = std::move(type)](auto& editor) {
+    editor.Widen(path, type);
+  });
 }
 
 SchemaUpdate& SchemaUpdate::MakeOptional(FieldPath path) {
@@ -76,15 +85,20 @@ SchemaUpdate& SchemaUpdate::MakeOptional(FieldPath path) {
 }
 
 SchemaUpdate& SchemaUpdate::MoveFirst(FieldPath path) {
-  return Then(*this, *impl_, [path = std::move(path)](auto& editor) { editor.Move(path, std::nullopt, false); });
+  return Then(*this, *impl_,
+              [path = std::move(path)](auto& editor) { editor.Move(path, std::nullopt, false); });
 }
 
 SchemaUpdate& SchemaUpdate::MoveBefore(FieldPath path, std::string sibling) {
-  return Then(*this, *impl_, [path = std::move(path), name = std::move(sibling)](auto& editor) { editor.Move(path, name, false); });
+  return Then(*this, *impl_, [path = std::move(path), name = std::move(sibling)](auto& editor) {
+    editor.Move(path, name, false);
+  });
 }
 
 SchemaUpdate& SchemaUpdate::MoveAfter(FieldPath path, std::string sibling) {
-  return Then(*this, *impl_, [path = std::move(path), name = std::move(sibling)](auto& editor) { editor.Move(path, name, true); });
+  return Then(*this, *impl_, [path = std::move(path), name = std::move(sibling)](auto& editor) {
+    editor.Move(path, name, true);
+  });
 }
 
 std::shared_ptr<arrow::Schema> SchemaUpdate::Commit() {

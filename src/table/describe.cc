@@ -39,14 +39,10 @@ void FindVersions(const TableState& state, std::vector<SnapshotInfo>& history) {
 
 TableInfo DescribeTable(const TableStatePtr& state) {
   const TableMetadata& metadata = state->metadata();
-  TableInfo info{BaseName(state->root()),
-                 state->root(),
-                 state->version(),
-                 state->stored().metadata_location,
-                 metadata.format_version,
-                 metadata.Property(property::kFormatVersion),
-                 ReaderFeatures(metadata),
-                 SupportedSchema(state->schema().fields())};
+  TableInfo info{BaseName(state->root()),  state->root(),
+                 state->version(),         state->stored().metadata_location,
+                 metadata.format_version,  metadata.Property(property::kFormatVersion),
+                 ReaderFeatures(metadata), SupportedSchema(state->schema().fields())};
   if (state->key()) info.index = state->key()->spec;
   info.partition_by = state->awaits_schema() ? state->key()->pending_partition_by
                                              : ToTerms(state->default_spec(), state->schema());
@@ -63,7 +59,9 @@ TableInfo DescribeTable(const TableStatePtr& state) {
 
 std::vector<SnapshotInfo> DescribeHistory(const TableState& state) {
   std::vector<Snapshot> snapshots = state.metadata().AllSnapshots();
-  std::ranges::stable_sort(snapshots, {}, [](const Snapshot& s) { return std::pair(s.sequence_number, s.timestamp_ms); });
+  std::ranges::stable_sort(snapshots, {}, [](const Snapshot& s) {
+    return std::pair(s.sequence_number, s.timestamp_ms);
+  });
   std::vector<SnapshotInfo> history;
   for (Snapshot& snapshot : snapshots) {
     // A summary leaves out the counters that are zero.
@@ -72,8 +70,9 @@ std::vector<SnapshotInfo> DescribeHistory(const TableState& state) {
       return snapshot.SummaryNumber(key).value_or(0);
     };
     history.push_back({snapshot.id, snapshot.parent_id, snapshot.SummaryNumber(summary::kVersion),
-                       snapshot.timestamp_ms, snapshot.summary["operation"], counter("added-records"),
-                       counter("deleted-records"), counter("total-records")});
+                       snapshot.timestamp_ms, snapshot.summary["operation"],
+                       counter("added-records"), counter("deleted-records"),
+                       counter("total-records")});
     for (const auto& [name, ref] : state.metadata().refs) {
       if (ref.snapshot_id == snapshot.id) history.back().refs.push_back(name);
     }

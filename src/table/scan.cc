@@ -21,13 +21,14 @@ std::shared_ptr<const Schema> Nameable(const TableState& state, const TableView&
   return std::make_shared<Schema>(view.schema->id(), std::move(fields));
 }
 
-Scan Bind(const TableStatePtr& state, const TableView& view, const std::optional<std::vector<std::string>>& columns,
+Scan Bind(const TableStatePtr& state, const TableView& view,
+          const std::optional<std::vector<std::string>>& columns,
           const std::optional<Filter>& filter, std::optional<int64_t> limit) {
   const auto schema = Nameable(*state, view);
   Fields fields = columns ? Fields() : view.schema->fields();
   if (columns && !columns->empty()) fields = ColumnsNamed(*schema, *columns, "columns");
-  return Scan(std::make_shared<const Scan::Impl>(
-      Scan::Impl{state, view, std::move(fields), std::make_shared<BoundFilter>(filter, *schema), limit}));
+  return Scan(std::make_shared<const Scan::Impl>(Scan::Impl{
+      state, view, std::move(fields), std::make_shared<BoundFilter>(filter, *schema), limit}));
 }
 
 FileVersions Plan(const Scan::Impl& scan) {
@@ -41,8 +42,10 @@ Scan MakeScan(const TableStatePtr& state, const ScanOptions& options) {
   return Bind(state, ChooseView(*state, options), options.columns, options.filter, options.limit);
 }
 
-Scan Scan::Select(const std::optional<std::vector<std::string>>& columns, const std::optional<Filter>& filter) const {
-  return OnTable(impl_->state->root(), [&] { return Bind(impl_->state, impl_->view, columns, filter, impl_->limit); });
+Scan Scan::Select(const std::optional<std::vector<std::string>>& columns,
+                  const std::optional<Filter>& filter) const {
+  return OnTable(impl_->state->root(),
+                 [&] { return Bind(impl_->state, impl_->view, columns, filter, impl_->limit); });
 }
 
 std::shared_ptr<arrow::Schema> Scan::schema() const {
@@ -86,7 +89,8 @@ std::vector<ScanFile> Scan::Files() const {
     std::vector<ScanFile> files;
     for (const auto& [data, deletes] : Plan(*impl_)) {
       files.push_back({state.Resolve(data->path), data->record_count, data->size_bytes});
-      for (const DataFilePtr& file : deletes) files.back().delete_files.push_back(state.Resolve(file->path));
+      for (const DataFilePtr& file : deletes)
+        files.back().delete_files.push_back(state.Resolve(file->path));
     }
     return files;
   });

@@ -29,8 +29,8 @@ Table Table::Open(const std::string& location, std::shared_ptr<Storage> storage)
 Table::Table(std::shared_ptr<Catalog> catalog, StoredTable stored) {
   const std::string root = stored.root;
   OnTable(root, [&] {
-    handle_ = std::make_shared<TableHandle>(
-        std::make_shared<TableState>(std::move(catalog), std::move(stored), std::make_shared<ManifestCache>()));
+    handle_ = std::make_shared<TableHandle>(std::make_shared<TableState>(
+        std::move(catalog), std::move(stored), std::make_shared<ManifestCache>()));
   });
 }
 
@@ -39,7 +39,9 @@ std::string Table::root() const { return handle_->state()->root(); }
 std::string Table::name() const { return BaseName(root()); }
 Properties Table::properties() const { return handle_->state()->metadata().properties; }
 std::string Table::metadata_json() const { return MetadataToJson(handle_->state()->metadata()); }
-std::string Table::metadata_location() const { return handle_->state()->stored().metadata_location; }
+std::string Table::metadata_location() const {
+  return handle_->state()->stored().metadata_location;
+}
 
 std::shared_ptr<arrow::Schema> Table::schema() const {
   return OnTable(root(), [&] { return SupportedSchema(handle_->state()->schema().fields()); });
@@ -80,7 +82,8 @@ AppendReport Table::Append(const Source& source, const AppendOptions& options) {
 AppendTransaction Table::NewAppend() {
   using Impl = AppendTransaction::Impl;
   return OnTable(root(), [&] {
-    return AppendTransaction(std::make_shared<Impl>(Impl{handle_, std::make_unique<Impl::Open>(*handle_)}));
+    return AppendTransaction(
+        std::make_shared<Impl>(Impl{handle_, std::make_unique<Impl::Open>(*handle_)}));
   });
 }
 
@@ -93,7 +96,8 @@ int64_t Table::DeleteWhere(const Filter& filter, std::optional<DeleteMode> mode)
 }
 
 int64_t Table::DeleteByEquality(const Source& rows, const std::vector<std::string>& columns) {
-  return OnTable(root(), [&] { return intarsia::DeleteByEquality(*handle_, NotNull(rows), columns); });
+  return OnTable(root(),
+                 [&] { return intarsia::DeleteByEquality(*handle_, NotNull(rows), columns); });
 }
 
 int64_t Table::Overwrite(const Source& source, const std::optional<Filter>& filter) {
@@ -109,10 +113,12 @@ uint64_t Table::AddColumns(const arrow::Schema& columns) {
 }
 
 SchemaUpdate Table::UpdateSchema() {
-  return SchemaUpdate(std::make_shared<SchemaUpdate::Impl>(SchemaUpdate::Impl{handle_, handle_->state()}));
+  return SchemaUpdate(
+      std::make_shared<SchemaUpdate::Impl>(SchemaUpdate::Impl{handle_, handle_->state()}));
 }
 
-RetypeReport Table::RetypeColumn(const std::string& name, const std::shared_ptr<arrow::DataType>& type) {
+RetypeReport Table::RetypeColumn(const std::string& name,
+                                 const std::shared_ptr<arrow::DataType>& type) {
   return OnTable(root(), [&] { return intarsia::RetypeColumn(*handle_, name, type); });
 }
 
@@ -140,7 +146,8 @@ ExpireReport Table::ExpireSnapshots(const ExpireOptions& options) {
   return OnTable(root(), [&] { return intarsia::ExpireSnapshots(*handle_, options); });
 }
 
-TimeSeriesTable TimeSeriesTable::Create(const std::string& table_root, const TimeSeriesOptions& options,
+TimeSeriesTable TimeSeriesTable::Create(const std::string& table_root,
+                                        const TimeSeriesOptions& options,
                                         std::shared_ptr<Storage> storage) {
   const std::string root = AbsolutePath(table_root);
   return OnTable(root, [&] {
@@ -149,11 +156,13 @@ TimeSeriesTable TimeSeriesTable::Create(const std::string& table_root, const Tim
   });
 }
 
-TimeSeriesTable TimeSeriesTable::Open(const std::string& table_root, std::shared_ptr<Storage> storage) {
+TimeSeriesTable TimeSeriesTable::Open(const std::string& table_root,
+                                      std::shared_ptr<Storage> storage) {
   Table table = Table::Open(table_root, std::move(storage));
   OnTable(table.root(), [&] {
     if (table.index_spec()) return;
-    throw SchemaMismatchError(Cat("The table at ", table.root(), " has no index, so it is not a time series. ",
+    throw SchemaMismatchError(Cat("The table at ", table.root(),
+                                  " has no index, so it is not a time series. ",
                                   "Open it with Table.open()."));
   });
   return TimeSeriesTable(std::move(table));

@@ -13,20 +13,23 @@ namespace intarsia {
 namespace {
 
 bool HasMetadata(const arrow::Field& field) {
-  return field.HasMetadata() ||
-         std::ranges::any_of(field.type()->fields(), [](const auto& child) { return HasMetadata(*child); });
+  return field.HasMetadata() || std::ranges::any_of(field.type()->fields(), [](const auto& child) {
+           return HasMetadata(*child);
+         });
 }
 
 // Iceberg has no place for it, and dropping it silently would lose it.
 void RefuseArrowMetadata(const arrow::Schema& columns) {
   if (columns.HasMetadata()) {
     throw SchemaMismatchError(
-        "The schema carries Arrow metadata, which the table cannot keep. Strip it with schema.remove_metadata().");
+        "The schema carries Arrow metadata, which the table cannot keep. Strip it with "
+        "schema.remove_metadata().");
   }
   for (const auto& field : columns.fields()) {
     if (!HasMetadata(*field)) continue;
-    throw SchemaMismatchError(Cat("The field '", field->name(), "', or one inside it, carries Arrow metadata, ",
-                                  "which the table cannot keep. Strip it with field.remove_metadata(), at every depth."));
+    throw SchemaMismatchError(
+        Cat("The field '", field->name(), "', or one inside it, carries Arrow metadata, ",
+            "which the table cannot keep. Strip it with field.remove_metadata(), at every depth."));
   }
 }
 
@@ -36,8 +39,8 @@ SchemaEditor Edited(const TableState& state, const std::vector<SchemaStep>& step
   return editor;
 }
 
-Rewritten RetypeFile(const TableState& target, const FileReader& reader, const Field& from, const Field& to,
-                     const WriteSettings& settings, StagedFiles& staged) {
+Rewritten RetypeFile(const TableState& target, const FileReader& reader, const Field& from,
+                     const Field& to, const WriteSettings& settings, StagedFiles& staged) {
   const auto converted = [&](size_t group) {
     ArrayPtr values = reader.Column(group, from);
     // A deleted row's value need not convert, so it borrows a live row's.
@@ -49,17 +52,20 @@ Rewritten RetypeFile(const TableState& target, const FileReader& reader, const F
     try {
       return ConvertInput(values, to, reader.group(group).first_row);
     } catch (const SchemaMismatchError& cause) {
-      throw SchemaMismatchError(Cat("The column '", from.name, "' cannot be retyped to ", ToString(to.type),
-                                    ", because of the file ", reader.file()->path(), ". ", cause.what()));
+      throw SchemaMismatchError(Cat("The column '", from.name, "' cannot be retyped to ",
+                                    ToString(to.type), ", because of the file ",
+                                    reader.file()->path(), ". ", cause.what()));
     }
   };
-  return RewriteFile(target, reader, {.derived_field_id = to.id, .derived = converted}, settings, staged);
+  return RewriteFile(target, reader, {.derived_field_id = to.id, .derived = converted}, settings,
+                     staged);
 }
 
 }  // namespace
 
 uint64_t AddColumns(TableHandle& table, const arrow::Schema& columns) {
-  if (columns.num_fields() == 0) throw SchemaMismatchError("The schema has no fields to add. Give at least one.");
+  if (columns.num_fields() == 0)
+    throw SchemaMismatchError("The schema has no fields to add. Give at least one.");
   Transaction transaction(table, {table.state()->version()});
   SchemaEditor editor(transaction.base());
   editor.Add({}, columns.fields());
@@ -67,7 +73,8 @@ uint64_t AddColumns(TableHandle& table, const arrow::Schema& columns) {
   return transaction.Commit(Changes{editor.ToUpdates()});
 }
 
-TableStatePtr AlterSchema(TableHandle& table, const TableState& planned_on, const std::vector<SchemaStep>& steps) {
+TableStatePtr AlterSchema(TableHandle& table, const TableState& planned_on,
+                          const std::vector<SchemaStep>& steps) {
   Transaction transaction(table);
   transaction.Commit([&]() -> std::optional<Changes> {
     const TableState& base = transaction.base();
@@ -77,8 +84,8 @@ TableStatePtr AlterSchema(TableHandle& table, const TableState& planned_on, cons
     } catch (const SchemaMismatchError& clash) {
       // It is a conflict only if the steps did fit the schema that they were written for.
       Edited(planned_on, steps).ToUpdates();
-      throw ConflictError(Cat("Another commit changed the schema first. ", clash.what()), planned_on.version(),
-                          base.version());
+      throw ConflictError(Cat("Another commit changed the schema first. ", clash.what()),
+                          planned_on.version(), base.version());
     }
   });
   return transaction.committed() ? transaction.committed() : transaction.shared_base();
@@ -103,13 +110,14 @@ RetypeReport RetypeColumn(TableHandle& table, const std::string& name, const Arr
     std::vector<Rewritten> results(versions.size());
     ParallelFor(versions.size(), [&](size_t i) {
       results[i] = work.For(base, versions[i], [&] {
-        return RetypeFile(*target, FileReader(versions[i], deletes), base.schema().Column(name), to, settings,
-                          transaction.files());
+        return RetypeFile(*target, FileReader(versions[i], deletes), base.schema().Column(name), to,
+                          settings, transaction.files());
       });
       progress.Advance(1);
     });
     Rewritten total;
-    for (size_t i = 0; i < versions.size(); ++i) RecordRewrite(versions[i], results[i], changes, total);
+    for (size_t i = 0; i < versions.size(); ++i)
+      RecordRewrite(versions[i], results[i], changes, total);
     if (!versions.empty()) changes.operation = "overwrite";
     report = {base.version(), 0, std::ssize(versions), total.bytes_copied, total.bytes_encoded};
     return changes;

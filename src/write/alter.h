@@ -14,7 +14,8 @@ using SchemaStep = std::function<void(SchemaEditor&)>;
 uint64_t AddColumns(TableHandle& table, const arrow::Schema& columns);
 
 // `planned_on` is the state that the steps were written for. Returns the state afterwards.
-TableStatePtr AlterSchema(TableHandle& table, const TableState& planned_on, const std::vector<SchemaStep>& steps);
+TableStatePtr AlterSchema(TableHandle& table, const TableState& planned_on,
+                          const std::vector<SchemaStep>& steps);
 
 RetypeReport RetypeColumn(TableHandle& table, const std::string& name, const ArrowType& type);
 

@@ -11,7 +11,8 @@ bool IsDuplicate(const TableState& state, const std::optional<std::string>& batc
 }
 
 AppendReport DuplicateReport(const TableState& state) {
-  return {.starting_version = state.version(), .committed_version = state.version(), .duplicate = true};
+  return {
+      .starting_version = state.version(), .committed_version = state.version(), .duplicate = true};
 }
 
 }  // namespace
@@ -27,8 +28,8 @@ AppendReport Append(TableHandle& table, const Source& source, const AppendOption
   return CommitAppend(transaction, rows, options.batch_id, std::nullopt);
 }
 
-AppendReport CommitAppend(Transaction& transaction, NewRows& rows, const std::optional<std::string>& batch_id,
-                          std::optional<int> retries) {
+AppendReport CommitAppend(Transaction& transaction, NewRows& rows,
+                          const std::optional<std::string>& batch_id, std::optional<int> retries) {
   bool duplicate = false;
   const auto prepare = [&]() -> std::optional<Changes> {
     const TableState& base = transaction.base();
@@ -38,7 +39,8 @@ AppendReport CommitAppend(Transaction& transaction, NewRows& rows, const std::op
     // With no rows there is no snapshot, but a first source still sets the schema.
     if (changes.added.empty()) changes.operation.clear();
     if (changes.added.empty() && changes.updates.empty()) return std::nullopt;
-    rows.CheckUnique([&](const Predicate& near) { return PlanFiles(base, base.current_snapshot(), near); });
+    rows.CheckUnique(
+        [&](const Predicate& near) { return PlanFiles(base, base.current_snapshot(), near); });
     if (batch_id) changes.summary[summary::kBatchId] = *batch_id;
     return changes;
   };

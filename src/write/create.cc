@@ -16,14 +16,16 @@ namespace {
 // Metadata with no schema, spec or sort order yet: the updates that create the table add them.
 TableMetadata BlankTable(const std::string& root, const TableOptions& options) {
   if (options.format_version > 3 || options.format_version == 1) {
-    throw UnsupportedError(Cat("format_version ", options.format_version, " cannot be written. Use 2 or 3."));
+    throw UnsupportedError(
+        Cat("format_version ", options.format_version, " cannot be written. Use 2 or 3."));
   }
   if (options.format_version < 1) throw InputError("format_version must be 2 or 3.");
   for (const auto& [key, value] : options.properties) CheckUserProperty(key, value);
   if (options.properties.contains("format-version")) {
     throw InputError("Give the format version as format_version, not as a property.");
   }
-  TableMetadata metadata{.format_version = options.format_version, .uuid = RandomUuid(), .location = root};
+  TableMetadata metadata{
+      .format_version = options.format_version, .uuid = RandomUuid(), .location = root};
   metadata.properties = options.properties;
   metadata.properties[property::kFormatVersion] = kTableFormat;
   return metadata;
@@ -43,8 +45,9 @@ Field& KeyColumn(Fields& fields, const std::string& name) {
   return *found;
 }
 
-void SetLayout(const TableMetadata& base, const Schema& schema, const std::vector<std::string>& partition_by,
-               const SortOrder& order, MetadataUpdates& updates) {
+void SetLayout(const TableMetadata& base, const Schema& schema,
+               const std::vector<std::string>& partition_by, const SortOrder& order,
+               MetadataUpdates& updates) {
   if (base.specs.empty() || !partition_by.empty()) {
     updates.SetSpec(ParsePartitionTerms(partition_by, schema, static_cast<int>(base.specs.size())));
   }
@@ -56,21 +59,25 @@ Type PlaceholderType(const IndexSpec& index) {
   if (index.index_type == "timestamp") return {TypeId::kTimestampTz};
   if (index.index_type == "date") return {TypeId::kDate};
   if (index.index_type == "int64" || index.index_type == "uint64") return {TypeId::kLong};
-  throw InputError(Cat("index_type must be int64, uint64, timestamp or date, not '", index.index_type, "'."));
+  throw InputError(
+      Cat("index_type must be int64, uint64, timestamp or date, not '", index.index_type, "'."));
 }
 
 Type IndexType(const IndexSpec& index, const Type& given, const arrow::DataType& arrow_type) {
   const Type wanted = PlaceholderType(index);
   const bool fits = wanted.id == TypeId::kLong
-                        ? arrow::is_integer(arrow_type.id()) || given.id == TypeId::kInt || given.id == TypeId::kLong
+                        ? arrow::is_integer(arrow_type.id()) || given.id == TypeId::kInt ||
+                              given.id == TypeId::kLong
                         : given.id == wanted.id || (given.is_timestamp() && wanted.is_timestamp());
   if (!fits) {
     throw SchemaMismatchError(Cat("The index column '", index.index_column, "' has the type ",
-                                  arrow_type.ToString(), ", but index_type is ", index.index_type, "."));
+                                  arrow_type.ToString(), ", but index_type is ", index.index_type,
+                                  "."));
   }
   if (index.timezone && given.is_timestamp() && !given.is_zoned()) {
-    throw SchemaMismatchError(Cat("The index column '", index.index_column, "' has no time zone, but the ",
-                                  "table's is ", *index.timezone, ". Say which zone the times are in."));
+    throw SchemaMismatchError(Cat("The index column '", index.index_column,
+                                  "' has no time zone, but the ", "table's is ", *index.timezone,
+                                  ". Say which zone the times are in."));
   }
   return wanted.id == TypeId::kLong ? wanted : given;
 }
@@ -82,11 +89,13 @@ void CheckIndexSpec(const IndexSpec& index) {
   try {
     CheckNewNames({}, names);
   } catch (const SchemaMismatchError& cause) {
-    throw InputError(Cat("index_column and entity_columns must be different names. ", cause.what()));
+    throw InputError(
+        Cat("index_column and entity_columns must be different names. ", cause.what()));
   }
 }
 
-MetadataUpdates TimeSeriesSchema(const TableMetadata& base, const IndexSpec& index, const arrow::Schema& given,
+MetadataUpdates TimeSeriesSchema(const TableMetadata& base, const IndexSpec& index,
+                                 const arrow::Schema& given,
                                  const std::vector<std::string>& partition_by) {
   Fields fields = FieldsFromArrow(given.fields(), base.format_version);
   int last_id = base.last_column_id;
@@ -99,7 +108,8 @@ MetadataUpdates TimeSeriesSchema(const TableMetadata& base, const IndexSpec& ind
   bool has_float = false;
   for (const std::string& name : key_names) {
     Field& field = KeyColumn(fields, name);
-    if (name == index.index_column) field.type = IndexType(index, field.type, *given.GetFieldByName(name)->type());
+    if (name == index.index_column)
+      field.type = IndexType(index, field.type, *given.GetFieldByName(name)->type());
     ids.push_back(field.id);
     id_texts.push_back(std::to_string(field.id));
     order.fields.push_back({field.id, Transform()});
@@ -107,7 +117,8 @@ MetadataUpdates TimeSeriesSchema(const TableMetadata& base, const IndexSpec& ind
   }
   MetadataUpdates updates;
   // Iceberg takes no float as an identifier.
-  const auto schema = ChangeSchema(base, std::move(fields), has_float ? std::vector<int>() : ids, updates);
+  const auto schema =
+      ChangeSchema(base, std::move(fields), has_float ? std::vector<int>() : ids, updates);
   SetLayout(base, *schema, partition_by, order, updates);
   updates.SetProperty(property::kKeyFieldIds, Join(id_texts, ","));
   updates.SetProperty(property::kPendingSchema, std::nullopt);
@@ -118,34 +129,39 @@ MetadataUpdates TimeSeriesSchema(const TableMetadata& base, const IndexSpec& ind
 MetadataUpdates PlaceholderSchema(const TableMetadata& base, const TimeSeriesOptions& options) {
   for (const std::string& term : options.partition_by) CheckTermSyntax(term);
   MetadataUpdates updates;
-  const auto schema =
-      ChangeSchema(base, {{1, options.index.index_column, true, PlaceholderType(options.index)}}, {}, updates);
+  const auto schema = ChangeSchema(
+      base, {{1, options.index.index_column, true, PlaceholderType(options.index)}}, {}, updates);
   SetLayout(base, *schema, {}, {}, updates);
   updates.SetProperty(property::kKeyFieldIds, "1");
-  updates.SetProperty(property::kPendingSchema, Dump({{"entity-columns", options.index.entity_columns},
-                                                      {"partition-by", options.partition_by}}));
+  updates.SetProperty(property::kPendingSchema,
+                      Dump({{"entity-columns", options.index.entity_columns},
+                            {"partition-by", options.partition_by}}));
   return updates;
 }
 
 }  // namespace
 
-TableMetadata NewTable(const std::string& root, const arrow::Schema& schema, const CreateTableOptions& options) {
+TableMetadata NewTable(const std::string& root, const arrow::Schema& schema,
+                       const CreateTableOptions& options) {
   const TableMetadata blank = BlankTable(root, options);
   Fields fields = FieldsFromArrow(schema.fields(), options.format_version);
-  if (fields.empty()) throw SchemaMismatchError("The schema has no fields. A table needs at least one.");
+  if (fields.empty())
+    throw SchemaMismatchError("The schema has no fields. A table needs at least one.");
   int last_id = 0;
   AssignFieldIds(fields, last_id);
   std::vector<int> ids;
   for (const std::string& name : options.keys) {
     const Field& field = KeyColumn(fields, name);
     if (field.type.is_floating() || std::ranges::count(ids, field.id) > 0) {
-      throw SchemaMismatchError(Cat("The key column '", name, "' is named twice or is a float; Iceberg allows neither."));
+      throw SchemaMismatchError(
+          Cat("The key column '", name, "' is named twice or is a float; Iceberg allows neither."));
     }
     ids.push_back(field.id);
   }
   MetadataUpdates updates;
   const auto created = ChangeSchema(blank, std::move(fields), ids, updates);
-  SetLayout(blank, *created, options.partition_by, ParseSortTerms(options.sort_by, *created), updates);
+  SetLayout(blank, *created, options.partition_by, ParseSortTerms(options.sort_by, *created),
+            updates);
   return updates.ApplyTo(blank);
 }
 
@@ -154,7 +170,8 @@ TableMetadata NewTimeSeries(const std::string& root, const TimeSeriesOptions& op
   CheckIndexSpec(index);
   TableMetadata blank = BlankTable(root, options);
   blank.properties[property::kIndexType] = index.index_type;
-  if (index.index_granularity) blank.properties[property::kIndexGranularity] = *index.index_granularity;
+  if (index.index_granularity)
+    blank.properties[property::kIndexGranularity] = *index.index_granularity;
   if (index.timezone) blank.properties[property::kTimezone] = *index.timezone;
   return (options.schema ? TimeSeriesSchema(blank, index, *options.schema, options.partition_by)
                          : PlaceholderSchema(blank, options))
@@ -167,7 +184,8 @@ MetadataUpdates FirstSchema(const TableState& state, const arrow::Schema& schema
         "Another engine wrote rows to this table before it had its schema, and they have no entity "
         "or payload. Create the table again with a schema.");
   }
-  return TimeSeriesSchema(state.metadata(), state.key()->spec, schema, state.key()->pending_partition_by);
+  return TimeSeriesSchema(state.metadata(), state.key()->spec, schema,
+                          state.key()->pending_partition_by);
 }
 
 }  // namespace intarsia

@@ -8,7 +8,8 @@
 namespace intarsia {
 
 // These throw InputError for bad options, and SchemaMismatchError for a schema that does not fit.
-TableMetadata NewTable(const std::string& root, const arrow::Schema& schema, const CreateTableOptions& options);
+TableMetadata NewTable(const std::string& root, const arrow::Schema& schema,
+                       const CreateTableOptions& options);
 TableMetadata NewTimeSeries(const std::string& root, const TimeSeriesOptions& options);
 
 // Gives a time series that awaits its schema the columns of its first source.

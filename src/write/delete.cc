@@ -13,7 +13,8 @@ namespace {
 DeleteMode DefaultMode(const TableMetadata& metadata) {
   const std::string mode = metadata.Property(property::kDeleteMode).value_or("copy-on-write");
   CheckPropertyValue(property::kDeleteMode, mode);
-  return AsciiLower(Trim(mode)) == "merge-on-read" ? DeleteMode::kMergeOnRead : DeleteMode::kCopyOnWrite;
+  return AsciiLower(Trim(mode)) == "merge-on-read" ? DeleteMode::kMergeOnRead
+                                                   : DeleteMode::kCopyOnWrite;
 }
 
 // Deletes of a spec with no fields apply to every partition. Adds one if the table has none.
@@ -28,12 +29,14 @@ int GlobalSpecId(const TableState& state, MetadataUpdates& updates) {
   return unused;
 }
 
-DataFiles WriteEqualityDeletes(Transaction& transaction, const Source& source, const Fields& fields) {
+DataFiles WriteEqualityDeletes(Transaction& transaction, const Source& source,
+                               const Fields& fields) {
   DataFile model{.content = Content::kEqualityDeletes};
   for (const Field& field : fields) {
     if (field.type.is_nested() || field.type.is_floating() || field.type.id == TypeId::kUnknown) {
       throw SchemaMismatchError(Cat("Iceberg cannot delete by equality on the column '", field.name,
-                                    "', of the type ", ToString(field.type), ". Use delete_where()."));
+                                    "', of the type ", ToString(field.type),
+                                    ". Use delete_where()."));
     }
     model.equality_ids.push_back(field.id);
   }
@@ -41,9 +44,12 @@ DataFiles WriteEqualityDeletes(Transaction& transaction, const Source& source, c
   model.spec_id = GlobalSpecId(transaction.base(), updates);
   const TableStatePtr state = transaction.base().With(updates);
   const WriteSettings settings(*state);
-  SourceReader reader(source, fields, {.may_have_others = true, .expectation = "It must hold the columns to compare."});
+  SourceReader reader(
+      source, fields,
+      {.may_have_others = true, .expectation = "It must hold the columns to compare."});
   FileWriter writer(*state, transaction.files(), settings, fields, model);
-  while (const auto columns = reader.Next()) writer.Write(*columns, RowsExcept(columns->at(0)->length()));
+  while (const auto columns = reader.Next())
+    writer.Write(*columns, RowsExcept(columns->at(0)->length()));
   return writer.Finish();
 }
 
@@ -57,14 +63,16 @@ int64_t DeleteWhere(TableHandle& table, const Filter& filter, std::optional<Dele
     Changes changes;
     rows = removal.Prepare(MatchingFilter(transaction.base(), filter), changes);
     if (rows == 0) return std::nullopt;
-    const bool adds_data = std::ranges::count(changes.added, Content::kData, &DataFile::content) > 0;
+    const bool adds_data =
+        std::ranges::count(changes.added, Content::kData, &DataFile::content) > 0;
     changes.operation = adds_data ? "overwrite" : "delete";
     return changes;
   });
   return rows;
 }
 
-int64_t DeleteByEquality(TableHandle& table, const Source& rows, const std::vector<std::string>& columns) {
+int64_t DeleteByEquality(TableHandle& table, const Source& rows,
+                         const std::vector<std::string>& columns) {
   Transaction transaction(table);
   const TableStatePtr first_base = transaction.shared_base();
   const Fields fields = ColumnsNamed(first_base->schema(), columns, "columns");
@@ -74,7 +82,8 @@ int64_t DeleteByEquality(TableHandle& table, const Source& rows, const std::vect
     const TableState& base = transaction.base();
     for (const Field& field : fields) {
       if (base.schema().FindRoute(field.id) != nullptr) continue;
-      throw ConflictError(Cat("The column '", field.name, "' was dropped or retyped meanwhile. Nothing was changed."),
+      throw ConflictError(Cat("The column '", field.name,
+                              "' was dropped or retyped meanwhile. Nothing was changed."),
                           first_base->version(), base.version());
     }
     Changes changes{.operation = "delete"};

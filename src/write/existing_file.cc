@@ -20,7 +20,8 @@ namespace {
 
 class ExistingFileCheck {
  public:
-  ExistingFileCheck(const TableState& state, const ParquetFile& file) : state_(state), file_(file) {}
+  ExistingFileCheck(const TableState& state, const ParquetFile& file)
+      : state_(state), file_(file) {}
 
   // The table's columns that the file has.
   Fields CheckSchema() const {
@@ -36,7 +37,8 @@ class ExistingFileCheck {
     for (size_t group = 0; group < file_.groups().size(); ++group) {
       for (const Field& field : present) {
         auto chunk = ChunkMetrics(file_, group, field);
-        const bool is_vouched = !field.type.is_nested() && (!field.required || chunk.at(0).null_count == 0);
+        const bool is_vouched =
+            !field.type.is_nested() && (!field.required || chunk.at(0).null_count == 0);
         if (!is_vouched) chunk = ChunkMetrics(file_, group, field, Decode(group, field));
         metrics.Add(chunk);
       }
@@ -49,7 +51,8 @@ class ExistingFileCheck {
     std::map<std::string, Values> found;
     for (size_t group = 0; group < file_.groups().size() && found.size() < 2; ++group) {
       const auto column = [&](size_t i) { return Decode(group, schema.fields()[i]); };
-      for (auto& part : SplitByPartition(schema, state_.default_spec(), column, RowsExcept(file_.groups()[group].rows))) {
+      for (auto& part : SplitByPartition(schema, state_.default_spec(), column,
+                                         RowsExcept(file_.groups()[group].rows))) {
         found.emplace(IdentityOf(part.partition), std::move(part.partition));
       }
     }
@@ -76,17 +79,21 @@ class ExistingFileCheck {
     }
   }
 
-  void CheckFields(const arrow::FieldVector& theirs, const Fields& ours, const std::string& prefix) const {
+  void CheckFields(const arrow::FieldVector& theirs, const Fields& ours,
+                   const std::string& prefix) const {
     std::map<std::string, const Field*> unused;
     for (const Field& field : ours) unused[std::to_string(field.id)] = &field;
     for (const auto& column : theirs) {
-      const auto id = column->metadata() ? column->metadata()->Get("PARQUET:field_id").ValueOr("") : "";
+      const auto id =
+          column->metadata() ? column->metadata()->Get("PARQUET:field_id").ValueOr("") : "";
       const auto found = unused.extract(id);
       const std::string name = prefix + column->name();
       if (!found) Refuse(Cat("its column '", name, "' is not one of the table's"));
       // With ids of its own, a name that the table gives to another id means another table's ids.
-      if (found.mapped()->name != column->name() && std::ranges::count(ours, column->name(), &Field::name) > 0) {
-        Refuse(Cat("its column '", name, "' has the field id of the table's '", found.mapped()->name, "'"));
+      if (found.mapped()->name != column->name() &&
+          std::ranges::count(ours, column->name(), &Field::name) > 0) {
+        Refuse(Cat("its column '", name, "' has the field id of the table's '",
+                   found.mapped()->name, "'"));
       }
       CheckType(*column, *found.mapped(), name);
     }
@@ -106,7 +113,8 @@ class ExistingFileCheck {
     if (arrow::is_list(type.id()) && ours.type.id == (is_map ? TypeId::kMap : TypeId::kList)) {
       const arrow::FieldVector& children = is_map ? type.field(0)->type()->fields() : type.fields();
       for (size_t i = 0; i < children.size(); ++i) {
-        CheckType(*children[i], ours.type.fields.at(i), Cat(name, ".", ours.type.fields.at(i).name));
+        CheckType(*children[i], ours.type.fields.at(i),
+                  Cat(name, ".", ours.type.fields.at(i).name));
       }
       return;
     }
@@ -124,17 +132,22 @@ class ExistingFileCheck {
         type.id() == arrow::Type::HALF_FLOAT || type.id() == arrow::Type::TIME32) {
       return false;
     }
-    if (type.id() == arrow::Type::TIME64) return ours.type.id == TypeId::kTime && type.Equals(StoredType(ours.type));
+    if (type.id() == arrow::Type::TIME64)
+      return ours.type.id == TypeId::kTime && type.Equals(StoredType(ours.type));
     if (type.id() == arrow::Type::TIMESTAMP) {
       const auto& time = static_cast<const arrow::TimestampType&>(type);
       const SchemaNode* leaf = file_.FindLeaf(ours.id);
-      const bool is_int96 = leaf != nullptr && leaf->element.Integer(pq::element::kType) == pq::physical::kInt96;
-      const bool same_unit = (time.unit() == arrow::TimeUnit::NANO) == (ours.type.unit_nanos() == 1);
-      return ours.type.is_timestamp() && (is_int96 || (same_unit && time.timezone().empty() != ours.type.is_zoned()));
+      const bool is_int96 =
+          leaf != nullptr && leaf->element.Integer(pq::element::kType) == pq::physical::kInt96;
+      const bool same_unit =
+          (time.unit() == arrow::TimeUnit::NANO) == (ours.type.unit_nanos() == 1);
+      return ours.type.is_timestamp() &&
+             (is_int96 || (same_unit && time.timezone().empty() != ours.type.is_zoned()));
     }
     const Type found = FieldsFromArrow({theirs.WithName("column")}, 3)[0].type;
     return found == ours.type || CanWiden(found, ours.type, state_.metadata().format_version) ||
-           (ours.type.id == TypeId::kUuid && type.byte_width() == 16 && found.id == TypeId::kFixed) ||
+           (ours.type.id == TypeId::kUuid && type.byte_width() == 16 &&
+            found.id == TypeId::kFixed) ||
            (ours.type.id == TypeId::kBinary && found.id == TypeId::kString);
   }
 
@@ -148,20 +161,24 @@ ExistingFile InspectExistingFile(const TableState& state, const std::string& pat
   if (state.awaits_schema()) {
     throw SchemaMismatchError("The table has no schema yet. Append a source before adding files.");
   }
-  const Json old_mapping = ParseJson(state.metadata().Property(property::kNameMapping).value_or("[]"));
+  const Json old_mapping =
+      ParseJson(state.metadata().Property(property::kNameMapping).value_or("[]"));
   Json mapping = old_mapping;
   ExtendNameMapping(mapping, state.schema().fields());
   const NameMapping names = NameMappingFromJson(mapping);
   try {
     const ParquetFile parquet(state.storage().Open(path), &names);
     const ExistingFileCheck check(state, parquet);
-    AssembledFile contents{parquet.rows(), parquet.input().size(), {}, check.CheckValues(check.CheckSchema())};
+    AssembledFile contents{
+        parquet.rows(), parquet.input().size(), {}, check.CheckValues(check.CheckSchema())};
     for (size_t group = 0; group < parquet.groups().size(); ++group) {
-      contents.split_offsets.push_back(WhileReading(
-          "Parquet file", path, [&] { return ChunkExtent(parquet.ColumnMetadata(group, 0)).offset; }));
+      contents.split_offsets.push_back(WhileReading("Parquet file", path, [&] {
+        return ChunkExtent(parquet.ColumnMetadata(group, 0)).offset;
+      }));
     }
     if (!std::ranges::is_sorted(contents.split_offsets)) contents.split_offsets.clear();
-    DataFile file{.path = path, .spec_id = state.default_spec().id, .partition = check.FindPartition()};
+    DataFile file{
+        .path = path, .spec_id = state.default_spec().id, .partition = check.FindPartition()};
     const bool needs_mapping = !parquet.has_own_ids() && mapping != old_mapping;
     return {DescribeFile(std::move(file), std::move(contents), WriteSettings(state).metrics),
             needs_mapping ? std::optional(Dump(mapping)) : std::nullopt};
@@ -179,7 +196,8 @@ void RefuseLiveFiles(const TableState& state, const std::vector<std::string>& pa
     if (!names.contains(BaseName(file->path))) continue;
     const std::string path = state.storage().Canonical(state.Resolve(file->path));
     if (std::ranges::count(paths, path) > 0) {
-      throw InputError(Cat(path, " is already in the table, and its rows would count twice."), path);
+      throw InputError(Cat(path, " is already in the table, and its rows would count twice."),
+                       path);
     }
   }
 }
@@ -187,7 +205,8 @@ void RefuseLiveFiles(const TableState& state, const std::vector<std::string>& pa
 void RequireSameNameMapping(const TableState& then, const TableState& now) {
   if (then.schema().id() == now.schema().id()) return;
   throw ConflictError(
-      "The schema changed while a file without field ids was being added, so its names may no longer "
+      "The schema changed while a file without field ids was being added, so its names may no "
+      "longer "
       "mean the same columns. Nothing was changed. Add the file again.",
       then.version(), now.version());
 }

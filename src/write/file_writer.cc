@@ -11,10 +11,13 @@ namespace {
 
 EncodeOptions EncodingOf(const TableMetadata& metadata, const AppendOptions& options) {
   EncodeOptions encoding;
-  if (const auto name = options.compression ? options.compression : metadata.Property(property::kCodec)) {
+  if (const auto name =
+          options.compression ? options.compression : metadata.Property(property::kCodec)) {
     encoding.codec = ParseCodec(*name);
     if (!encoding.codec) {
-      throw InputError(Cat("'", *name, "' is not a compression. Use zstd, snappy, gzip, lz4, brotli or uncompressed."));
+      throw InputError(
+          Cat("'", *name,
+              "' is not a compression. Use zstd, snappy, gzip, lz4, brotli or uncompressed."));
     }
   }
   const auto codec = encoding.codec.value_or(arrow::Compression::ZSTD);
@@ -43,7 +46,8 @@ EncodeOptions EncodingOf(const TableMetadata& metadata, const AppendOptions& opt
 std::vector<int> KeyAndOrderIds(const TableState& state) {
   std::vector<int> ids = state.schema().identifier_ids();
   for (const Field& field : state.key() ? state.key()->fields : Fields()) ids.push_back(field.id);
-  for (const SortField& field : state.metadata().DefaultSortOrder().fields) ids.push_back(field.source_id);
+  for (const SortField& field : state.metadata().DefaultSortOrder().fields)
+    ids.push_back(field.source_id);
   return ids;
 }
 
@@ -100,11 +104,14 @@ void FileWriter::Write(const Arrays& columns, std::span<const uint32_t> rows) {
   if (rows.empty()) return;
   const auto group_rows = static_cast<size_t>(RowsPerGroup(columns));
   const auto encode_group = [&](size_t group) {
-    const auto part = rows.subspan(group * group_rows, std::min(group_rows, rows.size() - (group * group_rows)));
-    const bool is_slice = std::ranges::is_sorted(part) && part.back() - part.front() + 1 == part.size();
+    const auto part =
+        rows.subspan(group * group_rows, std::min(group_rows, rows.size() - (group * group_rows)));
+    const bool is_slice =
+        std::ranges::is_sorted(part) && part.back() - part.front() + 1 == part.size();
     std::vector<ColumnChunks> chunks(fields_.size());
     ParallelFor(fields_.size(), [&](size_t i) {
-      const ArrayPtr values = is_slice ? columns[i]->Slice(part.front(), std::ssize(part)) : TakeRows(columns[i], part);
+      const ArrayPtr values =
+          is_slice ? columns[i]->Slice(part.front(), std::ssize(part)) : TakeRows(columns[i], part);
       chunks[i] = EncodeColumn(fields_[i], values, settings_.encoding);
     });
     return chunks;
@@ -116,20 +123,23 @@ void FileWriter::Write(const Arrays& columns, std::span<const uint32_t> rows) {
 
 void FileWriter::AddGroup(const std::vector<ColumnChunks>& chunks) {
   if (!assembler_) {
-    file_ = staged_.CreateDataFile(folder_, model_.content == Content::kData ? ".parquet" : "-deletes.parquet");
+    file_ = staged_.CreateDataFile(
+        folder_, model_.content == Content::kData ? ".parquet" : "-deletes.parquet");
     assembler_.emplace(*file_.output, fields_);
   }
   const int64_t before = assembler_->size_bytes();
   assembler_->AddRowGroup(chunks, sorting_);
   // Full if another group like this one would end further from the target than we are now.
   const int64_t size = assembler_->size_bytes();
-  if (model_.content == Content::kData && size + ((size - before) / 2) >= settings_.file_size_bytes) FinishFile();
+  if (model_.content == Content::kData && size + ((size - before) / 2) >= settings_.file_size_bytes)
+    FinishFile();
 }
 
 void FileWriter::FinishFile() {
   DataFile file = model_;
   file.path = file_.path;
-  finished_.push_back(DescribeFile(std::move(file), assembler_->Finish(nullptr), settings_.metrics));
+  finished_.push_back(
+      DescribeFile(std::move(file), assembler_->Finish(nullptr), settings_.metrics));
   assembler_.reset();
   staged_.Finish(std::move(file_.output));
 }

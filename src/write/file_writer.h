@@ -29,8 +29,8 @@ DataFilePtr DescribeFile(DataFile file, AssembledFile assembled, const MetricsPo
 class FileWriter {
  public:
   // Every file is like `model` in content, spec, partition and order.
-  FileWriter(const TableState& state, StagedFiles& staged, const WriteSettings& settings, Fields fields,
-             DataFile model, std::vector<SortedColumn> sorting = {});
+  FileWriter(const TableState& state, StagedFiles& staged, const WriteSettings& settings,
+             Fields fields, DataFile model, std::vector<SortedColumn> sorting = {});
 
   // Writes these rows of the columns, in this order, and starts a new file when one is full.
   void Write(const Arrays& columns, std::span<const uint32_t> rows);

@@ -11,19 +11,23 @@ namespace {
 // As in other engines, this name is not stored: setting it upgrades the table.
 constexpr const char* kFormatVersionKey = "format-version";
 
-void UpgradeFormat(const TableMetadata& base, const std::optional<std::string>& value, MetadataUpdates& updates) {
+void UpgradeFormat(const TableMetadata& base, const std::optional<std::string>& value,
+                   MetadataUpdates& updates) {
   const int64_t version = ParseInteger(value.value_or("")).value_or(0);
-  if (version > 3) throw UnsupportedError(Cat("Iceberg format version ", version, " is not supported."));
+  if (version > 3)
+    throw UnsupportedError(Cat("Iceberg format version ", version, " is not supported."));
   if (version < std::max(2, base.format_version)) {
-    throw InputError(Cat("format-version can be raised to 2 or 3, and never lowered; the table has ",
-                         base.format_version, "."));
+    throw InputError(
+        Cat("format-version can be raised to 2 or 3, and never lowered; the table has ",
+            base.format_version, "."));
   }
   if (version > base.format_version) updates.UpgradeFormat(static_cast<int>(version));
 }
 
 }  // namespace
 
-uint64_t SetProperties(TableHandle& table, const std::map<std::string, std::optional<std::string>>& changes) {
+uint64_t SetProperties(TableHandle& table,
+                       const std::map<std::string, std::optional<std::string>>& changes) {
   for (const auto& [key, value] : changes) CheckUserProperty(key, value);
   Transaction transaction(table, {.allow_format_1 = changes.contains(kFormatVersionKey)});
   return transaction.Commit([&]() -> std::optional<Changes> {
@@ -40,15 +44,19 @@ uint64_t SetProperties(TableHandle& table, const std::map<std::string, std::opti
 }
 
 uint64_t Tag(TableHandle& table, const std::string& name, std::optional<uint64_t> version) {
-  if (Trim(name).empty() || name == kMainBranch) throw InputError(Cat("'", name, "' cannot name a tag."));
+  if (Trim(name).empty() || name == kMainBranch)
+    throw InputError(Cat("'", name, "' cannot name a tag."));
   const uint64_t tagged = version.value_or(table.state()->version());
   Transaction transaction(table);
   return transaction.Commit([&] {
     const TableState& base = transaction.base();
     const auto snapshot = ViewOfVersion(base, tagged).snapshot;
-    if (!snapshot) throw InputError(Cat("Version ", tagged, " has no snapshot to tag: no rows were written yet."));
+    if (!snapshot)
+      throw InputError(
+          Cat("Version ", tagged, " has no snapshot to tag: no rows were written yet."));
     if (base.metadata().refs.contains(name)) {
-      throw InputError(Cat("A tag or branch named '", name, "' exists. Drop it first, or choose another name."));
+      throw InputError(
+          Cat("A tag or branch named '", name, "' exists. Drop it first, or choose another name."));
     }
     Changes changes;
     changes.updates.SetRef(name, {snapshot->id, /*is_branch=*/false});
@@ -70,7 +78,8 @@ uint64_t DropTag(TableHandle& table, const std::string& name) {
 }
 
 uint64_t CommitMetadata(TableHandle& table, const std::string& json) {
-  Transaction transaction(table, {.expected_version = table.state()->version(), .allow_format_1 = true});
+  Transaction transaction(table,
+                          {.expected_version = table.state()->version(), .allow_format_1 = true});
   return transaction.Commit(Changes{.replacement = CheckedSuccessor(transaction.base(), json)});
 }
 

@@ -18,21 +18,25 @@ namespace {
 
 SourceReader::Rules AppendRules(const TableState& state) {
   const bool may_omit = !state.key() || HasReaderFeature(state.metadata(), kAddedColumnsFeature);
-  return {may_omit, false,
-          Cat("The table's columns are ", ListNames(NamesOf(state.schema().fields())), ", of which ",
-              may_omit ? "the required ones" : "all", " must be given; add_columns() adds others.")};
+  return {
+      may_omit, false,
+      Cat("The table's columns are ", ListNames(NamesOf(state.schema().fields())), ", of which ",
+          may_omit ? "the required ones" : "all", " must be given; add_columns() adds others.")};
 }
 
 // A key column that Iceberg lets be null, or negative, still may not be.
 void CheckKeys(const TableState& state, const Arrays& columns, int64_t first_row) {
   for (const Field& field : state.key()->fields) {
     const ArrayPtr& column = columns[state.schema().FindRoute(field.id)->column];
-    const bool is_unsigned = field.name == state.key()->spec.index_column && state.key()->spec.index_type == "uint64";
-    for (int64_t row = 0; (is_unsigned || column->null_count() > 0) && row < column->length(); ++row) {
+    const bool is_unsigned =
+        field.name == state.key()->spec.index_column && state.key()->spec.index_type == "uint64";
+    for (int64_t row = 0; (is_unsigned || column->null_count() > 0) && row < column->length();
+         ++row) {
       const Value value = ValueAt(*column, row);
       if (!IsNull(value) && (!is_unsigned || std::get<int64_t>(value) >= 0)) continue;
-      throw SchemaMismatchError(Cat("In source row ", first_row + row, ", the key column '", field.name, "' is ",
-                                    FormatValue(value, field.type), IsNull(value) ? "" : ", but it is a uint64",
+      throw SchemaMismatchError(Cat("In source row ", first_row + row, ", the key column '",
+                                    field.name, "' is ", FormatValue(value, field.type),
+                                    IsNull(value) ? "" : ", but it is a uint64",
                                     ". Nothing was changed."));
     }
   }
@@ -64,7 +68,8 @@ std::vector<Run> NewRows::WriteRuns(const TableState& state, const Source& sourc
 
 void NewRows::Write(const Source& source) {
   const bool is_first = target_->awaits_schema();
-  const TableStatePtr state = is_first ? target_->With(FirstSchema(*target_, *source->schema())) : target_;
+  const TableStatePtr state =
+      is_first ? target_->With(FirstSchema(*target_, *source->schema())) : target_;
   std::ranges::move(WriteRuns(*state, source), std::back_inserter(runs_));
   if (is_first) first_schema_ = source->schema();
   target_ = state;
@@ -96,16 +101,18 @@ Changes NewRows::Prepare() {
     changes.updates.SetProperty(property::kNameMapping, name_mapping_);
   }
   if (!existing_paths_.empty()) RefuseLiveFiles(base, existing_paths_);
-  const TableStatePtr now = changes.updates.empty() ? transaction_.shared_base() : base.With(changes.updates);
+  const TableStatePtr now =
+      changes.updates.empty() ? transaction_.shared_base() : base.With(changes.updates);
   // Two first appends number their columns alike, whatever the columns are.
   const bool fits = first_schema_ ? now->schema().fields() == target_->schema().fields()
-                                                  : StillFits(target_->schema(), now->schema());
+                                  : StillFits(target_->schema(), now->schema());
   if (!fits && !runs_.empty()) {
     transaction_.files().CloseAll();
     FileVersions written;
     for (const DataFilePtr& file : files()) written.push_back({file});
-    runs_ = WriteRuns(*now, MakeBatchReader(target_, std::move(written), target_->schema().fields(),
-                                            std::make_shared<BoundFilter>(std::nullopt, target_->schema())));
+    runs_ = WriteRuns(
+        *now, MakeBatchReader(target_, std::move(written), target_->schema().fields(),
+                              std::make_shared<BoundFilter>(std::nullopt, target_->schema())));
   }
   if (!base.awaits_schema()) first_schema_ = nullptr;
   target_ = now;

@@ -13,7 +13,10 @@ namespace intarsia {
 class NewRows {
  public:
   explicit NewRows(Transaction& transaction, AppendOptions options = {})
-      : transaction_(transaction), options_(std::move(options)), first_base_(transaction.shared_base()), target_(first_base_) {}
+      : transaction_(transaction),
+        options_(std::move(options)),
+        first_base_(transaction.shared_base()),
+        target_(first_base_) {}
 
   // These add nothing if they throw. The first source of a table without a schema gives it one.
   void Write(const Source& source);

@@ -10,8 +10,8 @@
 namespace intarsia {
 namespace {
 
-int64_t CommitOverwrite(Transaction& transaction, NewRows& rows, const std::function<RowTest()>& make_test,
-                        const Properties& summary) {
+int64_t CommitOverwrite(Transaction& transaction, NewRows& rows,
+                        const std::function<RowTest()>& make_test, const Properties& summary) {
   RowRemoval removal(transaction, DeleteMode::kCopyOnWrite);
   transaction.Commit([&]() -> std::optional<Changes> {
     const TableState& base = transaction.base();
@@ -22,8 +22,11 @@ int64_t CommitOverwrite(Transaction& transaction, NewRows& rows, const std::func
       std::set<std::string> removed;
       for (const FileVersion& version : changes.removed) removed.insert(version.data->path);
       FileVersions remaining = PlanFiles(base, base.current_snapshot(), near);
-      std::erase_if(remaining, [&](const FileVersion& version) { return removed.contains(version.data->path); });
-      for (size_t i = new_files; i < changes.added.size(); ++i) remaining.push_back({changes.added[i]});
+      std::erase_if(remaining, [&](const FileVersion& version) {
+        return removed.contains(version.data->path);
+      });
+      for (size_t i = new_files; i < changes.added.size(); ++i)
+        remaining.push_back({changes.added[i]});
       return remaining;
     });
     const bool changes_rows = !changes.added.empty() || !changes.removed.empty();
@@ -42,15 +45,20 @@ RowTest InPartitionsOf(const TableState& state, const DataFiles& files) {
   for (const DataFilePtr& file : files) partitions->insert(IdentityOf(file->partition));
   return {{},
           [&spec, partitions](const DataFile& file) {
-            return file.spec_id == spec.id ? std::optional(partitions->contains(IdentityOf(file.partition)))
-                                           : std::nullopt;
+            return file.spec_id == spec.id
+                       ? std::optional(partitions->contains(IdentityOf(file.partition)))
+                       : std::nullopt;
           },
           [&state, &spec, partitions](const FileReader& reader, size_t group) {
             RowIndices live = reader.LiveRows(group).value_or(RowsExcept(reader.group(group).rows));
-            const auto column = [&](size_t i) { return reader.Column(group, state.schema().fields()[i]); };
+            const auto column = [&](size_t i) {
+              return reader.Column(group, state.schema().fields()[i]);
+            };
             RowIndices going;
-            for (const PartitionRows& part : SplitByPartition(state.schema(), spec, column, std::move(live))) {
-              if (partitions->contains(IdentityOf(part.partition))) std::ranges::copy(part.rows, std::back_inserter(going));
+            for (const PartitionRows& part :
+                 SplitByPartition(state.schema(), spec, column, std::move(live))) {
+              if (partitions->contains(IdentityOf(part.partition)))
+                std::ranges::copy(part.rows, std::back_inserter(going));
             }
             std::ranges::sort(going);
             return going;
@@ -74,12 +82,15 @@ int64_t OverwritePartitions(TableHandle& table, const Source& source) {
   const TableState& first_base = transaction.base();
   if (first_base.awaits_schema() ? first_base.key()->pending_partition_by.empty()
                                  : first_base.default_spec().is_unpartitioned()) {
-    throw InputError("The table is not partitioned, so this would replace every row. To do that, call overwrite().");
+    throw InputError(
+        "The table is not partitioned, so this would replace every row. To do that, call "
+        "overwrite().");
   }
   NewRows rows(transaction);
   rows.Write(source);
   if (rows.row_count() == 0) return 0;
-  return CommitOverwrite(transaction, rows, [&] { return InPartitionsOf(transaction.base(), rows.files()); },
+  return CommitOverwrite(transaction, rows,
+                         [&] { return InPartitionsOf(transaction.base(), rows.files()); },
                          {{"replace-partitions", "true"}});
 }
 

@@ -23,7 +23,8 @@ std::vector<PartitionRows> SplitByPartition(const Schema& schema, const Partitio
   Arrays compared;
   for (const PartitionField& field : spec.fields) {
     const bool is_void = field.transform.kind() == Transform::Kind::kVoid;
-    results.push_back(is_void ? nullptr : TransformSource(schema, field.source_id, field.transform, column));
+    results.push_back(is_void ? nullptr
+                              : TransformSource(schema, field.source_id, field.transform, column));
     if (is_void) continue;
     // By their bits, since 0.0 and -0.0 are different partitions.
     const ArrayPtr& result = results.back();
@@ -37,7 +38,8 @@ std::vector<PartitionRows> SplitByPartition(const Schema& schema, const Partitio
   for (RowIndices& group : GroupByCode(codes, seen.size(), rows)) {
     if (group.empty()) continue;
     Values partition;
-    for (const ArrayPtr& result : results) partition.push_back(result ? ValueAt(*result, group[0]) : Value());
+    for (const ArrayPtr& result : results)
+      partition.push_back(result ? ValueAt(*result, group[0]) : Value());
     partitions.push_back({std::move(partition), std::move(group)});
   }
   return partitions;

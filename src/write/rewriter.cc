@@ -18,7 +18,8 @@ class EditedGroup {
       : reader_(reader), group_(group), rows_(reader.group(group).rows), edits_(edits) {
     if (edits.cells) cells_ = edits.cells(group);
     RowIndices gone;
-    std::ranges::set_union(reader.DeletedRows(group), edits.dropped ? edits.dropped(group) : RowIndices(),
+    std::ranges::set_union(reader.DeletedRows(group),
+                           edits.dropped ? edits.dropped(group) : RowIndices(),
                            std::back_inserter(gone));
     if (!gone.empty()) kept_ = RowsExcept(rows_, gone);
   }
@@ -55,7 +56,8 @@ class EditedGroup {
     RowIndices picks = RowsExcept(rows_);
     const auto first = static_cast<uint32_t>(covers_all ? 0 : rows_);
     for (uint32_t i = 0; i < rows.size(); ++i) picks[rows[i]] = first + i;
-    return TakeRows(covers_all ? values : ConcatenateArrays({reader_.Column(group_, field), values}), picks);
+    return TakeRows(
+        covers_all ? values : ConcatenateArrays({reader_.Column(group_, field), values}), picks);
   }
 
   const FileReader& reader_;
@@ -73,10 +75,12 @@ Fields LineageFields(const DataFile& file) {
 
 bool AssignsSource(const Schema& schema, const FileEdits& edits, int source_id) {
   const FieldRoute* route = schema.FindRoute(source_id);
-  return route != nullptr && std::ranges::count(edits.assigned, schema.fields()[route->column].id, &Field::id) > 0;
+  return route != nullptr &&
+         std::ranges::count(edits.assigned, schema.fields()[route->column].id, &Field::id) > 0;
 }
 
-std::vector<SpliceColumn> PlanColumns(const Schema& schema, const FileReader& reader, const FileEdits& edits) {
+std::vector<SpliceColumn> PlanColumns(const Schema& schema, const FileReader& reader,
+                                      const FileEdits& edits) {
   using Use = SpliceColumn::Use;
   std::set<int> assigned;
   for (const Field& field : edits.assigned) assigned.insert(field.id);
@@ -102,20 +106,24 @@ Rewritten SpliceFile(const TableState& state, const FileReader& reader, const Fi
                      const WriteSettings& settings, StagedFiles& staged) {
   const DataFile& old = *reader.version().data;
   const SplicePlan plan{
-      PlanColumns(state.schema(), reader, edits), edits.dropped || !reader.version().deletes.empty(),
+      PlanColumns(state.schema(), reader, edits),
+      edits.dropped || !reader.version().deletes.empty(),
       [&](size_t group) {
         const auto edited = std::make_shared<const EditedGroup>(reader, group, edits);
-        return GroupChange{edited->kind(), [edited](const Field& field) { return edited->Column(field); }};
+        return GroupChange{edited->kind(),
+                           [edited](const Field& field) { return edited->Column(field); }};
       },
       old.metrics, settings.encoding};
-  auto [path, output] = staged.CreateDataFile(state.Spec(old.spec_id).FolderOf(old.partition), ".parquet");
+  auto [path, output] =
+      staged.CreateDataFile(state.Spec(old.spec_id).FolderOf(old.partition), ".parquet");
   AssembledFile assembled = Splice(reader.file(), plan, *output);
   if (assembled.rows == 0) return {};
   staged.Finish(std::move(output));
 
   DataFile file{.path = path, .spec_id = old.spec_id, .partition = old.partition};
   const SortOrder order = state.metadata().DefaultSortOrder();
-  if (old.sort_order_id == order.id && std::ranges::none_of(order.fields, [&](const SortField& field) {
+  if (old.sort_order_id == order.id &&
+      std::ranges::none_of(order.fields, [&](const SortField& field) {
         return AssignsSource(state.schema(), edits, field.source_id);
       })) {
     file.sort_order_id = order.id;
@@ -130,7 +138,8 @@ Rewritten MoveRows(const TableState& state, const FileReader& reader, const File
   const Fields lineage = LineageFields(*reader.version().data);
   Fields fields = state.schema().fields();
   fields.insert(fields.end(), lineage.begin(), lineage.end());
-  TableWriter writer(state, staged, settings, MemoryLimit() / 4 / static_cast<int64_t>(ThreadCount()), lineage);
+  TableWriter writer(state, staged, settings,
+                     MemoryLimit() / 4 / static_cast<int64_t>(ThreadCount()), lineage);
   for (size_t group = 0; group < reader.group_count(); ++group) {
     const EditedGroup edited(reader, group, edits);
     Arrays columns(fields.size());
@@ -138,7 +147,8 @@ Rewritten MoveRows(const TableState& state, const FileReader& reader, const File
     writer.Add(std::move(columns));
   }
   Rewritten result;
-  for (const Run& run : writer.Finish()) result.files.insert(result.files.end(), run.files.begin(), run.files.end());
+  for (const Run& run : writer.Finish())
+    result.files.insert(result.files.end(), run.files.begin(), run.files.end());
   for (const DataFilePtr& file : result.files) result.bytes_encoded += file->size_bytes;
   return result;
 }
@@ -149,12 +159,14 @@ Rewritten RewriteFile(const TableState& state, const FileReader& reader, const F
                       const WriteSettings& settings, StagedFiles& staged) {
   const auto& partition_fields = state.Spec(reader.version().data->spec_id).fields;
   const bool moves_rows = std::ranges::any_of(partition_fields, [&](const PartitionField& field) {
-    return field.transform.kind() != Transform::Kind::kVoid && AssignsSource(state.schema(), edits, field.source_id);
+    return field.transform.kind() != Transform::Kind::kVoid &&
+           AssignsSource(state.schema(), edits, field.source_id);
   });
   return (moves_rows ? MoveRows : SpliceFile)(state, reader, edits, settings, staged);
 }
 
-void RecordRewrite(const FileVersion& version, const Rewritten& rewritten, Changes& changes, Rewritten& total) {
+void RecordRewrite(const FileVersion& version, const Rewritten& rewritten, Changes& changes,
+                   Rewritten& total) {
   changes.removed.push_back(version);
   changes.added.insert(changes.added.end(), rewritten.files.begin(), rewritten.files.end());
   total.bytes_copied += rewritten.bytes_copied;

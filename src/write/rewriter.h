@@ -36,6 +36,7 @@ Rewritten RewriteFile(const TableState& state, const FileReader& reader, const F
                       const WriteSettings& settings, StagedFiles& staged);
 
 // Adds the replacement of a version to a commit, and its bytes to `total`.
-void RecordRewrite(const FileVersion& version, const Rewritten& rewritten, Changes& changes, Rewritten& total);
+void RecordRewrite(const FileVersion& version, const Rewritten& rewritten, Changes& changes,
+                   Rewritten& total);
 
 }  // namespace intarsia

@@ -25,7 +25,8 @@ DataFilePtr WritePositionDeletes(const TableState& state, const FileReader& read
                 .referenced_data_file = data.path};
   if (state.metadata().format_version >= 3) {
     const PuffinFile puffin = WriteDeletionVectorFile(data.path, positions);
-    file.path = staged.WriteDataFile(state.Spec(data.spec_id).FolderOf(data.partition), "-deletes.puffin", puffin.bytes);
+    file.path = staged.WriteDataFile(state.Spec(data.spec_id).FolderOf(data.partition),
+                                     "-deletes.puffin", puffin.bytes);
     file.format = "PUFFIN";
     file.size_bytes = std::ssize(puffin.bytes);
     file.content_offset = puffin.blob_offset;
@@ -37,7 +38,8 @@ DataFilePtr WritePositionDeletes(const TableState& state, const FileReader& read
   const ArrayPtr all = ArrayOf(std::move(positions));
   for (int64_t begin = 0; begin < all->length(); begin += kBatchRows) {
     const ArrayPtr part = all->Slice(begin, kBatchRows);
-    writer.Write({RepeatValue(data.path, DeleteFilePathField().type, part->length()), part}, RowsExcept(part->length()));
+    writer.Write({RepeatValue(data.path, DeleteFilePathField().type, part->length()), part},
+                 RowsExcept(part->length()));
   }
   return writer.Finish().at(0);
 }
@@ -48,7 +50,8 @@ RowTest MatchingFilter(const TableState& state, const std::optional<Filter>& fil
   const auto bound = std::make_shared<const BoundFilter>(filter, state.schema());
   return {bound->predicate(),
           [&state, bound](const DataFile& file) {
-            return bound->predicate().MatchesAll(RangesOf(state, file)) ? std::optional(true) : std::nullopt;
+            return bound->predicate().MatchesAll(RangesOf(state, file)) ? std::optional(true)
+                                                                        : std::nullopt;
           },
           [bound](const FileReader& reader, size_t group) {
             if (!bound->predicate().MayMatch(reader.Ranges(group))) return RowIndices();
@@ -57,8 +60,8 @@ RowTest MatchingFilter(const TableState& state, const std::optional<Filter>& fil
           }};
 }
 
-RowRemoval::Outcome RowRemoval::Remove(const FileVersion& version, const RowTest& test, DeleteLoader& loader,
-                                       const WriteSettings& settings) const {
+RowRemoval::Outcome RowRemoval::Remove(const FileVersion& version, const RowTest& test,
+                                       DeleteLoader& loader, const WriteSettings& settings) const {
   const std::optional<bool> all_go = test.judge_file(*version.data);
   if (all_go == false) return {};
   if (const auto rows = version.LiveRowCount(); all_go && rows) return {*rows, Rewritten()};
@@ -70,7 +73,8 @@ RowRemoval::Outcome RowRemoval::Remove(const FileVersion& version, const RowTest
   ParallelFor(rows.size(), [&](size_t group) {
     rows[group] = test.judge_group(reader, group);
     removed += std::ssize(rows[group]);
-    if (!some_stay && std::ssize(rows[group]) + std::ssize(reader.DeletedRows(group)) < reader.group(group).rows) {
+    if (!some_stay && std::ssize(rows[group]) + std::ssize(reader.DeletedRows(group)) <
+                          reader.group(group).rows) {
       some_stay = true;
     }
   });
@@ -78,7 +82,8 @@ RowRemoval::Outcome RowRemoval::Remove(const FileVersion& version, const RowTest
   if (!some_stay) return {removed, Rewritten()};
   const TableState& base = transaction_.base();
   if (mode_ == DeleteMode::kMergeOnRead) {
-    return {removed, std::nullopt, WritePositionDeletes(base, reader, rows, settings, transaction_.files())};
+    return {removed, std::nullopt,
+            WritePositionDeletes(base, reader, rows, settings, transaction_.files())};
   }
   const FileEdits edits{.dropped = [&](size_t group) { return rows[group]; }};
   return {removed, RewriteFile(base, reader, edits, settings, transaction_.files())};
@@ -92,14 +97,16 @@ int64_t RowRemoval::Prepare(const RowTest& test, Changes& changes) {
   Progress progress("Deleting", "files", std::ssize(versions));
   std::vector<Outcome> outcomes(versions.size());
   ParallelFor(versions.size(), [&](size_t i) {
-    outcomes[i] = work_.For(base, versions[i], [&] { return Remove(versions[i], test, loader, settings); });
+    outcomes[i] =
+        work_.For(base, versions[i], [&] { return Remove(versions[i], test, loader, settings); });
     progress.Advance(1);
   });
   int64_t rows = 0;
   Rewritten total;
   for (size_t i = 0; i < versions.size(); ++i) {
     rows += outcomes[i].rows;
-    if (outcomes[i].replacement) RecordRewrite(versions[i], *outcomes[i].replacement, changes, total);
+    if (outcomes[i].replacement)
+      RecordRewrite(versions[i], *outcomes[i].replacement, changes, total);
     if (!outcomes[i].deletes) continue;
     changes.added.push_back(outcomes[i].deletes);
     std::ranges::copy_if(versions[i].deletes, std::back_inserter(changes.superseded),

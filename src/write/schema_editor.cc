@@ -11,11 +11,15 @@ namespace intarsia {
 namespace {
 
 bool Holds(const Field& field, int id) {
-  return field.id == id || std::ranges::any_of(field.type.fields, [&](const Field& child) { return Holds(child, id); });
+  return field.id == id || std::ranges::any_of(field.type.fields, [&](const Field& child) {
+           return Holds(child, id);
+         });
 }
 
-[[noreturn]] void RefuseChange(const std::string& name, std::string_view verb, std::string_view reason) {
-  throw SchemaMismatchError(Cat("The column '", name, "' cannot be ", verb, ": ", reason, ". Nothing was changed."));
+[[noreturn]] void RefuseChange(const std::string& name, std::string_view verb,
+                               std::string_view reason) {
+  throw SchemaMismatchError(
+      Cat("The column '", name, "' cannot be ", verb, ": ", reason, ". Nothing was changed."));
 }
 
 }  // namespace
@@ -36,8 +40,9 @@ SchemaEditor::Place SchemaEditor::Find(const FieldPath& path) {
   for (size_t depth = 0;; ++depth) {
     const auto found = std::ranges::find(*siblings, path[depth], &Field::name);
     if (found == siblings->end()) {
-      throw SchemaMismatchError(Cat("The table has no column '", Join(path, "."), "'. The names there are ",
-                                    siblings->empty() ? "none" : ListNames(NamesOf(*siblings)), "."));
+      throw SchemaMismatchError(
+          Cat("The table has no column '", Join(path, "."), "'. The names there are ",
+              siblings->empty() ? "none" : ListNames(NamesOf(*siblings)), "."));
     }
     if (depth + 1 == path.size()) return {*siblings, found, parent};
     if (found->type.id == TypeId::kMap && path[depth + 1] == "key") {
@@ -50,7 +55,8 @@ SchemaEditor::Place SchemaEditor::Find(const FieldPath& path) {
 
 SchemaEditor::Place SchemaEditor::FindStructField(const FieldPath& path, std::string_view verb) {
   const Place place = Find(path);
-  if (place.parent != TypeId::kStruct) RefuseChange(Join(path, "."), verb, "it is part of a list or a map");
+  if (place.parent != TypeId::kStruct)
+    RefuseChange(Join(path, "."), verb, "it is part of a list or a map");
   return place;
 }
 
@@ -71,7 +77,8 @@ void SchemaEditor::RefuseIfKey(const Field& field, std::string_view verb) const 
 void SchemaEditor::RefuseIfInLayout(const Field& field, std::string_view verb) const {
   for (const MetadataItem& item : state_.metadata().specs) {
     for (const PartitionField& partition : state_.Spec(static_cast<int>(item.id)).fields) {
-      if (Holds(field, partition.source_id)) RefuseChange(field.name, verb, "the table is or was partitioned by it");
+      if (Holds(field, partition.source_id))
+        RefuseChange(field.name, verb, "the table is or was partitioned by it");
     }
   }
   for (const SortField& sort : state_.metadata().DefaultSortOrder().fields) {
@@ -81,25 +88,30 @@ void SchemaEditor::RefuseIfInLayout(const Field& field, std::string_view verb) c
 
 void SchemaEditor::RefusePartitionName(const std::string& name, int field_id) const {
   for (const PartitionField& partition : state_.default_spec().fields) {
-    const bool is_its_own = partition.source_id == field_id && partition.transform.kind() == Transform::Kind::kIdentity;
+    const bool is_its_own =
+        partition.source_id == field_id && partition.transform.kind() == Transform::Kind::kIdentity;
     if (partition.name == name && !is_its_own) {
-      throw SchemaMismatchError(Cat("The name '", name, "' is taken by a partition field. Choose another."));
+      throw SchemaMismatchError(
+          Cat("The name '", name, "' is taken by a partition field. Choose another."));
     }
   }
 }
 
-void SchemaEditor::Add(const FieldPath& parent, const arrow::FieldVector& fields, const std::string& doc) {
+void SchemaEditor::Add(const FieldPath& parent, const arrow::FieldVector& fields,
+                       const std::string& doc) {
   Fields* siblings = &fields_;
   if (!parent.empty()) {
     Type& type = Find(parent).field->type;
-    if (type.id != TypeId::kStruct) RefuseChange(Join(parent, "."), "given a field", "it is not a struct");
+    if (type.id != TypeId::kStruct)
+      RefuseChange(Join(parent, "."), "given a field", "it is not a struct");
     siblings = &type.fields;
   }
   Fields added = FieldsFromArrow(fields, state_.metadata().format_version);
   CheckNewNames(*siblings, NamesOf(added));
   AssignFieldIds(added, last_id_);
   for (Field& field : added) {
-    if (field.required) RefuseChange(field.name, "added", "it is not nullable, and old rows will read null");
+    if (field.required)
+      RefuseChange(field.name, "added", "it is not nullable, and old rows will read null");
     if (parent.empty()) RefusePartitionName(field.name, field.id);
     field.doc = doc;
     siblings->push_back(std::move(field));
@@ -148,11 +160,13 @@ void SchemaEditor::MakeOptional(const FieldPath& path) {
   field.required = false;
 }
 
-void SchemaEditor::Move(const FieldPath& path, const std::optional<std::string>& sibling, bool after) {
+void SchemaEditor::Move(const FieldPath& path, const std::optional<std::string>& sibling,
+                        bool after) {
   const Place place = FindStructField(path, "moved");
   Field field = std::move(*place.field);
   place.siblings.erase(place.field);
-  const auto anchor = sibling ? std::ranges::find(place.siblings, *sibling, &Field::name) : place.siblings.begin();
+  const auto anchor =
+      sibling ? std::ranges::find(place.siblings, *sibling, &Field::name) : place.siblings.begin();
   if (sibling && anchor == place.siblings.end()) {
     RefuseChange(field.name, "moved", Cat("it has no other field '", *sibling, "' beside it"));
   }
@@ -170,7 +184,8 @@ Field SchemaEditor::Replace(const std::string& name, const ArrowType& type) {
 }
 
 MetadataUpdates SchemaEditor::ToUpdates() const {
-  if (fields_.empty()) throw SchemaMismatchError("The table would have no columns. Nothing was changed.");
+  if (fields_.empty())
+    throw SchemaMismatchError("The table would have no columns. Nothing was changed.");
   VisitFields(fields_, [](const Field& field) {
     if (field.type.id == TypeId::kStruct && field.type.fields.empty()) {
       RefuseChange(field.name, "left without fields", "drop the whole struct instead");

@@ -24,7 +24,8 @@ ArrayPtr WriteDefault(const Field& field, int64_t rows) {
   try {
     return RepeatDefault(field, /*initial=*/false, rows);
   } catch (const Malformed& cause) {
-    throw CorruptTableError(Cat("The column '", field.name, "' cannot be filled: ", cause.what(), "."));
+    throw CorruptTableError(
+        Cat("The column '", field.name, "' cannot be filled: ", cause.what(), "."));
   }
 }
 
@@ -48,8 +49,9 @@ SourceReader::SourceReader(Source source, Fields fields, const Rules& rules)
   std::vector<std::string> others = schema->field_names();
   std::erase_if(others, [&](const std::string& name) { return !unused.contains(name); });
   if (!others.empty() && !rules.may_have_others) {
-    RefuseColumns("has the unexpected", others,
-                  (missing.empty() ? "" : Cat("It lacks ", ListNames(missing), ". ")) + rules.expectation);
+    RefuseColumns(
+        "has the unexpected", others,
+        (missing.empty() ? "" : Cat("It lacks ", ListNames(missing), ". ")) + rules.expectation);
   }
   if (!missing.empty()) RefuseColumns("lacks the", missing, rules.expectation);
 }
@@ -60,10 +62,12 @@ bool SourceReader::PullBatch() {
   Check<InputError>(source_->ReadNext(&batch_), kSourceFailed);
   if (!batch_) return false;
   if (batch_->schema()->field_names() != source_->schema()->field_names()) {
-    throw SchemaMismatchError("A batch of the source has other columns than its schema. Nothing was changed.");
+    throw SchemaMismatchError(
+        "A batch of the source has other columns than its schema. Nothing was changed.");
   }
   Check<InputError>(batch_->Validate(), kSourceFailed);
-  const int64_t row_bytes = 1 + (SizeInBytes(batch_->columns()) / std::max<int64_t>(1, batch_->num_rows()));
+  const int64_t row_bytes =
+      1 + (SizeInBytes(batch_->columns()) / std::max<int64_t>(1, batch_->num_rows()));
   slice_rows_ = std::clamp<int64_t>(MemoryLimit() / 3 / row_bytes, 1, 1 << 21);
   return true;
 }
@@ -98,7 +102,8 @@ std::optional<Arrays> SourceReader::Next() {
 // With no rows to judge by, the types decide.
 void SourceReader::CheckTypes() const {
   for (size_t i = 0; i < fields_.size(); ++i) {
-    if (positions_[i] >= 0) ConvertInput(NullArray(source_->schema()->field(positions_[i])->type(), 0), fields_[i], 0);
+    if (positions_[i] >= 0)
+      ConvertInput(NullArray(source_->schema()->field(positions_[i])->type(), 0), fields_[i], 0);
   }
 }
 

@@ -41,15 +41,17 @@ std::vector<SortedColumn> FooterOrder(const SortOrder& order, const Fields& stor
         field.transform.kind() != Transform::Kind::kIdentity) {
       break;
     }
-    sorting.push_back({static_cast<size_t>(column - stored.begin()), field.descending, field.nulls_first});
+    sorting.push_back(
+        {static_cast<size_t>(column - stored.begin()), field.descending, field.nulls_first});
   }
   return sorting;
 }
 
 }  // namespace
 
-TableWriter::TableWriter(const TableState& state, StagedFiles& staged, const WriteSettings& settings,
-                         int64_t run_bytes, const Fields& extra_fields)
+TableWriter::TableWriter(const TableState& state, StagedFiles& staged,
+                         const WriteSettings& settings, int64_t run_bytes,
+                         const Fields& extra_fields)
     : state_(state),
       staged_(staged),
       settings_(settings),
@@ -63,7 +65,8 @@ void TableWriter::Add(Arrays columns) {
   const int64_t rows = columns.at(0)->length();
   if (rows == 0) return;
   constexpr int64_t kArrayBytes = 256;
-  const int64_t bytes = SizeInBytes(columns) + (rows * kSortBytesPerRow) + (std::ssize(columns) * kArrayBytes);
+  const int64_t bytes =
+      SizeInBytes(columns) + (rows * kSortBytesPerRow) + (std::ssize(columns) * kArrayBytes);
   if (buffered_bytes_ + bytes > std::min<int64_t>(run_bytes_, int64_t{16} << 30)) WriteRun();
   buffered_bytes_ += bytes;
   buffered_.push_back(std::move(columns));
@@ -95,7 +98,8 @@ void TableWriter::WriteRun() {
   ParallelFor(partitions.size(), [&](size_t i) {
     DataFile model{.spec_id = state_.default_spec().id, .partition = partitions[i].partition};
     if (order_.id != 0) model.sort_order_id = order_.id;
-    FileWriter writer(state_, staged_, settings_, stored_fields, model, FooterOrder(order_, stored_fields));
+    FileWriter writer(state_, staged_, settings_, stored_fields, model,
+                      FooterOrder(order_, stored_fields));
     writer.Write(stored, partitions[i].rows);
     files[i] = writer.Finish();
   });
@@ -107,7 +111,8 @@ RowIndices TableWriter::SortTimeSeries(const Arrays& columns, Run& run) const {
   const TimeSeriesKey& key = *state_.key();
   const KeyCodec codec(key.fields);
   Arrays key_columns;
-  for (const Field& field : key.fields) key_columns.push_back(columns[state_.schema().FindRoute(field.id)->column]);
+  for (const Field& field : key.fields)
+    key_columns.push_back(columns[state_.schema().FindRoute(field.id)->column]);
   SortedKeys sorted = SortByKey(codec, key_columns, Buckets(key.spec, key.fields.back().type));
   run.may_repeat_keys = sorted.repeats_a_bucket;
   return std::move(sorted.order);
@@ -120,14 +125,15 @@ RowIndices TableWriter::SortByOrder(const Arrays& columns) const {
   Arrays keys;
   cp::SortOptions options;
   const auto add_key = [&](const arrow::Datum& key, bool descending) {
-    options.sort_keys.emplace_back(arrow::FieldRef(static_cast<int>(keys.size())),
-                                   descending ? cp::SortOrder::Descending : cp::SortOrder::Ascending);
+    options.sort_keys.emplace_back(
+        arrow::FieldRef(static_cast<int>(keys.size())),
+        descending ? cp::SortOrder::Descending : cp::SortOrder::Ascending);
     keys.push_back(key.make_array());
   };
   // Arrow puts NaN beside null; Iceberg puts it above every number.
   for (const SortField& field : order_.fields) {
-    const ArrayPtr values =
-        TransformSource(state_.schema(), field.source_id, field.transform, [&](size_t i) { return columns[i]; });
+    const ArrayPtr values = TransformSource(state_.schema(), field.source_id, field.transform,
+                                            [&](size_t i) { return columns[i]; });
     if (values->null_count() > 0) add_key(Unwrap(cp::IsNull(values)), field.nulls_first);
     if (arrow::is_floating(values->type_id())) add_key(Unwrap(cp::IsNan(values)), field.descending);
     add_key(values, field.descending);

@@ -59,7 +59,9 @@ class UniquenessCheck {
     contested_ = CoveredBy(layers, 2);
     if (contested_.empty()) return;
 
-    const auto is_clear = [&](const FileVersion& version) { return !Touches(contested_, SpanOf(*version.data)); };
+    const auto is_clear = [&](const FileVersion& version) {
+      return !Touches(contested_, SpanOf(*version.data));
+    };
     std::erase_if(added, is_clear);
     std::erase_if(existing, is_clear);
     staged.CloseAll();
@@ -69,8 +71,9 @@ class UniquenessCheck {
  private:
   Interval SpanOf(const DataFile& file) const {
     const ColumnRange range = RangesOf(*state_, file)(index_.id, index_.type);
-    return {IsNull(range.lower) ? INT64_MIN : buckets_.Around(std::get<int64_t>(range.lower)).first,
-            IsNull(range.upper) ? INT64_MAX : buckets_.Around(std::get<int64_t>(range.upper)).second};
+    return {
+        IsNull(range.lower) ? INT64_MIN : buckets_.Around(std::get<int64_t>(range.lower)).first,
+        IsNull(range.upper) ? INT64_MAX : buckets_.Around(std::get<int64_t>(range.upper)).second};
   }
 
   // Files that are known not to clash among themselves count once, however they overlap.
@@ -109,7 +112,8 @@ class UniquenessCheck {
     };
     const auto target = [&](Predicate bounds, const TargetVisitor& visit) {
       // The join's bounds on the index are on bucket starts, which stored values lie beyond.
-      std::erase_if(bounds.children, [&](const Predicate& part) { return part.field_id == index_.id; });
+      std::erase_if(bounds.children,
+                    [&](const Predicate& part) { return part.field_id == index_.id; });
       bounds.children.push_back(Within(contested_));
       DeleteLoader deletes(state_);
       ForEachGroup(existing, deletes, bounds, [&](const FileReader& file, size_t, size_t group) {
@@ -134,15 +138,16 @@ class UniquenessCheck {
       }
     }
     const auto& granularity = key_.spec.index_granularity;
-    const std::string where = in_table == 0 ? "by another source row"
-                              : in_table == count
-                                  ? "by a row of the table"
-                                  : Cat(in_table, " by rows of the table, the others within the source");
+    const std::string where =
+        in_table == 0       ? "by another source row"
+        : in_table == count ? "by a row of the table"
+                            : Cat(in_table, " by rows of the table, the others within the source");
     throw DuplicateKeyError(
         Cat(count, count == 1 ? " source row has a " : " source rows have a ",
-            granularity ? Cat("bucket of ", *granularity) : "key", " that is already taken (", where,
-            "): ", Join(described, "; "), std::ssize(described) < count ? "; ..." : "",
-            ". Nothing was changed. A table holds one row per entity and bucket: drop the repeated rows, "
+            granularity ? Cat("bucket of ", *granularity) : "key", " that is already taken (",
+            where, "): ", Join(described, "; "), std::ssize(described) < count ? "; ..." : "",
+            ". Nothing was changed. A table holds one row per entity and bucket: drop the repeated "
+            "rows, "
             "upsert them instead, or use a finer granularity."),
         count, codec_.ToBatch(*first));
   }
@@ -157,8 +162,8 @@ class UniquenessCheck {
 
 }  // namespace
 
-void CheckUnique(const TableStatePtr& state, const std::vector<Run>& runs, const RemainingFiles& remaining,
-                 StagedFiles& staged) {
+void CheckUnique(const TableStatePtr& state, const std::vector<Run>& runs,
+                 const RemainingFiles& remaining, StagedFiles& staged) {
   if (state->key()) UniquenessCheck(state).Check(runs, remaining, staged);
 }
 

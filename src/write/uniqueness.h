@@ -12,9 +12,9 @@ namespace intarsia {
 // The file versions that stay in the table and may hold a matching row.
 using RemainingFiles = std::function<FileVersions(const Predicate&)>;
 
-// Throws DuplicateKeyError if two rows of `runs`, or one of them and a remaining row, share a bucket.
-// Reads keys only where files' index bounds, widened to whole buckets, overlap.
-void CheckUnique(const TableStatePtr& state, const std::vector<Run>& runs, const RemainingFiles& remaining,
-                 StagedFiles& staged);
+// Throws DuplicateKeyError if two rows of `runs`, or one of them and a remaining row, share a
+// bucket. Reads keys only where files' index bounds, widened to whole buckets, overlap.
+void CheckUnique(const TableStatePtr& state, const std::vector<Run>& runs,
+                 const RemainingFiles& remaining, StagedFiles& staged);
 
 }  // namespace intarsia

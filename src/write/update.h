@@ -10,6 +10,7 @@ UpdateReport UpdateRows(TableHandle& table, const Source& source, const UpdateOp
 
 // The named columns. Throws SchemaMismatchError for none, and for a repeated or unknown name;
 // `argument` is how the caller knows the list.
-Fields ColumnsNamed(const Schema& schema, const std::vector<std::string>& names, std::string_view argument);
+Fields ColumnsNamed(const Schema& schema, const std::vector<std::string>& names,
+                    std::string_view argument);
 
 }  // namespace intarsia

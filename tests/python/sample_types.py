@@ -39,7 +39,8 @@ NESTED = {
     "struct": pa.array([{"x": 1, "tags": ["a", None]}, {"x": None, "tags": None}, None], _POINT),
     "list": pa.array([[1.5, None], [], None], list_of(pa.float64())),
     "map": pa.array([[("a", 1), ("b", None)], [], None], pa.map_(pa.string(), pa.int64())),
-    "list_of_structs": pa.array([[{"x": 1, "tags": []}, None], [], None], list_of(_POINT)),
+    # No null here, because PyIceberg turns a null list of structs into an empty one.
+    "list_of_structs": pa.array([[{"x": 1, "tags": []}, None], [], [None]], list_of(_POINT)),
     "map_of_lists": pa.array(
         [[(1, [True]), (2, None)], [(3, [])], None], pa.map_(pa.int32(), list_of(pa.bool_()))
     ),

@@ -167,7 +167,7 @@ def test_each_kind_of_commit_adds_exactly_one(series):
         lambda: series.add_columns(pa.schema([("extra", pa.int32())])),
         lambda: series.update_schema().drop_column("extra").commit(),
         lambda: series.delete_where("temp = 0"),
-        lambda: series.delete_by_equality(pa.table({"temp": [1.0]}), ["temp"]),
+        lambda: series.delete_by_equality(pa.table({"note": ["a1"]}), ["note"]),
         lambda: series.overwrite(readings([7])),
         lambda: series.retype_column("temp", pa.int64()),
         lambda: series.set_properties({"owner": "ops"}),

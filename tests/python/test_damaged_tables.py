@@ -27,7 +27,6 @@ FILES = {
     "position deletes": lambda table: live_files(table, POSITION_DELETES)[0]["file_path"],
     "equality deletes": lambda table: live_files(table, EQUALITY_DELETES)[0]["file_path"],
 }
-DAMAGE = (intarsia.CorruptTableError, intarsia.StorageError)
 
 
 @pytest.fixture
@@ -49,7 +48,9 @@ def test_empty_cut_off_garbled_or_missing_file_is_named(with_deletes, kind):
     whole = path.read_bytes()
     for content in (b"", whole[:20], random.Random(0).randbytes(len(whole)), None):
         path.unlink() if content is None else path.write_bytes(content)
-        with pytest.raises((*DAMAGE, intarsia.TableNotFoundError), match=path.name) as caught:
+        with pytest.raises(
+            (intarsia.CorruptTableError, intarsia.TableNotFoundError), match=path.name
+        ) as caught:
             read_afresh(with_deletes)
         assert Path(caught.value.path) == path
 
@@ -73,7 +74,7 @@ def test_file_cut_anywhere_never_gives_other_rows(with_deletes, kind):
         try:
             # A deletion vector is whole even when the footer behind it is not.
             assert read_afresh(with_deletes) == rows(readings(range(2, 6)))
-        except DAMAGE as error:
+        except intarsia.CorruptTableError as error:
             assert path.name in str(error)
 
 
@@ -90,6 +91,12 @@ def test_changed_bytes_never_crash_the_process(with_deletes, kind):
         except intarsia.IntarsiaError:
             noticed += 1
     assert noticed > 0
+
+
+def test_missing_newest_metadata_never_falls_back_to_an_older_one(series, root):
+    Path(series.metadata_location()).unlink()
+    with pytest.raises(intarsia.CorruptTableError, match="v2.metadata.json"):
+        intarsia.Table.open(root)
 
 
 def test_damaged_newest_metadata_never_falls_back_to_an_older_one(series, root):
@@ -126,7 +133,7 @@ def test_update_of_a_damaged_file_changes_nothing(series):
 def test_streamed_scan_reports_a_missing_file(series):
     path = local(FILES["data"](series))
     path.unlink()
-    with pytest.raises(intarsia.StorageError, match=path.name):
+    with pytest.raises(intarsia.CorruptTableError, match=path.name):
         series.scan().to_reader().read_all()
 
 

@@ -114,21 +114,21 @@ def test_three_deletes_leave_one_deletion_vector_in_a_proper_puffin_file(table_o
     assert table.scan().count() == 140_000 - len(positions)
 
 
-def test_equality_delete_matches_whole_tuples_and_nulls(table_of, judges, format_version):
+def test_equality_delete_matches_whole_tuples_and_nulls(table_of, format_version):
     data = numbered(a=[1, 1, 2, None, None], b=["x", "y", "x", "x", None])
     table = table_of(data, format_version=format_version)
     assert (
         table.delete_by_equality(pa.table({"b": list("yxx"), "a": [1, None, 9]}), ["a", "b"]) == 3
     )
-    assert rows(table) == rows(judges.duckdb.read(table)) == rows(data.take([0, 2, 4]))
+    assert rows(table) == rows(data.take([0, 2, 4]))
     assert (column(table, "id"), table.scan().count()) == ([0, 2, 4], 3)
 
 
-def test_equality_delete_spares_rows_added_later(table_of):
-    table = table_of(numbered(x=["old"]))
+def test_equality_delete_spares_rows_added_later(table_of, judges, format_version):
+    table = table_of(numbered(x=["old"]), format_version=format_version)
     table.delete_by_equality(pa.table({"id": [0]}), ["id"])
     table.append(numbered(x=["new"]))
-    assert column(table, "x") == ["new"]
+    assert rows(table) == rows(judges.duckdb.read(table)) == rows(numbered(x=["new"]))
 
 
 def test_one_equality_delete_file_reaches_every_partition(table_of):
@@ -154,10 +154,15 @@ def test_equality_delete_outlives_a_change_to_its_column(table_of, change):
     assert column(table, "id") == [1]
 
 
-@pytest.mark.parametrize("columns", [[], ["absent"], ["temp", "temp"], ["note"]], ids=str)
+@pytest.mark.parametrize("columns", [[], ["absent"], ["note", "note"], ["device"]], ids=str)
 def test_equality_delete_on_bad_columns_is_refused(series, columns):
     with refused(series, intarsia.SchemaMismatchError):
-        series.delete_by_equality(pa.table({"temp": [1.0]}), columns)
+        series.delete_by_equality(pa.table({"note": ["a1"]}), columns)
+
+
+def test_equality_delete_on_a_float_is_refused_as_iceberg_requires(series):
+    with refused(series, intarsia.SchemaMismatchError, "temp"):
+        series.delete_by_equality(pa.table({"temp": [1.0]}), ["temp"])
 
 
 def test_equality_delete_of_no_rows_commits_nothing(series):

@@ -1,5 +1,7 @@
-"""The examples run, and print what they should. CTest runs the one in C++."""
+"""The examples and the manual's code run as they should. CTest runs the example in C++."""
 
+import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -32,3 +34,27 @@ def test_demo_fills_a_column_and_clears_the_impossible_wind(root):
     weather = table.scan().to_arrow()
     assert table.version() == 16 and pc.max(weather["wind_speed"]).as_py() < 50
     assert weather["temp_c"] == pc.divide(pc.subtract(weather["temp"], 32), 1.8)
+
+
+def run_manual(page, language, interpreter, folder):
+    """Runs a page's code blocks in order, in a folder that has the examples."""
+    text = (EXAMPLES.parent / "docs" / page).read_text()
+    code = "\n".join(re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL))
+    (folder / "examples").symlink_to(EXAMPLES)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path, "INTARSIA_WAREHOUSE": "warehouse"}
+    subprocess.run([*interpreter, code], check=True, cwd=folder, env=environment)
+
+
+def test_python_manual(tmp_path):
+    run_manual("python.md", "python", [sys.executable, "-c"], tmp_path)
+    assert intarsia.Table.open(tmp_path / "lake/app/events").schema().names[2:] == [
+        "action",
+        "user",
+    ]
+
+
+def test_command_manual(tmp_path):
+    run_manual("command.md", "sh", ["sh", "-ec"], tmp_path)
+    table = intarsia.Table.open(tmp_path / "warehouse/air/weather")
+    assert table.scan(filter="rise = 9 AND temp_c > 0").count() == 2

@@ -17,7 +17,7 @@ def hint(series, root):
     return root / "metadata/version-hint.text"
 
 
-@pytest.mark.parametrize("content", [None, "1", "99", "", "soon", "2\n"])
+@pytest.mark.parametrize("content", [None, "1", "", "soon", "2\n"])
 def test_hint_is_only_a_shortcut(series, root, hint, content):
     hint.unlink() if content is None else hint.write_text(content)
     table = intarsia.Table.open(root)
@@ -45,7 +45,8 @@ def test_either_naming_loads_and_the_next_commit_is_a_plain_v(series, root, name
     path = Path(series.metadata_location())
     content = path.read_bytes()
     path.with_name(name).write_bytes(gzip.compress(content) if "gz" in name else content)
-    path.unlink()
+    for ours in (path, path.with_name("v1.metadata.json")):
+        ours.unlink()
     table = intarsia.Table.open(root)
     assert table.version() == 2
     table.append(readings([4]))

@@ -51,7 +51,7 @@ def test_newer_table_is_refused_for_reading_and_writing(series, root, judges, na
         lambda: intarsia.Table.open(root).scan().to_arrow(),
         series.refresh,
         lambda: series.append(readings([4])),
-        lambda: series.set_properties({name: None}),
+        lambda: series.set_properties({"owner": "ops"}),
     ):
         with refused(series, intarsia.UnsupportedError, f"(?is){named}.*upgrade Intarsia"):
             call()

@@ -5,6 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 from checks import column, refused, rows, unchanged
 from manifests import data_paths
+from sample_types import EVERY_TYPE
 from series import keyed, numbered, readings, stream, update, updated
 
 import intarsia
@@ -161,3 +162,14 @@ def test_file_must_lie_in_one_partition(table_of, parquet, judges):
         add_file(table, parquet(readings([24, 48])))
     add_file(table, parquet(readings([24, 25])))
     judges.agree(table, readings([24, 25]), filter="ts >= '2024-01-02T00:00:00+00:00'")
+
+
+def test_file_of_every_type_is_added_and_spliced(catalog, parquet, judges):
+    inner = pa.map_(pa.int32(), pa.field("value", pa.bool_(), nullable=False))
+    maps = pa.array([[("a", [(1, True)])], [("b", None)], None], pa.map_(pa.string(), inner))
+    data = numbered(x=[1, 2, 3], map_of_maps=maps, **EVERY_TYPE).drop_columns("embedding")
+    table = catalog.create_table("db", "t", data.schema, keys=["id"])
+    add_file(table, parquet(data))
+    assert rows(table) == rows(data)
+    assert update(table, numbered(x=[7])).bytes_copied > 0
+    judges.agree(table, updated(data, numbered(x=[7]), ["id"]))

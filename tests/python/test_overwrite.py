@@ -1,8 +1,10 @@
 """overwrite() and dynamic_partition_overwrite()."""
 
-from checks import rows, unchanged
+from checks import refused, rows, unchanged
 from manifests import data_paths
 from series import READINGS, create_series, numbered, readings
+
+import intarsia
 
 
 def test_overwrite_without_a_filter_replaces_everything(series):
@@ -52,11 +54,12 @@ def test_dynamic_overwrite_replaces_the_null_partition(table_of):
     assert rows(table) == rows(numbered(1, site=["null", "x", None]))
 
 
-def test_unpartitioned_table_is_one_partition(series):
-    series.dynamic_partition_overwrite(readings([9]))
-    assert rows(series) == rows(readings([9]))
+def test_dynamic_overwrite_of_an_unpartitioned_table_is_refused(series):
+    with refused(series, intarsia.InputError, r"overwrite\(\)"):
+        series.dynamic_partition_overwrite(readings([9]))
 
 
-def test_dynamic_overwrite_with_no_rows_replaces_nothing(series):
-    with unchanged(series):
-        assert series.dynamic_partition_overwrite(readings([])) == 0
+def test_dynamic_overwrite_with_no_rows_replaces_nothing(table_of):
+    table = table_of(readings([0]), partition_by=["device"])
+    with unchanged(table):
+        assert table.dynamic_partition_overwrite(readings([])) == 0

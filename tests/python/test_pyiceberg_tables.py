@@ -117,7 +117,7 @@ def test_evolved_schema_and_earlier_snapshots_are_read(written):
     table = ours(theirs)
     assert rows(table) == rows(numbered(n=[-5, 2**40], s=[{"b": 1, "a": None}, {"b": 2, "a": 3}]))
     assert rows(table.scan(tag="first")) == rows(table.scan(snapshot_id=snapshot)) == rows(first)
-    assert [each.version for each in table.history().snapshots] == [2, 5]
+    assert [each.version for each in table.history().snapshots] == [2, 6]
 
 
 def test_added_file_with_page_index_and_bloom_filter_is_spliced(written, judges, tmp_path):

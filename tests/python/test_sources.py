@@ -37,15 +37,13 @@ SOURCES = {
     "duckdb": lambda data: duckdb.connect().from_arrow(data),
 }
 
-# Every call that takes a source, given one with all the columns of the table.
+# Every call that takes a source.
 WRITES = {
     "append": lambda table, source: table.append(source),
     "new_append": lambda table, source: table.new_append().add(source),
     "overwrite": lambda table, source: table.overwrite(source),
     "dynamic_overwrite": lambda table, source: table.dynamic_partition_overwrite(source),
-    "delete_by_equality": lambda table, source: table.delete_by_equality(
-        source, table.schema().names
-    ),
+    "delete_by_equality": lambda table, source: table.delete_by_equality(source, ["note"]),
     "update_rows": lambda table, source: table.update_rows(
         source, columns=["temp", "note"], expected_version=table.version()
     ),
@@ -70,9 +68,11 @@ def test_path_list_dict_or_function_is_a_type_error(series, call):
 
 
 @pytest.mark.parametrize("call", WRITES)
-def test_source_that_raises_halfway_comes_back_with_its_message(series, call):
-    with refused(series, (intarsia.InputError, RuntimeError), "the sensor fell off"):
-        WRITES[call](series, stream(readings([0]), RuntimeError("the sensor fell off")))
+def test_source_that_raises_halfway_comes_back_with_its_message(table_of, call):
+    table = table_of(readings([0]), keys=["device", "ts"], partition_by=["device"])
+    first = readings([0]).select(["note"]) if call == "delete_by_equality" else readings([0])
+    with refused(table, intarsia.InputError, "the sensor fell off"):
+        WRITES[call](table, stream(first, RuntimeError("the sensor fell off")))
 
 
 def test_interrupted_source_commits_nothing(series):

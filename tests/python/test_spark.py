@@ -141,6 +141,15 @@ def test_spark_filters_and_splits_a_spliced_file_with_bloom_filters(spark, name)
         assert spark.query(f"SELECT id FROM db.{name} WHERE {filter}")["id"].to_pylist() == [found]
 
 
+def test_null_in_an_equality_delete_matches_only_null(spark, name):
+    # Spark is the only judge of this: DuckDB also drops rows that merely hold a null.
+    data = numbered(a=[1, 1, None, None], b=["x", None, "x", None])
+    table = spark.catalog.create_table("db", name, data.schema)
+    table.append(data)
+    table.delete_by_equality(pa.table({"a": [1, None], "b": ["x", "x"]}), ["a", "b"])
+    spark.agrees(name, data.take([1, 3]))
+
+
 def test_row_lineage_is_the_same_for_both(spark, name):
     modes = {"write.update.mode": "merge-on-read"}
     create_in_spark(spark, name, "id bigint, x bigint", 3, **modes)

@@ -79,7 +79,7 @@ class Query:
         self.cursor.register(name, data)
 
     def start(self, params: Any) -> pa.RecordBatchReader:
-        result = self._interruptibly(lambda: self._execute(params))
+        result = self.interruptibly(lambda: self._execute(params))
         schema = pa.schema([_in_utc(field) for field in result.schema])
         return pa.RecordBatchReader.from_batches(schema, self._batches(result, schema))
 
@@ -96,11 +96,11 @@ class Query:
     def _batches(self, result: pa.RecordBatchReader, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
         relabel = not schema.equals(result.schema)
         with self.closing_on_error():
-            while (batch := self._interruptibly(lambda: next(result, None))) is not None:
+            while (batch := self.interruptibly(lambda: next(result, None))) is not None:
                 yield batch.cast(schema) if relabel else batch
         self.close()
 
-    def _interruptibly(self, step: Callable[[], T]) -> T:
+    def interruptibly(self, step: Callable[[], T]) -> T:
         """DuckDB's streams never look for Ctrl-C, so the thread that gets it must only wait."""
         if threading.current_thread() is not threading.main_thread():
             return step()

@@ -1,0 +1,42 @@
+#include "parquet/thrift.h"
+
+#include "base/bytes.h"
+#include "fixtures.h"
+
+namespace intarsia {
+namespace {
+
+using namespace std::string_literals;  // NOLINT(google-build-using-namespace)
+
+// 1: i32 = 3, 2: true, 40: binary "hi", 41: map<i32, double> with one entry.
+const std::string kSample =
+    "\x15\x06\x11\x08\x50\x02hi\x1B\x01\x57\x02"s + std::string(8, '\0') + '\0';
+
+TEST(ThriftTest, ReadsMembersWithShortAndLongIds) {
+  const ThriftStruct parsed(kSample);
+  EXPECT_EQ(parsed.Integer(1), 3);
+  EXPECT_TRUE(parsed.Flag(2));
+  EXPECT_EQ(parsed.Binary(40), "hi");
+  EXPECT_EQ(parsed.Integer(40), std::nullopt);
+  EXPECT_EQ(parsed.parsed_size(), kSample.size());
+}
+
+TEST(ThriftTest, UnknownMembersKeepTheirBytesWhenOthersChange) {
+  ThriftStruct parsed(kSample);
+  EXPECT_EQ(parsed.Encode(), kSample);
+  parsed.SetInteger(1, ThriftType::kI32, -1);
+  EXPECT_EQ(parsed.Encode(), "\x15\x01" + kSample.substr(2));
+}
+
+TEST(ThriftTest, RefusesCutInputHugeListsAndDeepNesting) {
+  for (size_t size = 0; size < kSample.size(); ++size) {
+    EXPECT_THROW(ThriftStruct(std::string_view(kSample).substr(0, size)), Malformed);
+  }
+  EXPECT_THAT([] { ThriftStruct("\x19\xF5\xFF\xFF\xFF\xFF\x0F"); },
+              FailsWith<Malformed>("longer than"));
+  EXPECT_THAT([] { ThriftStruct(std::string(10'000, '\x1C')); },
+              FailsWith<Malformed>("too deeply"));
+}
+
+}  // namespace
+}  // namespace intarsia
