@@ -88,7 +88,7 @@ ArrayPtr ReshapeBytes(const arrow::LargeBinaryArray& bytes, const ArrowType& typ
 }  // namespace
 
 ArrayPtr Reshape(const ArrayPtr& stored, const ArrowType& type, const std::string& column) {
-  if (stored->length() == 0) return Unwrap(arrow::MakeEmptyArray(type));
+  if (stored->length() == 0) return NullArray(type, 0);
   switch (type->id()) {
     case arrow::Type::STRING:
     case arrow::Type::BINARY:

@@ -35,7 +35,7 @@ TEST(ConvertTest, NumbersConvertWhenNothingIsLost) {
 TEST(ConvertTest, ALossNamesItsRowAndValue) {
   EXPECT_THAT(Converting(arrow::float64(), "[1, 0.05]", {TypeId::kInt}), RefusedAt(1, "0.05"));
   EXPECT_THAT(Converting(arrow::float64(), "[9223372036854775808]", {TypeId::kLong}),
-              RefusedAt(0, "922"));
+              RefusedAt(0, "9.223372036854776e+18"));
   EXPECT_THAT(Converting(arrow::int64(), "[0, 9007199254740993]", {TypeId::kDouble}),
               RefusedAt(1, "9007199254740993"));
   EXPECT_THAT(Converting(arrow::uint64(), "[9223372036854775808]", {TypeId::kLong}),
