@@ -110,7 +110,7 @@ class ExistingFileCheck {
       return CheckFields(type.fields(), ours.type.fields, name + ".");
     }
     const bool is_map = type.id() == arrow::Type::MAP;
-    if (arrow::is_list(type.id()) && ours.type.id == (is_map ? TypeId::kMap : TypeId::kList)) {
+    if ((is_map || arrow::is_list(type.id())) && ours.type.id == (is_map ? TypeId::kMap : TypeId::kList)) {
       const arrow::FieldVector& children = is_map ? type.field(0)->type()->fields() : type.fields();
       for (size_t i = 0; i < children.size(); ++i) {
         CheckType(*children[i], ours.type.fields.at(i),
