@@ -58,3 +58,9 @@ def test_command_manual(tmp_path):
     run_manual("command.md", "sh", ["sh", "-ec"], tmp_path)
     table = intarsia.Table.open(tmp_path / "warehouse/air/weather")
     assert table.scan(filter="rise = 9 AND temp_c > 0").count() == 2
+
+
+def test_readme(tmp_path):
+    run_manual("../README.md", "python", [sys.executable, "-c"], tmp_path)
+    table = intarsia.Table.open(tmp_path / "lake/air/weather")
+    assert table.scan(filter="temp_c IS NOT NULL").count() == 8
