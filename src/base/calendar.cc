@@ -79,7 +79,7 @@ int64_t FirstDayOfMonth(int64_t month) {
 
 std::optional<ParsedTimestamp> ParseTimestamp(std::string_view text) {
   const int64_t sign = Eat(text, '-') ? -1 : 1;
-const int64_t year = EatDigits(text, 4, 9999);
+  const int64_t year = EatDigits(text, 4, 9999);
   const int64_t month = Eat(text, '-') ? EatDigits(text, 2, 12) : -1;
   const int64_t day_of_month = Eat(text, '-') ? EatDigits(text, 2, 31) : -1;
   if (year < 0 || month < 1 || day_of_month < 1) return std::nullopt;

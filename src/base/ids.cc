@@ -32,7 +32,7 @@ std::string RandomUuid() {
 std::string FormatUuid(std::string_view sixteen_bytes) {
   std::string text = Hex(sixteen_bytes);
   for (const size_t at : {20, 16, 12, 8}) {
-    if (at < text.size()) text.insert(at, "-");
+    if (at < text.size()) text.insert(at, 1, '-');
   }
   return text;
 }

@@ -46,14 +46,12 @@ void CheckMayDeleteFiles(const TableState& state) {
     throw UnsupportedError(
         "The table probably belongs to another catalog (it came without a version hint), which may "
         "still use these files, so none can be deleted. Clean it up through that catalog, or adopt "
-        "it "
-        "with upgrade().");
+        "it with upgrade().");
   }
   if (!FlagProperty(state.metadata(), property::kGcEnabled, true)) {
     throw UnsupportedError(
         "The table has gc.enabled=false: its files may be shared with another table, so none can "
-        "be "
-        "deleted. If they are not, remove that property.");
+        "be deleted. If they are not, remove that property.");
   }
 }
 

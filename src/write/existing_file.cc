@@ -110,7 +110,8 @@ class ExistingFileCheck {
       return CheckFields(type.fields(), ours.type.fields, name + ".");
     }
     const bool is_map = type.id() == arrow::Type::MAP;
-    if ((is_map || arrow::is_list(type.id())) && ours.type.id == (is_map ? TypeId::kMap : TypeId::kList)) {
+    if ((is_map || arrow::is_list(type.id())) &&
+        ours.type.id == (is_map ? TypeId::kMap : TypeId::kList)) {
       const arrow::FieldVector& children = is_map ? type.field(0)->type()->fields() : type.fields();
       for (size_t i = 0; i < children.size(); ++i) {
         CheckType(*children[i], ours.type.fields.at(i),
@@ -206,8 +207,7 @@ void RequireSameNameMapping(const TableState& then, const TableState& now) {
   if (then.schema().id() == now.schema().id()) return;
   throw ConflictError(
       "The schema changed while a file without field ids was being added, so its names may no "
-      "longer "
-      "mean the same columns. Nothing was changed. Add the file again.",
+      "longer mean the same columns. Nothing was changed. Add the file again.",
       then.version(), now.version());
 }
 

@@ -147,8 +147,7 @@ class UniquenessCheck {
             granularity ? Cat("bucket of ", *granularity) : "key", " that is already taken (",
             where, "): ", Join(described, "; "), std::ssize(described) < count ? "; ..." : "",
             ". Nothing was changed. A table holds one row per entity and bucket: drop the repeated "
-            "rows, "
-            "upsert them instead, or use a finer granularity."),
+            "rows, upsert them instead, or use a finer granularity."),
         count, codec_.ToBatch(*first));
   }
 

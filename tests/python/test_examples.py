@@ -63,4 +63,4 @@ def test_command_manual(tmp_path):
 def test_readme(tmp_path):
     run_manual("../README.md", "python", [sys.executable, "-c"], tmp_path)
     table = intarsia.Table.open(tmp_path / "lake/air/weather")
-    assert table.scan(filter="temp_c IS NOT NULL").count() == 8
+    assert table.scan(filter="temp_c IS NOT NULL").count() == 7  # One reading is missing.

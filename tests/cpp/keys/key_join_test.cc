@@ -48,7 +48,7 @@ void ExpectJoinAgreesWithModel(uint64_t seed, int64_t source_rows) {
     const bool is_first = seen.insert(key).second;
     ++counts.at(is_first ? std::min<size_t>(places[key].size(), 2) : 3);
     if (!is_first) continue;
-for (const Place& place : places[key]) expected.emplace(place, row);
+    for (const Place& place : places[key]) expected.emplace(place, row);
   }
 
   int64_t next = 0;
