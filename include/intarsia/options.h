@@ -4,12 +4,15 @@
 #include <arrow/type_fwd.h>
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "intarsia/scan.h"
 
 namespace intarsia {
 
@@ -39,6 +42,10 @@ struct TableOptions {
 struct TimeSeriesOptions : TableOptions {
   IndexSpec index;
   std::shared_ptr<arrow::Schema> schema;  // If null, the first append sets it.
+  // Adds the column `_ingest_ts`: when the row arrived, unless the source says.
+  bool ingest_time = false;
+  // A duration, such as "90d". Maintain deletes the rows whose index is older than that.
+  std::optional<std::string> retention;
 };
 
 struct CreateTableOptions : TableOptions {
@@ -55,11 +62,62 @@ struct AppendOptions {
   std::optional<int64_t> max_bytes_per_row_group;  // Before encoding.
 };
 
+enum class UpdateMode : uint8_t {
+  kRewrite,  // New data files. Every Iceberg engine sees the values at once.
+  // Partial update files, whose cost follows the change. Other engines see the old values until
+  // Fold. It needs a unique key, and assigns no partition source.
+  kPatch,
+};
+
+enum class Match : uint8_t { kOne, kAll };  // The table rows that one source row may meet.
+
+enum class OnConflict : uint8_t {
+  kFail,
+  // Goes on over later commits, as long as the rows that the source meets at `expected_version`
+  // still exist, with the same values in the assigned columns.
+  kRebase,
+};
+
 struct UpdateOptions {
   std::vector<std::string> columns;  // To assign. The source holds the key and exactly these.
   uint64_t expected_version = 0;     // The handle and the stored table must both be at it.
   // The columns to match on. Default: the time-series key, else the identifier fields.
   std::optional<std::vector<std::string>> on;
+  UpdateMode mode = UpdateMode::kRewrite;
+  Match match = Match::kOne;
+  OnConflict on_conflict = OnConflict::kFail;
+};
+
+// Column names and their constants.
+using Constants = std::map<std::string, std::shared_ptr<arrow::Scalar>>;
+
+struct UpsertOptions {
+  std::optional<std::vector<std::string>> on;  // As for an update.
+  bool last_wins = false;  // Of several source rows for a key; otherwise they are an error.
+  std::optional<Filter> delete_missing;  // Rows that match it and are not in the source go.
+  std::optional<std::string> batch_id;
+};
+
+// Takes the `reads` columns of some rows, and returns the `columns` of the same rows. It is called
+// on the caller's thread.
+using Compute =
+    std::function<std::shared_ptr<arrow::RecordBatch>(const std::shared_ptr<arrow::RecordBatch>&)>;
+
+struct BackfillOptions {
+  std::vector<std::string> reads;
+  // One of these two: columns that exist, or fields that are added where the table lacks them.
+  std::vector<std::string> columns;
+  std::shared_ptr<arrow::Schema> fields;
+  std::optional<Filter> filter;
+  UpdateMode mode = UpdateMode::kRewrite;
+  // Keeps what is computed under this name until the commit, so that a rerun skips it.
+  std::optional<std::string> resume;
+};
+
+struct ChangesOptions {
+  uint64_t from_version = 0;
+  std::optional<uint64_t> to_version;          // Default: the handle's.
+  std::optional<std::vector<std::string>> on;  // As for an update.
 };
 
 enum class DeleteMode : uint8_t { kCopyOnWrite, kMergeOnRead };
@@ -69,6 +127,49 @@ struct ExpireOptions {
   std::optional<int64_t> older_than_ms;  // Since the epoch.
   std::optional<int64_t> keep_last;
   bool dry_run = false;
+};
+
+// Each item gives some or all entity columns. With no list, every entity is meant.
+using Entities = std::optional<std::vector<Constants>>;
+
+struct LatestOptions {
+  std::optional<std::vector<std::string>> columns;  // Beside the key. Default: all.
+  Entities entities;
+};
+
+struct CoverageOptions {
+  // Index values, or times as text. Every bucket that [start, end) touches counts. Default: the
+  // table's first bucket to its last.
+  std::shared_ptr<arrow::Scalar> start;
+  std::shared_ptr<arrow::Scalar> end;
+  Entities entities;
+  std::optional<std::string> every;   // The size of a bucket. Default: the granularity.
+  std::optional<std::string> column;  // A null in it counts as a missing row.
+};
+
+struct MaintainOptions {
+  bool retention = true;
+  bool fold = true;
+  bool optimize = true;
+  bool expiry = true;  // By the table's history.expire.* properties.
+  bool indexes = true;
+  bool head = true;
+};
+
+struct UpgradeOptions {
+  bool dry_run = false;
+  bool compact = true;
+  int64_t keep_snapshots_ms = int64_t{7} * 24 * 3600 * 1000;
+  // These make the table a time series.
+  std::optional<std::string> index_column;
+  std::optional<std::vector<std::string>> entity_columns;
+  std::optional<std::string> index_granularity;
+};
+
+// Exactly one of the two.
+struct RollbackOptions {
+  std::optional<int64_t> snapshot_id;
+  std::optional<uint64_t> version;
 };
 
 // Reads "90d", "15m" or "2 hours" as microseconds. Throws InputError, also for months.

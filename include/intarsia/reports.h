@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "intarsia/options.h"
 
 namespace intarsia {
@@ -35,6 +36,30 @@ struct UpdateReport {
   int64_t replacement_file_bytes = 0;  // and of the new ones.
   int64_t bytes_copied = 0;            // Column chunks that were never decoded.
   int64_t bytes_encoded = 0;
+  int64_t patch_files = 0;
+  int64_t patch_file_bytes = 0;
+  std::optional<std::string> note;  // Says so if other engines do not see the values yet.
+};
+
+struct UpsertReport {
+  uint64_t starting_version = 0;
+  uint64_t committed_version = 0;
+  int64_t rows_inserted = 0;
+  int64_t rows_updated = 0;
+  int64_t rows_deleted = 0;
+  bool duplicate = false;  // The batch id was already committed.
+};
+
+struct FoldReport {
+  uint64_t starting_version = 0;
+  uint64_t committed_version = 0;
+  int64_t patches_folded = 0;
+  int64_t rows = 0;  // A row counts once for each patch that sets it.
+  int64_t segments_rewritten = 0;
+  int64_t source_file_bytes = 0;
+  int64_t replacement_file_bytes = 0;
+  int64_t bytes_copied = 0;
+  int64_t bytes_encoded = 0;
 };
 
 struct RetypeReport {
@@ -52,6 +77,78 @@ struct ExpireReport {
   std::vector<int64_t> snapshots;
   std::vector<std::string> files;  // Deleted, or to be deleted in a dry run.
   int64_t file_size_bytes = 0;
+};
+
+struct OptimizeReport {
+  uint64_t starting_version = 0;
+  uint64_t committed_version = 0;
+  int64_t files_removed = 0;
+  int64_t files_added = 0;
+  int64_t delete_files_removed = 0;
+  int64_t patches_folded = 0;
+  int64_t rows = 0;  // In the new files.
+  int64_t source_file_bytes = 0;
+  int64_t replacement_file_bytes = 0;
+};
+
+struct UnusedFile {
+  std::string path;
+  int64_t size_bytes = 0;
+  std::string reason;
+};
+
+struct VacuumReport {
+  uint64_t version = 0;
+  bool applied = false;  // The files were deleted.
+  std::vector<UnusedFile> files;
+  int64_t file_size_bytes = 0;
+};
+
+struct MaintainReport {
+  uint64_t starting_version = 0;
+  uint64_t committed_version = 0;
+  std::vector<std::string> steps;  // Those that had work to do, by the names of their switches.
+  int64_t rows_deleted = 0;        // By retention.
+  std::optional<FoldReport> fold;
+  std::optional<OptimizeReport> optimize;
+  std::optional<ExpireReport> expiry;
+  std::optional<std::string> note;  // Why nothing may expire.
+};
+
+struct Problem {
+  std::string path;  // Empty if no one file is at fault.
+  std::string message;
+};
+
+struct VerifyReport {
+  uint64_t version = 0;
+  bool deep = false;
+  bool ok = false;
+  int64_t snapshots = 0;
+  // Over all kept snapshots, with each file counted once.
+  int64_t files = 0;
+  int64_t rows = 0;
+  int64_t file_size_bytes = 0;
+  std::vector<Problem> problems;
+  std::vector<std::string> notes;  // On damaged indexes, which make no answer wrong.
+};
+
+struct UpgradeReport {
+  bool dry_run = false;
+  // Of "iceberg-format", "format", "adopt-catalog", "adopt-index", "last-values", "optimize",
+  // "head".
+  std::vector<std::string> steps;
+  uint64_t version_before = 0;
+  std::optional<int64_t> snapshot_before;  // What to roll back to.
+  uint64_t committed_version = 0;
+  std::optional<int64_t> keep_snapshots_until_ms;
+};
+
+struct RollbackReport {
+  uint64_t starting_version = 0;
+  uint64_t committed_version = 0;
+  std::optional<int64_t> snapshot_before;  // What to roll back to, to undo this.
+  int64_t snapshot_id = 0;
 };
 
 struct SnapshotInfo {
@@ -84,6 +181,11 @@ struct TableInfo {
   int64_t files = 0;
   int64_t delete_files = 0;
   int64_t size_bytes = 0;
+  int64_t pending_patches = 0;  // Files.
+  int64_t patch_file_bytes = 0;
+  std::optional<std::string> note;  // Says so if other engines do not see some values yet.
+  // "last_values" and "head": each is "current", "stale", "missing" or "damaged".
+  std::map<std::string, std::string> indexes;
 };
 
 }  // namespace intarsia

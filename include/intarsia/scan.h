@@ -35,6 +35,7 @@ struct ScanFile {
   int64_t row_count = 0;  // Before deletes.
   int64_t size_bytes = 0;
   std::vector<std::string> delete_files;
+  std::vector<std::string> patch_files;
 };
 
 // An immutable query on one state of a table; it can be run any number of times, from any thread.

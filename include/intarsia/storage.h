@@ -55,6 +55,10 @@ class Storage {
   virtual bool CreateIfAbsent(const std::string& path, std::string_view content) = 0;
   // Replaces or creates the whole file in one step.
   virtual void Replace(const std::string& path, std::string_view content) = 0;
+  // The same for a file that can be rebuilt: it need not survive a power cut, or survive it whole.
+  virtual void ReplaceUnsynced(const std::string& path, std::string_view content) {
+    Replace(path, content);
+  }
   // Makes the names in a folder durable.
   virtual void SyncFolder(const std::string& folder) = 0;
 

@@ -13,6 +13,7 @@
 #include "intarsia/builders.h"
 #include "intarsia/catalog.h"
 #include "intarsia/errors.h"
+#include "intarsia/maintenance.h"
 #include "intarsia/options.h"
 #include "intarsia/reports.h"
 #include "intarsia/scan.h"
@@ -55,15 +56,28 @@ class Table {
   TableInfo Info() const;
   // The kept snapshots, oldest first.
   std::vector<SnapshotInfo> History() const;
+  // The rows that differ between two versions: the key, `change` ("insert", "delete" or "update"),
+  // and `old_x` and `new_x` for each column x that changed. Reads only files that differ.
+  std::shared_ptr<arrow::RecordBatchReader> ChangesBetween(const ChangesOptions& options) const;
 
   // Adds rows, matched to the schema by name and converted where nothing is lost. In a time-series
   // table, two rows in one bucket are a DuplicateKeyError. An empty source commits nothing.
   AppendReport Append(const Source& source, const AppendOptions& options = {});
   AppendTransaction NewAppend();
 
-  // Sets columns of existing rows, found by key. Each source row must meet exactly one table row
-  // (KeyMatchError). Any commit since `expected_version` is a ConflictError; nothing is retried.
+  // Sets columns of existing rows, found by key. By default each source row must meet exactly one
+  // table row (KeyMatchError), and any commit since `expected_version` is a ConflictError.
   UpdateReport UpdateRows(const Source& source, const UpdateOptions& options);
+  // Sets columns of the matching rows to constants.
+  UpdateReport UpdateWhere(const Filter& filter, const Constants& values,
+                           UpdateMode mode = UpdateMode::kRewrite);
+  // Stores what `compute` returns by position, with no join. Batches have no promised order or
+  // grouping. Rows that are appended meanwhile are left as they are.
+  UpdateReport Backfill(const Compute& compute, const BackfillOptions& options);
+  // Sets the source's columns where its key exists, and inserts its other rows.
+  UpsertReport Upsert(const Source& source, const UpsertOptions& options = {});
+  // Merges all pending patches into data files. No query's result changes.
+  FoldReport Fold();
 
   // Returns the rows removed. The default mode is write.delete.mode, else copy-on-write.
   int64_t DeleteWhere(const Filter& filter, std::optional<DeleteMode> mode = std::nullopt);
@@ -94,7 +108,26 @@ class Table {
   // Commits the pruned metadata, then deletes the files that no kept snapshot can reach.
   ExpireReport ExpireSnapshots(const ExpireOptions& options = {});
 
- private:
+  // Merges small, unsorted and overlapping files into sorted ones, and applies deletes. No query's
+  // result changes. Files that another writer changes meanwhile are left for the next call.
+  OptimizeReport Optimize();
+  // Finds the files that no kept snapshot uses and that are older than the cutoff, in milliseconds
+  // since the epoch. It expires nothing, and deletes only with `apply`.
+  VacuumReport Vacuum(int64_t older_than_ms, bool apply = false) const;
+  // Does what is due, each step as a commit of its own.
+  MaintainReport Maintain(const MaintainOptions& options = {});
+  // The worker's commits move this handle.
+  Maintenance StartMaintenance(int64_t idle_ms = 10'000, const MaintainOptions& options = {});
+  // Checks every kept snapshot's files, and the indexes; `deep` also decodes the data, and checks
+  // keys and bounds. What it finds is reported, not thrown.
+  VerifyReport Verify(bool deep = false) const;
+  // Brings a plain or older table to this release's format. Upgrade every reader and writer first.
+  UpgradeReport Upgrade(const UpgradeOptions& options = {});
+  // Makes a kept snapshot's rows current, with the patches that were pending then. The schema and
+  // the later snapshots stay.
+  RollbackReport Rollback(const RollbackOptions& options);
+
+ protected:
   std::shared_ptr<TableHandle> handle_;
 };
 
@@ -108,8 +141,20 @@ class TimeSeriesTable : public Table {
   static TimeSeriesTable Open(const std::string& table_root,
                               std::shared_ptr<Storage> storage = LocalStorage());
 
- private:
-  explicit TimeSeriesTable(Table table) : Table(std::move(table)) {}
+  // The same handle. Throws likewise.
+  explicit TimeSeriesTable(Table table);
+
+  // Each entity's newest row, in key order, with its columns in schema order.
+  std::shared_ptr<arrow::Table> Latest(const LatestOptions& options = {}) const;
+  // For each entity: `filled` and `expected` buckets, their `ratio`, and the `longest_gap` in index
+  // units, which for times is a duration.
+  std::shared_ptr<arrow::Table> Coverage(const CoverageOptions& options = {}) const;
+  // For each gap: its entity, its `start` and `end`, and its length in `buckets`.
+  std::shared_ptr<arrow::Table> Gaps(const CoverageOptions& options = {}) const;
+  // For each entity that has one: `start` and `end` of its last span of that length with no gap.
+  // `length` is a duration or an integer, which for an index of times counts buckets.
+  std::shared_ptr<arrow::Table> LastFullWindow(const std::string& length,
+                                               const CoverageOptions& options = {}) const;
 };
 
 }  // namespace intarsia

@@ -14,6 +14,7 @@
 #include <string_view>
 
 #include "arrow_casters.h"
+#include "intarsia/table.h"
 
 namespace intarsia::python {
 
@@ -48,12 +49,17 @@ inline nb::object LenientText(std::string_view text) {
       PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace"));
 }
 
+// The first row of a batch.
+Constants ConstantsOf(const arrow::RecordBatch& row);
+
 void TranslateErrors();
 void BindConfig(nb::module_& module);
 void BindStreams(nb::module_& module);
 void BindScan(nb::module_& module);
 void BindBuilders(nb::module_& module);
 void BindTable(nb::module_& module);
+void BindTimeSeries(nb::module_& module, nb::class_<Table>& table);
+void BindUpkeep(nb::module_& module, nb::class_<Table>& table);
 void BindCatalog(nb::module_& module);
 
 }  // namespace intarsia::python

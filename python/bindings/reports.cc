@@ -36,6 +36,9 @@ nb::dict ToDict(const UpdateReport& report) {
   fields["replacement_file_bytes"] = report.replacement_file_bytes;
   fields["bytes_copied"] = report.bytes_copied;
   fields["bytes_encoded"] = report.bytes_encoded;
+  fields["patch_files"] = report.patch_files;
+  fields["patch_file_bytes"] = report.patch_file_bytes;
+  fields["note"] = report.note;
   return fields;
 }
 
@@ -93,6 +96,120 @@ nb::dict ToDict(const TableInfo& info) {
   fields["files"] = info.files;
   fields["delete_files"] = info.delete_files;
   fields["size_bytes"] = info.size_bytes;
+  fields["pending_patches"] = info.pending_patches;
+  fields["patch_file_bytes"] = info.patch_file_bytes;
+  fields["note"] = info.note;
+  fields["indexes"] = info.indexes;
+  return fields;
+}
+
+nb::dict ToDict(const UpsertReport& report) {
+  nb::dict fields;
+  fields["starting_version"] = report.starting_version;
+  fields["committed_version"] = report.committed_version;
+  fields["rows_inserted"] = report.rows_inserted;
+  fields["rows_updated"] = report.rows_updated;
+  fields["rows_deleted"] = report.rows_deleted;
+  fields["duplicate"] = report.duplicate;
+  return fields;
+}
+
+nb::dict ToDict(const FoldReport& report) {
+  nb::dict fields;
+  fields["starting_version"] = report.starting_version;
+  fields["committed_version"] = report.committed_version;
+  fields["patches_folded"] = report.patches_folded;
+  fields["rows"] = report.rows;
+  fields["segments_rewritten"] = report.segments_rewritten;
+  fields["source_file_bytes"] = report.source_file_bytes;
+  fields["replacement_file_bytes"] = report.replacement_file_bytes;
+  fields["bytes_copied"] = report.bytes_copied;
+  fields["bytes_encoded"] = report.bytes_encoded;
+  return fields;
+}
+
+nb::dict ToDict(const OptimizeReport& report) {
+  nb::dict fields;
+  fields["starting_version"] = report.starting_version;
+  fields["committed_version"] = report.committed_version;
+  fields["files_removed"] = report.files_removed;
+  fields["files_added"] = report.files_added;
+  fields["delete_files_removed"] = report.delete_files_removed;
+  fields["patches_folded"] = report.patches_folded;
+  fields["rows"] = report.rows;
+  fields["source_file_bytes"] = report.source_file_bytes;
+  fields["replacement_file_bytes"] = report.replacement_file_bytes;
+  return fields;
+}
+
+nb::dict ToDict(const UnusedFile& file) {
+  nb::dict fields;
+  fields["path"] = LenientText(file.path);
+  fields["size_bytes"] = file.size_bytes;
+  fields["reason"] = file.reason;
+  return fields;
+}
+
+nb::dict ToDict(const VacuumReport& report) {
+  nb::dict fields;
+  fields["version"] = report.version;
+  fields["applied"] = report.applied;
+  fields["files"] = report.files;
+  fields["file_size_bytes"] = report.file_size_bytes;
+  return fields;
+}
+
+nb::dict ToDict(const MaintainReport& report) {
+  nb::dict fields;
+  fields["starting_version"] = report.starting_version;
+  fields["committed_version"] = report.committed_version;
+  fields["steps"] = report.steps;
+  fields["rows_deleted"] = report.rows_deleted;
+  fields["fold"] = report.fold;
+  fields["optimize"] = report.optimize;
+  fields["expiry"] = report.expiry;
+  fields["note"] = report.note;
+  return fields;
+}
+
+nb::dict ToDict(const Problem& problem) {
+  nb::dict fields;
+  fields["path"] = LenientText(problem.path);
+  fields["message"] = LenientText(problem.message);
+  return fields;
+}
+
+nb::dict ToDict(const VerifyReport& report) {
+  nb::dict fields;
+  fields["version"] = report.version;
+  fields["deep"] = report.deep;
+  fields["ok"] = report.ok;
+  fields["snapshots"] = report.snapshots;
+  fields["files"] = report.files;
+  fields["rows"] = report.rows;
+  fields["file_size_bytes"] = report.file_size_bytes;
+  fields["problems"] = report.problems;
+  fields["notes"] = report.notes;
+  return fields;
+}
+
+nb::dict ToDict(const UpgradeReport& report) {
+  nb::dict fields;
+  fields["dry_run"] = report.dry_run;
+  fields["steps"] = report.steps;
+  fields["version_before"] = report.version_before;
+  fields["snapshot_before"] = report.snapshot_before;
+  fields["committed_version"] = report.committed_version;
+  fields["keep_snapshots_until_ms"] = report.keep_snapshots_until_ms;
+  return fields;
+}
+
+nb::dict ToDict(const RollbackReport& report) {
+  nb::dict fields;
+  fields["starting_version"] = report.starting_version;
+  fields["committed_version"] = report.committed_version;
+  fields["snapshot_before"] = report.snapshot_before;
+  fields["snapshot_id"] = report.snapshot_id;
   return fields;
 }
 
@@ -102,6 +219,7 @@ nb::dict ToDict(const ScanFile& file) {
   fields["row_count"] = file.row_count;
   fields["size_bytes"] = file.size_bytes;
   fields["delete_files"] = file.delete_files;
+  fields["patch_files"] = file.patch_files;
   return fields;
 }
 

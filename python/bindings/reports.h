@@ -14,6 +14,16 @@ nb::dict ToDict(const RetypeReport& report);
 nb::dict ToDict(const ExpireReport& report);
 nb::dict ToDict(const SnapshotInfo& snapshot);
 nb::dict ToDict(const TableInfo& info);
+nb::dict ToDict(const UpsertReport& report);
+nb::dict ToDict(const FoldReport& report);
+nb::dict ToDict(const OptimizeReport& report);
+nb::dict ToDict(const UnusedFile& file);
+nb::dict ToDict(const VacuumReport& report);
+nb::dict ToDict(const MaintainReport& report);
+nb::dict ToDict(const Problem& problem);
+nb::dict ToDict(const VerifyReport& report);
+nb::dict ToDict(const UpgradeReport& report);
+nb::dict ToDict(const RollbackReport& report);
 nb::dict ToDict(const ScanFile& file);
 
 template <typename T>

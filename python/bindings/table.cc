@@ -8,17 +8,20 @@ namespace intarsia::python {
 namespace {
 
 using Names = std::vector<std::string>;
+using Batch = std::shared_ptr<arrow::RecordBatch>;
 using std::optional;
 
 Table CreateTimeSeries(const std::string& root, const std::string& index_column,
                        const std::string& index_type, const optional<std::string>& granularity,
                        const Names& entity_columns, const optional<std::string>& timezone,
                        const optional<std::shared_ptr<arrow::Schema>>& schema,
-                       const Names& partition_by, const Properties& properties,
-                       int format_version) {
+                       const Names& partition_by, const Properties& properties, int format_version,
+                       bool ingest_time, const optional<std::string>& retention) {
   const TimeSeriesOptions options{{partition_by, properties, format_version},
                                   {index_column, index_type, granularity, entity_columns, timezone},
-                                  schema.value_or(nullptr)};
+                                  schema.value_or(nullptr),
+                                  ingest_time,
+                                  retention};
   return TimeSeriesTable::Create(root, options);
 }
 
@@ -40,8 +43,39 @@ AppendReport Append(Table& table, const IteratorSource& source,
 }
 
 UpdateReport UpdateRows(Table& table, const IteratorSource& source, const Names& columns,
-                        uint64_t expected_version, const optional<Names>& on) {
-  return table.UpdateRows(source.batches, {columns, expected_version, on});
+                        uint64_t expected_version, const optional<Names>& on, UpdateMode mode,
+                        bool match_all, bool rebase) {
+  return table.UpdateRows(
+      source.batches, {columns, expected_version, on, mode, match_all ? Match::kAll : Match::kOne,
+                       rebase ? OnConflict::kRebase : OnConflict::kFail});
+}
+
+UpdateReport UpdateWhere(Table& table, const Filter& filter, const Batch& row, UpdateMode mode) {
+  return table.UpdateWhere(filter, ConstantsOf(*row), mode);
+}
+
+UpdateReport Backfill(Table& table, const nb::callable& function, const Names& reads,
+                      const Names& columns, const optional<std::shared_ptr<arrow::Schema>>& fields,
+                      const optional<Filter>& filter, UpdateMode mode,
+                      const optional<std::string>& resume) {
+  const Compute compute = [&function](const Batch& batch) {
+    const nb::gil_scoped_acquire gil;
+    if (!gil) throw InputError("The function cannot be called, because Python is exiting.");
+    return nb::cast<Batch>(function(batch));
+  };
+  const ReleaseGil released;
+  return table.Backfill(compute, {reads, columns, fields.value_or(nullptr), filter, mode, resume});
+}
+
+UpsertReport Upsert(Table& table, const IteratorSource& source, const optional<Names>& on,
+                    bool last_wins, const optional<Filter>& delete_missing,
+                    const optional<std::string>& batch_id) {
+  return table.Upsert(source.batches, {on, last_wins, delete_missing, batch_id});
+}
+
+Reader ChangesBetween(const Table& table, uint64_t from_version, optional<uint64_t> to_version,
+                      const optional<Names>& on) {
+  return Reader(table.ChangesBetween({from_version, to_version, on}));
 }
 
 int64_t DeleteByEquality(Table& table, const IteratorSource& rows, const Names& columns) {
@@ -60,11 +94,6 @@ uint64_t AddColumns(Table& table, const std::shared_ptr<arrow::Schema>& columns)
   return table.AddColumns(*columns);
 }
 
-ExpireReport ExpireSnapshots(Table& table, optional<int64_t> older_than_ms,
-                             optional<int64_t> keep_last, bool dry_run) {
-  return table.ExpireSnapshots({older_than_ms, keep_last, dry_run});
-}
-
 }  // namespace
 
 void BindTable(nb::module_& module) {
@@ -72,8 +101,14 @@ void BindTable(nb::module_& module) {
       .value("COPY_ON_WRITE", DeleteMode::kCopyOnWrite)
       .value("MERGE_ON_READ", DeleteMode::kMergeOnRead);
 
-  nb::class_<Table>(module, "Table")
-      .def_static("open", &OpenAnyTable, WithoutGil())
+  nb::enum_<UpdateMode>(module, "UpdateMode")
+      .value("REWRITE", UpdateMode::kRewrite)
+      .value("PATCH", UpdateMode::kPatch);
+
+  nb::class_<Table> table(module, "Table");
+  BindTimeSeries(module, table);
+  BindUpkeep(module, table);
+  table.def_static("open", &OpenAnyTable, WithoutGil())
       .def_static("open_time_series", &OpenTimeSeries, WithoutGil())
       .def_static("create_time_series", &CreateTimeSeries, WithoutGil())
       .def("version", &Table::version, WithoutGil())
@@ -92,6 +127,11 @@ void BindTable(nb::module_& module) {
       .def("append", &Append, WithoutGil())
       .def("new_append", &Table::NewAppend, WithoutGil())
       .def("update_rows", &UpdateRows, WithoutGil())
+      .def("update_where", &UpdateWhere, WithoutGil())
+      .def("backfill", &Backfill)
+      .def("upsert", &Upsert, WithoutGil())
+      .def("fold", &Table::Fold, WithoutGil())
+      .def("changes", &ChangesBetween, WithoutGil())
       .def("delete_where", &Table::DeleteWhere, WithoutGil())
       .def("delete_by_equality", &DeleteByEquality, WithoutGil())
       .def("overwrite", &Overwrite, WithoutGil())
@@ -103,8 +143,7 @@ void BindTable(nb::module_& module) {
       .def("tag", &Table::Tag, WithoutGil())
       .def("drop_tag", &Table::DropTag, WithoutGil())
       .def("commit_metadata", &Table::CommitMetadata, WithoutGil())
-      .def("relocate", &Table::Relocate, WithoutGil())
-      .def("expire_snapshots", &ExpireSnapshots, WithoutGil());
+      .def("relocate", &Table::Relocate, WithoutGil());
 }
 
 }  // namespace intarsia::python

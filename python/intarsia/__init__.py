@@ -27,13 +27,23 @@ from intarsia.errors import (
 from intarsia.reports import (
     AppendReport,
     ExpireReport,
+    FoldReport,
     History,
+    MaintainReport,
+    OptimizeReport,
+    Problem,
     Report,
     RetypeReport,
+    RollbackReport,
     ScanFile,
     SnapshotInfo,
     TableInfo,
+    UnusedFile,
     UpdateReport,
+    UpgradeReport,
+    UpsertReport,
+    VacuumReport,
+    VerifyReport,
 )
 
 __all__ = [
@@ -45,14 +55,20 @@ __all__ = [
     "DuplicateKeyError",
     "ExpireReport",
     "FilesystemCatalog",
+    "FoldReport",
     "History",
     "InputError",
     "IntarsiaError",
     "IntarsiaWarning",
     "KeyMatchError",
+    "MaintainReport",
+    "Maintenance",
+    "OptimizeReport",
+    "Problem",
     "QueryError",
     "Report",
     "RetypeReport",
+    "RollbackReport",
     "Scan",
     "ScanFile",
     "SchemaChangedError",
@@ -68,7 +84,12 @@ __all__ = [
     "TimeSeriesTable",
     "TimeseriesTableError",
     "UnsupportedError",
+    "UnusedFile",
     "UpdateReport",
+    "UpgradeReport",
+    "UpsertReport",
+    "VacuumReport",
+    "VerifyReport",
     "configure",
     "metadata",
     "read_file",
@@ -78,11 +99,12 @@ __all__ = [
 _MODULE_OF = {
     "AppendTransaction": "builders",
     "FilesystemCatalog": "catalog",
+    "Maintenance": "maintenance",
     "Scan": "scan",
     "SchemaUpdate": "builders",
     "Session": "session",
     "Table": "table",
-    "TimeSeriesTable": "table",
+    "TimeSeriesTable": "time_series",
     "configure": "config",
     "read_file": "files",
 }
@@ -93,9 +115,11 @@ if TYPE_CHECKING:
     from intarsia.catalog import FilesystemCatalog
     from intarsia.config import configure
     from intarsia.files import read_file
+    from intarsia.maintenance import Maintenance
     from intarsia.scan import Scan
     from intarsia.session import Session
-    from intarsia.table import Table, TimeSeriesTable
+    from intarsia.table import Table
+    from intarsia.time_series import TimeSeriesTable
 
     __version__: str
 else:

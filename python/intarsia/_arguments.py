@@ -43,6 +43,11 @@ def local_only(storage_options: object) -> None:
         refuse_unsupported("object stores and their storage_options; use a local folder")
 
 
+def in_this_process(executor: object, table_root: str) -> None:
+    if executor is not None:
+        refuse_unsupported("executors; leave executor out to work in this process", table_root)
+
+
 def text(name: str, value: object) -> str:
     if not isinstance(value, str):
         refuse_type(name, "a str", value)
@@ -163,15 +168,29 @@ def optional_cutoff_ms(name: str, value: object) -> int | None:
         if value.utcoffset() is None:
             raise ValueError(f"{name} must have a time zone, as datetime.now(UTC) has.")
         return (value - datetime.fromtimestamp(0, UTC)) // timedelta(milliseconds=1)
+    if not isinstance(value, timedelta | str):
+        refuse_type(name, "an aware datetime, a timedelta or a duration such as '7d'", value)
+    return (time.time_ns() // 1000 - duration_micros(name, value)) // 1000
+
+
+def duration_micros(name: str, value: object) -> int:
     if isinstance(value, timedelta):
         if value < timedelta(0):
-            raise ValueError(f"{name} is how long ago, so it cannot be negative.")
-        micros = value // timedelta(microseconds=1)
-    elif isinstance(value, str):
-        try:
-            micros = core.parse_duration_micros(value)
-        except InputError as error:
-            raise ValueError(f"{name}: {error}") from None
-    else:
-        refuse_type(name, "an aware datetime, a timedelta or a duration such as '7d'", value)
-    return (time.time_ns() // 1000 - micros) // 1000
+            raise ValueError(f"{name} is a length of time, so it cannot be negative.")
+        return value // timedelta(microseconds=1)
+    if not isinstance(value, str):
+        refuse_type(name, "a timedelta or a duration such as '7d'", value)
+    try:
+        return core.parse_duration_micros(value)
+    except InputError as error:
+        raise ValueError(f"{name}: {error}") from None
+
+
+def optional_length(name: str, value: object) -> str | None:
+    """A duration or a count, as the text that the engine reads."""
+    if value is None or isinstance(value, str):
+        return optional_text(name, value)
+    if not isinstance(value, timedelta):
+        return str(integer(name, value, 1))
+    whole_days = value.days > 0 and value == timedelta(days=value.days)
+    return f"{value.days}d" if whole_days else f"{duration_micros(name, value)}us"

@@ -71,6 +71,37 @@ class DeleteMode(enum.Enum):
     COPY_ON_WRITE = 0
     MERGE_ON_READ = 1
 
+class UpdateMode(enum.Enum):
+    REWRITE = 0
+    PATCH = 1
+
+class CoverageOptions:
+    def __init__(
+        self,
+        range: pa.RecordBatch,
+        entities: list[pa.RecordBatch] | None,
+        every: str | None,
+        column: str | None,
+        /,
+    ) -> None: ...
+
+class MaintainOptions:
+    def __init__(
+        self,
+        retention: bool,
+        fold: bool,
+        optimize: bool,
+        expiry: bool,
+        indexes: bool,
+        head: bool,
+        /,
+    ) -> None: ...
+
+class Maintenance:
+    def stop(self) -> None: ...
+    def rounds(self) -> int: ...
+    def errors(self) -> list[str]: ...
+
 class Table:
     @staticmethod
     def open(location: str, /) -> Table: ...
@@ -88,6 +119,8 @@ class Table:
         partition_by: list[str],
         properties: dict[str, str],
         format_version: int,
+        ingest_time: bool,
+        retention: str | None,
         /,
     ) -> Table: ...
     def version(self) -> int: ...
@@ -124,8 +157,43 @@ class Table:
     ) -> _Report: ...
     def new_append(self) -> AppendTransaction: ...
     def update_rows(
-        self, source: Source, columns: list[str], expected_version: int, on: list[str] | None, /
+        self,
+        source: Source,
+        columns: list[str],
+        expected_version: int,
+        on: list[str] | None,
+        mode: UpdateMode,
+        match_all: bool,
+        rebase: bool,
+        /,
     ) -> _Report: ...
+    def update_where(
+        self, filter: _Filter, row: pa.RecordBatch, mode: UpdateMode, /
+    ) -> _Report: ...
+    def backfill(
+        self,
+        compute: Callable[[pa.RecordBatch], pa.RecordBatch],
+        reads: list[str],
+        columns: list[str],
+        fields: pa.Schema | None,
+        filter: _Filter | None,
+        mode: UpdateMode,
+        resume: str | None,
+        /,
+    ) -> _Report: ...
+    def upsert(
+        self,
+        source: Source,
+        on: list[str] | None,
+        last_wins: bool,
+        delete_missing: _Filter | None,
+        batch_id: str | None,
+        /,
+    ) -> _Report: ...
+    def fold(self) -> _Report: ...
+    def changes(
+        self, from_version: int, to_version: int | None, on: list[str] | None, /
+    ) -> Reader: ...
     def delete_where(self, filter: _Filter, mode: DeleteMode | None, /) -> int: ...
     def delete_by_equality(self, rows: Source, columns: list[str], /) -> int: ...
     def overwrite(self, source: Source, filter: _Filter | None, /) -> int: ...
@@ -138,6 +206,28 @@ class Table:
     def drop_tag(self, name: str, /) -> int: ...
     def commit_metadata(self, json: str, /) -> int: ...
     def relocate(self) -> int: ...
+    def latest(
+        self, columns: list[str] | None, entities: list[pa.RecordBatch] | None, /
+    ) -> pa.Table: ...
+    def coverage(self, options: CoverageOptions, /) -> pa.Table: ...
+    def gaps(self, options: CoverageOptions, /) -> pa.Table: ...
+    def last_full_window(self, length: str, options: CoverageOptions, /) -> pa.Table: ...
+    def optimize(self) -> _Report: ...
+    def vacuum(self, older_than_ms: int, apply: bool, /) -> _Report: ...
+    def maintain(self, options: MaintainOptions, /) -> _Report: ...
+    def start_maintenance(self, idle_ms: int, options: MaintainOptions, /) -> Maintenance: ...
+    def verify(self, deep: bool, /) -> _Report: ...
+    def upgrade(
+        self,
+        dry_run: bool,
+        compact: bool,
+        keep_snapshots_ms: int,
+        index_column: str | None,
+        entity_columns: list[str] | None,
+        granularity: str | None,
+        /,
+    ) -> _Report: ...
+    def rollback(self, snapshot_id: int | None, version: int | None, /) -> _Report: ...
     def expire_snapshots(
         self, older_than_ms: int | None, keep_last: int | None, dry_run: bool, /
     ) -> _Report: ...

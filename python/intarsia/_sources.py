@@ -33,7 +33,7 @@ def to_engine(source: object, table_root: str) -> core.Source:
     reader = open_source(source, table_root)
 
     def batches() -> Iterator[pa.RecordBatch]:
-        with blaming_the_source(table_root):
+        with blaming("The source", table_root):
             # Not `yield from`, which would close the user's reader.
             for batch in reader:  # noqa: UP028
                 yield batch
@@ -51,7 +51,7 @@ def open_source(source: Any, table_root: str | None = None) -> pa.RecordBatchRea
     is_stream = hasattr(source, "__arrow_c_stream__")
     if isinstance(source, type) or not (is_stream or hasattr(source, "__arrow_c_array__")):
         raise TypeError(_not_a_source(source))
-    with blaming_the_source(table_root):
+    with blaming("The source", table_root):
         if _is_pandas(source):
             return _from_pandas(source).to_reader()
         if is_stream and not isinstance(source, pa.RecordBatch):
@@ -61,14 +61,14 @@ def open_source(source: Any, table_root: str | None = None) -> pa.RecordBatchRea
 
 
 @contextmanager
-def blaming_the_source(table_root: str | None) -> Iterator[None]:
+def blaming(culprit: str, table_root: str | None) -> Iterator[None]:
     try:
         yield
     except IntarsiaError as error:
         error.table_root = error.table_root or table_root
         raise
     except Exception as error:
-        message = f"The source failed with {type(error).__name__}: {error}"
+        message = f"{culprit} failed with {type(error).__name__}: {error}"
         raise InputError(message, table_root=table_root) from error
 
 

@@ -55,7 +55,7 @@ class AppendReport(Report):
 
 @dataclass(frozen=True)
 class UpdateReport(Report):
-    """The outcome of `update_rows`."""
+    """The outcome of `update_rows`, `update_where` or `backfill`."""
 
     starting_version: int
     committed_version: int
@@ -70,6 +70,39 @@ class UpdateReport(Report):
     """The whole size of the new ones."""
     bytes_copied: int
     """Column chunks that were never decoded."""
+    bytes_encoded: int
+    patch_files: int
+    patch_file_bytes: int
+    note: str | None
+    """Says so if other engines do not see the values yet."""
+
+
+@dataclass(frozen=True)
+class UpsertReport(Report):
+    """The outcome of `upsert`."""
+
+    starting_version: int
+    committed_version: int
+    rows_inserted: int
+    rows_updated: int
+    rows_deleted: int
+    duplicate: bool
+    """The batch id was already committed."""
+
+
+@dataclass(frozen=True)
+class FoldReport(Report):
+    """The outcome of `fold`. The versions are equal when no patch was pending."""
+
+    starting_version: int
+    committed_version: int
+    patches_folded: int
+    rows: int
+    """A row counts once for each patch that sets it."""
+    segments_rewritten: int
+    source_file_bytes: int
+    replacement_file_bytes: int
+    bytes_copied: int
     bytes_encoded: int
 
 
@@ -97,6 +130,113 @@ class ExpireReport(Report):
 
 
 @dataclass(frozen=True)
+class OptimizeReport(Report):
+    """The outcome of `optimize`. The versions are equal when there was nothing to do."""
+
+    starting_version: int
+    committed_version: int
+    files_removed: int
+    files_added: int
+    delete_files_removed: int
+    patches_folded: int
+    rows: int
+    """In the new files."""
+    source_file_bytes: int
+    replacement_file_bytes: int
+
+
+@dataclass(frozen=True)
+class UnusedFile(Report):
+    """A file that `vacuum` found."""
+
+    path: str
+    size_bytes: int
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.path} ({self.reason})"
+
+
+@dataclass(frozen=True)
+class VacuumReport(Report):
+    """The files that `vacuum` found, and deleted if `applied`."""
+
+    version: int
+    applied: bool
+    files: tuple[UnusedFile, ...]
+    file_size_bytes: int
+
+
+@dataclass(frozen=True)
+class MaintainReport(Report):
+    """The outcome of `maintain`. A step that was switched off has no report."""
+
+    starting_version: int
+    committed_version: int
+    steps: tuple[str, ...]
+    """Those that had work to do, by the names of their switches."""
+    rows_deleted: int
+    """By retention."""
+    fold: FoldReport | None
+    optimize: OptimizeReport | None
+    expiry: ExpireReport | None
+    note: str | None
+    """Why nothing may expire."""
+
+
+@dataclass(frozen=True)
+class Problem(Report):
+    """Something that `verify` found."""
+
+    path: str
+    """Empty if no one file is at fault."""
+    message: str
+
+    def __str__(self) -> str:
+        return self.message
+
+
+@dataclass(frozen=True)
+class VerifyReport(Report):
+    """The outcome of `verify`. Each file counts once, however many snapshots use it."""
+
+    version: int
+    deep: bool
+    ok: bool
+    snapshots: int
+    files: int
+    rows: int
+    file_size_bytes: int
+    problems: tuple[Problem, ...]
+    notes: tuple[str, ...]
+    """On damaged indexes, which make no answer wrong."""
+
+
+@dataclass(frozen=True)
+class UpgradeReport(Report):
+    """The steps that `upgrade` took, or in a dry run would take."""
+
+    dry_run: bool
+    steps: tuple[str, ...]
+    version_before: int
+    snapshot_before: int | None
+    """What to roll back to."""
+    committed_version: int
+    keep_snapshots_until: datetime | None
+
+
+@dataclass(frozen=True)
+class RollbackReport(Report):
+    """The outcome of `rollback`."""
+
+    starting_version: int
+    committed_version: int
+    snapshot_before: int | None
+    """What to roll back to, to undo this."""
+    snapshot_id: int
+
+
+@dataclass(frozen=True)
 class ScanFile(Report):
     """A data file that a scan would read."""
 
@@ -105,6 +245,7 @@ class ScanFile(Report):
     """Before deletes."""
     size_bytes: int
     delete_files: tuple[str, ...]
+    patch_files: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -127,7 +268,7 @@ class SnapshotInfo(Report):
     @property
     def timestamp(self) -> datetime:
         """When it was committed."""
-        return datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=self.timestamp_ms)
+        return time_of(self.timestamp_ms)
 
 
 @dataclass(frozen=True)
@@ -188,6 +329,17 @@ class TableInfo(Report):
     files: int
     delete_files: int
     size_bytes: int
+    pending_patches: int
+    """Files."""
+    patch_file_bytes: int
+    note: str | None
+    """Says so if other engines do not see some values yet."""
+    indexes: dict[str, str]
+    """`last_values` and `head`: each is `current`, `stale`, `missing` or `damaged`."""
+
+
+def time_of(epoch_ms: int) -> datetime:
+    return datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=epoch_ms)
 
 
 def _plain(value: Any) -> Any:
@@ -195,6 +347,8 @@ def _plain(value: Any) -> Any:
         return value.to_dict()
     if isinstance(value, tuple | list):
         return [_plain(item) for item in value]
+    if isinstance(value, datetime):
+        return value.isoformat()
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     if hasattr(value, "__arrow_c_schema__"):
@@ -205,12 +359,14 @@ def _plain(value: Any) -> Any:
 def _printed(name: str, value: Any) -> str:
     if hasattr(value, "__arrow_c_schema__"):
         value = tuple(f"{field.name}: {field.type}" for field in value)
+    if isinstance(value, Report):
+        return "\n  ".join(str(value).splitlines())
     if value is None or value == ():
         return "-"
     if isinstance(value, tuple):
         more = len(value) - _MAX_ITEMS_PRINTED
         listed = ", ".join(map(str, value[:_MAX_ITEMS_PRINTED]))
         return f"{listed} and {more:,} more" if more > 0 else listed
-    if type(value) is int and not name.endswith(("version", "_id", "_ms")):
+    if type(value) is int and not name.endswith(("version", "_id", "_ms", "_before")):
         return f"{value:,}"
     return str(value)

@@ -11,7 +11,7 @@ import pyarrow.dataset as ds
 from intarsia import _arguments as check
 from intarsia._arguments import Location
 from intarsia._engine import core
-from intarsia._sources import Source, blaming_the_source, open_source
+from intarsia._sources import Source, blaming, open_source
 from intarsia._sql.names import fold, quote, tables_named
 from intarsia._sql.query import Query, connect
 from intarsia._sql.registrations import (
@@ -65,7 +65,7 @@ class Session:
     def register_arrow(self, name: str, data: Source) -> None:
         """Registers Arrow data. A stream is read into memory, so that it can be queried again."""
         reader = open_source(data)
-        with blaming_the_source(None):
+        with blaming("The source", None):
             self._register(name, reader.read_all())
 
     def register_parquet(self, name: str, path: Location) -> None:

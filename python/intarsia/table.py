@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
 from typing import Any, Literal
 
@@ -12,16 +12,30 @@ import pyarrow as pa
 from intarsia import _arguments as check
 from intarsia._arguments import Cutoff, Filter, Location, PropertyValue, SchemaLike
 from intarsia._engine import core
-from intarsia._sources import Source, to_engine
+from intarsia._sources import Source, to_engine, to_pyarrow
+from intarsia._values import constants, returning_batches
 from intarsia.builders import AppendTransaction, SchemaUpdate
+from intarsia.maintenance import Maintenance
 from intarsia.reports import (
     AppendReport,
     ExpireReport,
+    FoldReport,
     History,
+    MaintainReport,
+    OptimizeReport,
+    Problem,
+    Report,
     RetypeReport,
+    RollbackReport,
     SnapshotInfo,
     TableInfo,
+    UnusedFile,
     UpdateReport,
+    UpgradeReport,
+    UpsertReport,
+    VacuumReport,
+    VerifyReport,
+    time_of,
 )
 from intarsia.scan import Scan
 
@@ -29,6 +43,9 @@ _DELETE_MODES = {
     "copy-on-write": core.DeleteMode.COPY_ON_WRITE,
     "merge-on-read": core.DeleteMode.MERGE_ON_READ,
 }
+
+
+_UPDATE_MODES = {"rewrite": core.UpdateMode.REWRITE, "patch": core.UpdateMode.PATCH}
 
 
 class Table:
@@ -61,7 +78,9 @@ class Table:
 
     def refresh(self) -> int:
         """Moves to the newest version, and returns it."""
-        return self._table.refresh()
+        version = self._table.refresh()
+        self._follow_index()
+        return version
 
     def root(self) -> str:
         """The table's folder."""
@@ -176,30 +195,131 @@ class Table:
     ) -> UpdateReport:
         """Sets columns of existing rows, found by key. The other columns are never decoded.
 
-        `mode`, `match` and `on_conflict` support only their defaults.
-
         Args:
             source: The key columns and exactly `columns`. A null clears a value.
             expected_version: The version that the values were computed from.
+            mode: `patch` writes only the changed cells. Other engines see the old values until
+                `fold`.
             on: The columns to match on. Default: the time-series key, else the identifier fields.
+            match: With `all`, a source row updates every row that it meets.
+            on_conflict: `rebase` goes on over later commits, unless they removed an addressed row
+                or changed one of its assigned cells.
 
         Raises:
-            ConflictError: The handle or the stored table is at another version. Nothing is retried.
+            ConflictError: The handle or the stored table is at another version.
             KeyMatchError: A source row does not meet exactly one table row.
         """
         options = (
             check.names("columns", columns),
             check.version("expected_version", expected_version),
             check.optional_names("on", on),
+            _update_mode(mode),
+            check.choice("match", match, ["one", "all"]) == "all",
+            check.choice("on_conflict", on_conflict, ["fail", "rebase"]) == "rebase",
         )
-        for name, value, default, other in [
-            ("mode", mode, "rewrite", "patch"),
-            ("match", match, "one", "all"),
-            ("on_conflict", on_conflict, "fail", "rebase"),
-        ]:
-            if check.choice(name, value, [default, other]) != default:
-                check.refuse_unsupported(f"{name}={other!r}; use {default!r}", self.root())
         return UpdateReport._of(self._table.update_rows(self._source(source), *options))
+
+    def update_where(
+        self,
+        filter: Filter,
+        values: Mapping[str, Any],
+        *,
+        mode: Literal["rewrite", "patch"] = "rewrite",
+    ) -> UpdateReport:
+        """Sets columns of the matching rows to constants; `None` clears one."""
+        row = constants(values, self.schema(), self.root())
+        return UpdateReport._of(
+            self._table.update_where(check.row_filter(filter), row, _update_mode(mode))
+        )
+
+    def backfill(
+        self,
+        compute: Callable[[pa.RecordBatch], object],
+        *,
+        reads: Sequence[str],
+        columns: Sequence[str] | SchemaLike,
+        filter: Filter | None = None,
+        mode: Literal["rewrite", "patch"] = "rewrite",
+        executor: object = None,
+        resume: str | None = None,
+    ) -> UpdateReport:
+        """Stores what `compute` makes of each row, by position and with no join.
+
+        Batches have no promised order or grouping. Rows that are appended meanwhile are left as
+        they are. `executor` supports only its default.
+
+        Args:
+            compute: Takes a batch of the `reads` columns, and returns `columns` for the same rows:
+                as Arrow data, a dict of arrays or, for one column, an array.
+            columns: Names, or a schema whose new fields are added in the same commit.
+            resume: A rerun with the same name skips what was already computed.
+        """
+        if not callable(compute):
+            check.refuse_type("compute", "a function", compute)
+        check.in_this_process(executor, self.root())
+        fields = (
+            check.schema("columns", columns) if hasattr(columns, "__arrow_c_schema__") else None
+        )
+        names = check.names("columns", columns) if fields is None else fields.names
+        report = self._table.backfill(
+            returning_batches(
+                compute, names, self.schema() if fields is None else fields, self.root()
+            ),
+            check.names("reads", reads),
+            names if fields is None else [],
+            fields,
+            check.optional_filter(filter),
+            _update_mode(mode),
+            check.optional_text("resume", resume),
+        )
+        return UpdateReport._of(report)
+
+    def upsert(
+        self,
+        source: Source,
+        *,
+        on: Sequence[str] | None = None,
+        duplicates: Literal["error", "last"] = "error",
+        delete_missing: Filter | None = None,
+        batch_id: str | None = None,
+    ) -> UpsertReport:
+        """Sets the source's columns where its key exists, and inserts its other rows.
+
+        Args:
+            duplicates: With `last`, the last of several source rows for a key wins.
+            delete_missing: Rows that match this filter and are not in the source are deleted.
+            batch_id: If this id was already committed, the call does nothing.
+        """
+        options = (
+            check.optional_names("on", on),
+            check.choice("duplicates", duplicates, ["error", "last"]) == "last",
+            check.optional_filter(delete_missing),
+            check.optional_text("batch_id", batch_id),
+        )
+        return UpsertReport._of(self._table.upsert(self._source(source), *options))
+
+    def fold(self, *, executor: object = None) -> FoldReport:
+        """Merges all pending patches into data files, where other engines see them.
+
+        `executor` supports only its default.
+        """
+        check.in_this_process(executor, self.root())
+        return FoldReport._of(self._table.fold())
+
+    def changes(
+        self, from_version: int, to_version: int | None = None, *, on: Sequence[str] | None = None
+    ) -> pa.RecordBatchReader:
+        """Streams the rows that differ between two versions, reading only the files that do.
+
+        The columns are the key, `change` (`insert`, `delete` or `update`), and `old_x` and `new_x`
+        for each column `x` that changed. `to_version` defaults to the handle's.
+        """
+        reader = self._table.changes(
+            check.version("from_version", from_version),
+            None if to_version is None else check.version("to_version", to_version),
+            check.optional_names("on", on),
+        )
+        return to_pyarrow(reader)
 
     def delete_where(
         self, filter: Filter, mode: Literal["copy-on-write", "merge-on-read"] | None = None
@@ -287,6 +407,122 @@ class Table:
         )
         return ExpireReport._of(report)
 
+    def optimize(self, *, executor: object = None) -> OptimizeReport:
+        """Merges small, unsorted and overlapping files into sorted ones, and applies deletes.
+
+        `executor` supports only its default.
+        """
+        check.in_this_process(executor, self.root())
+        return OptimizeReport._of(self._table.optimize())
+
+    def vacuum(self, older_than: Cutoff, *, apply: bool = False) -> VacuumReport:
+        """Finds files that no kept snapshot uses, and deletes them if `apply`. Nothing expires.
+
+        Args:
+            older_than: Newer files are spared. Make it longer than your longest write.
+        """
+        cutoff_ms = check.optional_cutoff_ms("older_than", older_than)
+        if cutoff_ms is None:
+            check.refuse_type("older_than", "an aware datetime or a duration", older_than)
+        report = self._table.vacuum(cutoff_ms, check.flag("apply", apply))
+        return VacuumReport._of(report | {"files": list(map(UnusedFile._of, report["files"]))})
+
+    def maintain(
+        self,
+        *,
+        retention: bool = True,
+        fold: bool = True,
+        optimize: bool = True,
+        expiry: bool = True,
+        indexes: bool = True,
+        head: bool = True,
+    ) -> MaintainReport:
+        """Does the upkeep that is due, each step as a commit of its own.
+
+        Snapshots expire by the table's `history.expire.*` properties: by default after five days.
+        """
+        report = self._table.maintain(_switches(retention, fold, optimize, expiry, indexes, head))
+        kinds: dict[str, type[Report]] = {
+            "fold": FoldReport,
+            "optimize": OptimizeReport,
+            "expiry": ExpireReport,
+        }
+        return MaintainReport._of(
+            report | {k: kind._of(report[k]) for k, kind in kinds.items() if report[k]}
+        )
+
+    def start_maintenance(
+        self,
+        idle: timedelta | str = "10s",
+        *,
+        retention: bool = True,
+        fold: bool = True,
+        optimize: bool = True,
+        expiry: bool = True,
+        indexes: bool = True,
+        head: bool = True,
+    ) -> Maintenance:
+        """Runs `maintain` on a background thread whenever the table has been idle that long.
+
+        It waits for this process's calls on the table, and gives way to its writes. Its commits
+        move this handle.
+        """
+        switches = _switches(retention, fold, optimize, expiry, indexes, head)
+        return Maintenance(
+            self._table.start_maintenance(check.duration_micros("idle", idle) // 1000, switches)
+        )
+
+    def verify(self, *, deep: bool = False) -> VerifyReport:
+        """Checks every kept snapshot's files, and the indexes. Problems are reported, not raised.
+
+        Args:
+            deep: Also decodes the data, and checks keys and bounds.
+        """
+        report = self._table.verify(check.flag("deep", deep))
+        return VerifyReport._of(report | {"problems": list(map(Problem._of, report["problems"]))})
+
+    def upgrade(
+        self,
+        *,
+        dry_run: bool = False,
+        compact: bool = True,
+        keep_snapshots: timedelta | str = "7d",
+        index_column: str | None = None,
+        entity_columns: Sequence[str] | None = None,
+        index_granularity: int | str | None = None,
+    ) -> UpgradeReport:
+        """Brings a plain or older table to this release's format. Upgrade its readers first.
+
+        Args:
+            keep_snapshots: For this long nothing expires, so that `rollback` can undo it.
+            index_column: Makes the table, and this handle, a `TimeSeriesTable`.
+
+        Raises:
+            DuplicateKeyError: Two rows share an entity and bucket of that index.
+        """
+        report = self._table.upgrade(
+            check.flag("dry_run", dry_run),
+            check.flag("compact", compact),
+            check.duration_micros("keep_snapshots", keep_snapshots) // 1000,
+            check.optional_text("index_column", index_column),
+            check.optional_names("entity_columns", entity_columns),
+            check.optional_length("index_granularity", index_granularity),
+        )
+        self._follow_index()
+        until_ms = report.pop("keep_snapshots_until_ms")
+        return UpgradeReport._of(report | {"keep_snapshots_until": until_ms and time_of(until_ms)})
+
+    def rollback(
+        self, snapshot_id: int | None = None, *, version: int | None = None
+    ) -> RollbackReport:
+        """Makes a kept snapshot's rows current. The schema and the later snapshots stay."""
+        target = check.optional_integer("snapshot_id", snapshot_id, -check.INT64_MAX - 1)
+        return RollbackReport._of(self._table.rollback(target, check.optional_version(version)))
+
+    def _follow_index(self) -> None:
+        if type(self) is Table:
+            self.__class__ = type(wrap_table(self._table))
+
     def _source(self, source: Source) -> core.Source:
         return to_engine(source, self.root())
 
@@ -294,80 +530,18 @@ class Table:
         return f"<{type(self).__name__} {self.root()!r} at version {self.version()}>"
 
 
-class TimeSeriesTable(Table):
-    """A table with an index, which holds at most one row per entity and bucket."""
-
-    @staticmethod
-    def create(
-        *,
-        table_root: Location,
-        index_column: str,
-        index_type: Literal["int64", "uint64", "timestamp", "date"],
-        index_granularity: int | str | None = None,
-        entity_columns: Sequence[str] | None = None,
-        timezone: str | None = None,
-        schema: SchemaLike | None = None,
-        partition_by: Sequence[str] | None = None,
-        ingest_time: bool = False,
-        retention: timedelta | str | None = None,
-        properties: Mapping[str, PropertyValue] | None = None,
-        format_version: int = 2,
-        storage_options: Mapping[str, str] | None = None,
-    ) -> TimeSeriesTable:
-        """Creates a table at version 1. Its key is the entity columns plus the index column.
-
-        `ingest_time`, `retention` and `storage_options` support only their defaults.
-
-        Args:
-            index_granularity: The size of a bucket: a positive integer, or for times a duration
-                such as `"15m"` or `"1mo"`. Default: each index value is its own bucket.
-            timezone: The calendar that days and months follow, as an IANA name.
-            schema: Default: the first append sets it.
-            partition_by: As in `["day(ts)", "bucket(16, id)", "site"]`.
-            format_version: Iceberg's, 2 or 3.
-
-        Raises:
-            TableExistsError: There is a table already, also in a race.
-        """
-        root = check.location("table_root", table_root)
-        check.local_only(storage_options)
-        if check.flag("ingest_time", ingest_time):
-            check.refuse_unsupported("ingest_time", root)
-        if check.optional_cutoff_ms("retention", retention) is not None:
-            check.refuse_unsupported("retention", root)
-        if index_granularity is not None and not isinstance(index_granularity, str):
-            index_granularity = str(check.integer("index_granularity", index_granularity, 1))
-        table = core.Table.create_time_series(
-            root,
-            check.text("index_column", index_column),
-            check.choice("index_type", index_type, ["int64", "uint64", "timestamp", "date"]),
-            index_granularity,
-            check.optional_names("entity_columns", entity_columns) or [],
-            check.optional_text("timezone", timezone),
-            None if schema is None else check.schema("schema", schema),
-            check.optional_names("partition_by", partition_by) or [],
-            check.new_properties(properties),
-            check.integer("format_version", format_version, 1, check.INT32_MAX),
-        )
-        return TimeSeriesTable(table)
-
-    @staticmethod
-    def open(
-        table_root: Location, *, storage_options: Mapping[str, str] | None = None
-    ) -> TimeSeriesTable:
-        """Opens a table that has an index.
-
-        Raises:
-            SchemaMismatchError: It has none.
-        """
-        check.local_only(storage_options)
-        return TimeSeriesTable(
-            core.Table.open_time_series(check.location("table_root", table_root))
-        )
-
-
 def wrap_table(table: core.Table) -> Table:
+    from intarsia.time_series import TimeSeriesTable  # It imports this module.
+
     return Table(table) if table.index_spec() is None else TimeSeriesTable(table)
+
+
+def _switches(*flags: bool) -> core.MaintainOptions:
+    return core.MaintainOptions(*(check.flag("Each switch", flag) for flag in flags))
+
+
+def _update_mode(mode: object) -> core.UpdateMode:
+    return _UPDATE_MODES[check.choice("mode", mode, _UPDATE_MODES)]
 
 
 def _index_arguments(index: dict[str, Any] | None) -> dict[str, Any] | None:

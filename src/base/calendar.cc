@@ -161,6 +161,12 @@ Duration ParseDuration(std::string_view text) {
 }
 
 int64_t ParseDurationMicros(std::string_view text) {
+  // No bucket is empty, but an age can be nothing.
+  const std::string_view trimmed = Trim(text);
+  if (trimmed.starts_with('0') && trimmed.find_first_of("123456789") == std::string_view::npos) {
+    ParseDuration(Cat("1", trimmed.substr(1)));
+    return 0;
+  }
   const Duration duration = ParseDuration(text);
   if (duration.months > 0) {
     throw InputError(Cat("'", text, "' has no fixed length. Give it in days, such as 30d."));

@@ -2,12 +2,14 @@
 
 #include <chrono>
 
+#include <utility>
 #include "base/settings.h"
 
 namespace intarsia {
 namespace {
 
 thread_local Progress* innermost_step = nullptr;
+thread_local const Unattended* unattended = nullptr;
 thread_local std::chrono::steady_clock::time_point next_callback;
 
 }  // namespace
@@ -32,7 +34,18 @@ void Progress::Report(bool finished) {
   }
 }
 
+Unattended::Unattended(std::function<void()> check)
+    : check_(std::move(check)), outer_(std::exchange(unattended, this)) {}
+
+Unattended::~Unattended() { unattended = outer_; }
+
+bool Unattended::IsActive() { return unattended != nullptr; }
+
 void RunCallbacks() {
+  if (unattended != nullptr) {
+    if (unattended->check_) unattended->check_();
+    return;
+  }
   const auto now = std::chrono::steady_clock::now();
   if (now < next_callback) return;
   next_callback = now + std::chrono::milliseconds(100);

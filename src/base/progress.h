@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <string_view>
 
 namespace intarsia {
@@ -31,5 +32,22 @@ class Progress {
 
 // Reports this thread's innermost step and checks for an interrupt, at most ten times a second.
 void RunCallbacks();
+
+// For work that the user did not start, or that follows their commit. While it lives, this thread
+// runs `check` (which may be empty) in place of their callbacks.
+class Unattended {
+ public:
+  explicit Unattended(std::function<void()> check = nullptr);
+  ~Unattended();
+  Unattended(const Unattended&) = delete;
+  Unattended& operator=(const Unattended&) = delete;
+
+  static bool IsActive();
+
+ private:
+  friend void RunCallbacks();
+  std::function<void()> check_;
+  const Unattended* outer_;
+};
 
 }  // namespace intarsia

@@ -36,10 +36,14 @@ Access AccessTo(std::string_view found, std::string_view supported) {
   return theirs->first == ours->first && ours->first > 0 ? Access::kRead : Access::kNone;
 }
 
+bool IsOlderFormat(const std::optional<std::string>& found) {
+  return !found || MajorAndMinor(*found) < MajorAndMinor(kTableFormat);
+}
+
 void CheckReadable(const TableMetadata& metadata) {
   RequireAccess(metadata, Access::kRead);
   for (const std::string& feature : ReaderFeatures(metadata)) {
-    if (feature == kAddedColumnsFeature) continue;
+    if (feature == kAddedColumnsFeature || feature == kPatchesFeature) continue;
     throw UnsupportedError(Cat("The table uses the feature '", feature,
                                "', which this release does not know. Please upgrade Intarsia."),
                            metadata.file);
@@ -73,7 +77,8 @@ bool HasReaderFeature(const TableMetadata& metadata, std::string_view feature) {
 void DeclareReaderFeature(const TableMetadata& base, const std::string& feature,
                           MetadataUpdates& updates) {
   if (HasReaderFeature(base, feature)) return;
-  std::vector<std::string> features = ReaderFeatures(base);
+  // The same commit may declare another.
+  std::vector<std::string> features = ReaderFeatures(updates.ApplyTo(base));
   features.push_back(feature);
   updates.SetProperty(property::kReaderFeatures, Join(features, ","));
 }

@@ -12,11 +12,14 @@ namespace intarsia {
 
 inline constexpr const char* kTableFormat = "0.1.0";
 inline constexpr const char* kAddedColumnsFeature = "added-columns";
+inline constexpr const char* kPatchesFeature = "patches";
 
 enum class Access : uint8_t { kNone, kRead, kWrite };
 
 // What a release that writes `supported` may do with a table of the format `found`.
 Access AccessTo(std::string_view found, std::string_view supported = kTableFormat);
+// Whether upgrading has a format to record: the table is plain, or of an earlier minor version.
+bool IsOlderFormat(const std::optional<std::string>& found);
 
 // These throw UnsupportedError.
 void CheckReadable(const TableMetadata& metadata);

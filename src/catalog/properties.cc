@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <initializer_list>
 
+#include "base/calendar.h"
+#include "base/ids.h"
 #include "iceberg/metrics.h"
 #include "iceberg/schema_json.h"
 #include "parquet/encoder.h"
@@ -19,6 +21,15 @@ bool IsNameMapping(const std::string& text) {
     NameMappingFromJson(ParseJson(text));
     return true;
   } catch (const Malformed&) {
+    return false;
+  }
+}
+
+bool IsDuration(const std::string& text) {
+  try {
+    ParseDuration(text);
+    return true;
+  } catch (const InputError&) {
     return false;
   }
 }
@@ -54,6 +65,9 @@ const char* Expectation(const std::string& key, const std::string& value) {
       key.starts_with("write.metadata.metrics.column.")) {
     return unless(MetricsPolicy::ParseMode(word).has_value(), "none, counts, truncate(N) or full");
   }
+  if (key == kRetention) return unless(IsDuration(value), "a duration, such as 90d");
+  if (key == kKeepSnapshotsUntil)
+    return unless(ParseTimestamp(value).has_value(), "a time, such as 2024-03-01T12:00:00Z");
   if (key == kFileFormat) return unless(IsOneOf(word, {"parquet", "orc", "avro"}), "parquet");
   if (key == kNameMapping) return unless(IsNameMapping(value), "a name mapping in JSON");
   if (key == kDataPath || key == kMetadataPath) {
@@ -91,7 +105,9 @@ void CheckPropertyValue(const std::string& key, const std::string& value) {
 void CheckUserProperty(const std::string& key, const std::optional<std::string>& value) {
   if (Trim(key).empty()) throw InputError("A table property needs a name.");
   // Forgetting list sizes is the way out when another engine has broken them.
-  if (key.starts_with("intarsia.") && (value || key != property::kFixedSizeLists)) {
+  const bool is_theirs = IsOneOf(key, {property::kRetention, property::kKeepSnapshotsUntil}) ||
+                         (!value && key == property::kFixedSizeLists);
+  if (key.starts_with("intarsia.") && !is_theirs) {
     throw InputError(
         Cat("The table property ", key, " is kept by Intarsia and cannot be changed."));
   }
@@ -100,6 +116,14 @@ void CheckUserProperty(const std::string& key, const std::optional<std::string>&
     throw UnsupportedError(
         Cat("Only Parquet data is supported, so ", key, " cannot be ", *value, "."));
   }
+}
+
+std::optional<int64_t> KeepSnapshotsUntil(const TableMetadata& metadata) {
+  const auto text = metadata.Property(property::kKeepSnapshotsUntil);
+  if (!text) return std::nullopt;
+  CheckPropertyValue(property::kKeepSnapshotsUntil, *text);
+  const auto until_ms = static_cast<int64_t>(ParseTimestamp(*text)->nanos / 1'000'000);
+  return until_ms > NowMs() ? std::optional(until_ms) : std::nullopt;
 }
 
 }  // namespace intarsia

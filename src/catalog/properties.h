@@ -19,6 +19,9 @@ inline constexpr const char* kPendingSchema = "intarsia.pending-schema";
 inline constexpr const char* kFixedSizeLists = "intarsia.fixed-size-lists";
 inline constexpr const char* kOtherCatalog = "intarsia.other-catalog";
 inline constexpr const char* kExpiredBatchIds = "intarsia.expired-batch-ids";
+inline constexpr const char* kIngestTimeFieldId = "intarsia.ingest-time-field-id";
+inline constexpr const char* kRetention = "intarsia.retention";
+inline constexpr const char* kKeepSnapshotsUntil = "intarsia.keep-snapshots-until";
 
 inline constexpr const char* kNameMapping = "schema.name-mapping.default";
 inline constexpr const char* kGcEnabled = "gc.enabled";
@@ -49,6 +52,8 @@ namespace summary {
 inline constexpr const char* kVersion = "intarsia.version";
 inline constexpr const char* kManifestCount = "intarsia.manifest-count";
 inline constexpr const char* kBatchId = "intarsia.batch-id";
+inline constexpr const char* kPatchSnapshot = "intarsia.patch-snapshot-id";
+inline constexpr const char* kHoldsPatches = "intarsia.holds-patches";
 }  // namespace summary
 
 // These throw InputError for a value that another engine set and that makes no sense.
@@ -59,5 +64,8 @@ bool FlagProperty(const TableMetadata& metadata, const char* key, bool fallback)
 void CheckPropertyValue(const std::string& key, const std::string& value);
 // Also throws for the properties that only we may set. No value means a removal.
 void CheckUserProperty(const std::string& key, const std::optional<std::string>& value);
+
+// The time in milliseconds before which no snapshot expires, if it is still to come.
+std::optional<int64_t> KeepSnapshotsUntil(const TableMetadata& metadata);
 
 }  // namespace intarsia

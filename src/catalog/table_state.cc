@@ -45,6 +45,18 @@ void ManifestCache::Add(const ManifestFile& manifest, const ManifestEntriesPtr& 
   size_bytes_ += size_bytes;
 }
 
+std::shared_ptr<const PatchSet> ManifestCache::FindPatches(const std::string& key) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = patches_.find(key);
+  return found == patches_.end() ? nullptr : found->second;
+}
+
+void ManifestCache::AddPatches(const std::string& key, std::shared_ptr<const PatchSet> patches) {
+  const std::scoped_lock lock(mutex_);
+  if (patches_.size() >= 4) patches_.clear();
+  patches_[key] = std::move(patches);
+}
+
 TableState::TableState(std::shared_ptr<Catalog> catalog, StoredTable stored,
                        std::shared_ptr<ManifestCache> cache)
     : catalog_(std::move(catalog)),
@@ -77,6 +89,10 @@ TableStatePtr TableState::With(const MetadataUpdates& updates) const {
   return At(std::move(stored));
 }
 
+TableStatePtr TableState::Uncached() const {
+  return std::make_shared<TableState>(catalog_, stored_, std::make_shared<ManifestCache>());
+}
+
 TableStatePtr TableState::Newest() const {
   StoredTable newest = catalog_->Reload(stored_);
   const TableMetadata& found = *newest.metadata;
@@ -91,6 +107,23 @@ TableStatePtr TableState::Newest() const {
   }
   return newest.metadata == stored_.metadata ? std::make_shared<TableState>(*this)
                                              : At(std::move(newest));
+}
+
+const TimeSeriesKey& TableState::RequireKey() const {
+  if (key_) return *key_;
+  throw SchemaMismatchError(
+      Cat("The table at ", root(), " has no index, so it is not a time series. ",
+          "Open it with Table.open(); upgrade(index_column=...) can give it one."));
+}
+
+Fields TableState::KeyColumns() const {
+  if (key_) return key_->fields;
+  Fields columns;
+  for (const int id : schema_->identifier_ids()) {
+    if (const FieldRoute* route = schema_->FindRoute(id))
+      columns.push_back(schema_->fields()[route->column]);
+  }
+  return columns;
 }
 
 const PartitionSpec& TableState::Spec(int id) const {

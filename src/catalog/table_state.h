@@ -17,20 +17,26 @@ namespace intarsia {
 
 using ManifestEntriesPtr = std::shared_ptr<const ManifestEntries>;
 
+struct PatchSet;
+
 // Manifests never change, so the versions of one handle share those that were read.
 class ManifestCache {
  public:
   ManifestEntriesPtr Find(const ManifestFile& manifest) const;
   void Add(const ManifestFile& manifest, const ManifestEntriesPtr& entries);
+  // The patches of the last few states that were read; finding them can take a key join.
+  std::shared_ptr<const PatchSet> FindPatches(const std::string& key) const;
+  void AddPatches(const std::string& key, std::shared_ptr<const PatchSet> patches);
 
  private:
   mutable std::mutex mutex_;
   std::unordered_map<std::string, ManifestEntriesPtr> entries_;
   size_t size_bytes_ = 0;
+  std::map<std::string, std::shared_ptr<const PatchSet>> patches_;
 };
 
 // Immutable. Making one checks that this release can read the table.
-class TableState {
+class TableState : public std::enable_shared_from_this<TableState> {
  public:
   TableState(std::shared_ptr<Catalog> catalog, StoredTable stored,
              std::shared_ptr<ManifestCache> cache);
@@ -39,6 +45,8 @@ class TableState {
   std::shared_ptr<const TableState> At(StoredTable stored) const;
   // What this version would be with the updates, to write files for a schema that is to come.
   std::shared_ptr<const TableState> With(const MetadataUpdates& updates) const;
+  // This version, with nothing remembered of its manifests.
+  std::shared_ptr<const TableState> Uncached() const;
   // The newest version. Throws ConflictError if the table was replaced by another.
   std::shared_ptr<const TableState> Newest() const;
 
@@ -48,10 +56,15 @@ class TableState {
   const std::string& root() const { return stored_.root; }
   Catalog& catalog() const { return *catalog_; }
   Storage& storage() const { return *storage_; }
+  ManifestCache& cache() const { return *cache_; }
 
   const Schema& schema() const { return *schema_; }
   const std::shared_ptr<const Schema>& shared_schema() const { return schema_; }
   const std::optional<TimeSeriesKey>& key() const { return key_; }
+  // The time-series key, else the columns that hold the identifier fields.
+  Fields KeyColumns() const;
+  // Throws SchemaMismatchError if it is no time series.
+  const TimeSeriesKey& RequireKey() const;
   bool awaits_schema() const { return key_ && key_->fields.empty(); }
   const NameMapping* name_mapping() const { return name_mapping_ ? &*name_mapping_ : nullptr; }
   const PartitionSpec& Spec(int id) const;

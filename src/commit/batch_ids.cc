@@ -43,7 +43,15 @@ std::vector<std::string> ExpiredFingerprints(const TableMetadata& metadata) {
 
 }  // namespace
 
-bool IsBatchCommitted(const TableMetadata& metadata, const std::string& batch_id) {
+void CheckBatchId(const std::optional<std::string>& batch_id) {
+  if (batch_id && (batch_id->empty() || batch_id->size() > 1024)) {
+    throw InputError("batch_id must be between 1 and 1,024 bytes long.");
+  }
+}
+
+bool IsBatchCommitted(const TableMetadata& metadata, const std::optional<std::string>& id) {
+  if (!id) return false;
+  const std::string& batch_id = *id;
   if (std::ranges::count(ExpiredFingerprints(metadata), Fingerprint(batch_id)) > 0) return true;
   return WhileReading("metadata file", metadata.file, [&] {
     return std::ranges::any_of(Ancestors(metadata), [&](const MetadataItem* snapshot) {

@@ -8,7 +8,9 @@
 
 namespace intarsia {
 
-bool IsBatchCommitted(const TableMetadata& metadata, const std::string& batch_id);
+// Throws InputError for one that is empty or too long.
+void CheckBatchId(const std::optional<std::string>& batch_id);
+bool IsBatchCommitted(const TableMetadata& metadata, const std::optional<std::string>& id);
 
 // Moves the ids that expiring these snapshots would lose to a property that holds the latest
 // 10,000.

@@ -4,25 +4,47 @@
 #include <optional>
 #include <set>
 #include <string>
-
 #include "iceberg/updates.h"
 #include "scan/plan.h"
 
 namespace intarsia {
 
+// What becomes of the files. The work on each file version yields one, and they are added up.
+struct FileChanges {
+  DataFiles added;       // Data and delete files.
+  FileVersions removed;  // Each takes along its patches, and the deletes that apply to it alone.
+  DataFiles superseded;  // Delete files that are no longer needed.
+  DataFiles added_patches;
+  DataFiles dropped_patches;
+
+  // For reports.
+  int64_t rows_set = 0;
+  int64_t rows_removed = 0;
+  int64_t bytes_copied = 0;
+  int64_t bytes_encoded = 0;
+
+  void Add(const FileChanges& more);
+  bool empty() const;
+};
+
 struct Changes {
   MetadataUpdates updates;  // Applied before the snapshot is added.
-
-  // The commit adds a snapshot if this is set: "append", "overwrite" or "delete".
+  // The commit adds a snapshot if this is set: "append", "overwrite", "replace" or "delete".
   std::string operation;
-  DataFiles added;       // Data and delete files.
-  FileVersions removed;  // Each takes along the deletes that apply to it alone.
-  DataFiles superseded;  // Delete files that the added ones make needless.
+  FileChanges files;
   Properties summary;
+  // Of an append: whole rows, among them the newest that it gives each entity.
+  std::optional<std::vector<Arrays>> newest_rows;
+
+  // In place of a new snapshot, a kept one that becomes current again.
+  std::optional<Snapshot> restored;
 
   // A whole document, in place of all the above, and the staged files that it names.
   std::optional<TableMetadata> replacement;
   std::set<std::string> replacement_files;
 };
+
+int64_t TotalBytes(const DataFiles& files);
+int64_t TotalBytes(const FileVersions& versions);  // Of the data files alone.
 
 }  // namespace intarsia

@@ -25,8 +25,8 @@ struct Draft {
 };
 
 DataFiles RemovedFiles(const Changes& changes) {
-  DataFiles removed = changes.superseded;
-  for (const FileVersion& version : changes.removed) {
+  DataFiles removed = changes.files.superseded;
+  for (const FileVersion& version : changes.files.removed) {
     removed.push_back(version.data);
     std::ranges::copy_if(version.deletes, std::back_inserter(removed),
                          [](const DataFilePtr& file) { return ReferencedFile(*file).has_value(); });
@@ -39,17 +39,17 @@ DataFiles RemovedFiles(const Changes& changes) {
 
 class SnapshotWriter {
  public:
-  SnapshotWriter(const TableState& base, const Changes& changes, StagedFiles& files,
-                 std::set<std::string>& written)
+  SnapshotWriter(const TableState& base, const Lineage& lineage, const Changes& changes,
+                 StagedFiles& files, std::set<std::string>& written)
       : base_(base),
         changes_(changes),
         files_(files),
         written_(written),
         metadata_(changes.updates.ApplyTo(base.metadata())),
-        parent_(base.current_snapshot()),
+        parent_(lineage.from),
         removed_(RemovedFiles(changes)) {
     snapshot_.id = RandomPositiveLong();
-    snapshot_.parent_id = base.metadata().current_snapshot_id();
+    snapshot_.parent_id = lineage.parent_id;
     snapshot_.sequence_number = metadata_.last_sequence_number + 1;
     snapshot_.timestamp_ms = NextChangeTimeMs(metadata_);
     snapshot_.schema_id = metadata_.schema->id();
@@ -71,7 +71,7 @@ class SnapshotWriter {
     }
     if (metadata_.format_version >= 3) AssignRowIds(manifests);
     snapshot_.summary = Summarize(changes_, removed_, manifests, parent_);
-    snapshot_.summary[summary::kVersion] = std::to_string(base_.version() + 1);
+
     snapshot_.manifest_list =
         files_.WriteMetadataFile(Cat("snap-", snapshot_.id, "-"),
                                  WriteManifestList(manifests, snapshot_, metadata_.format_version));
@@ -91,7 +91,7 @@ class SnapshotWriter {
   }
 
   void DraftAddedFiles() {
-    for (const DataFilePtr& file : changes_.added) {
+    for (const DataFilePtr& file : changes_.files.added) {
       auto& drafts = drafts_[KindOf(*file)];
       if (drafts.empty()) drafts.push_back({{}, ManifestEntries()});
       drafts[0].entries->push_back(Stamped(EntryStatus::kAdded, *file));
@@ -218,9 +218,9 @@ class SnapshotWriter {
 
 }  // namespace
 
-Snapshot WriteSnapshot(const TableState& base, const Changes& changes, StagedFiles& files,
-                       std::set<std::string>& written) {
-  return SnapshotWriter(base, changes, files, written).Write();
+Snapshot WriteSnapshot(const TableState& base, const Lineage& lineage, const Changes& changes,
+                       StagedFiles& files, std::set<std::string>& written) {
+  return SnapshotWriter(base, lineage, changes, files, written).Write();
 }
 
 }  // namespace intarsia

@@ -9,9 +9,15 @@
 
 namespace intarsia {
 
-// The child of the base's current snapshot. The paths of the files that it writes are added to
-// `written`. Throws ConflictError if a removed file is not live in the base.
-Snapshot WriteSnapshot(const TableState& base, const Changes& changes, StagedFiles& files,
-                       std::set<std::string>& written);
+// Where a new snapshot stands.
+struct Lineage {
+  std::optional<Snapshot> from;  // Whose files it starts with.
+  std::optional<int64_t> parent_id;
+};
+
+// The paths of the files that it writes are added to `written`. Throws ConflictError if a removed
+// file is not among those that it starts with.
+Snapshot WriteSnapshot(const TableState& base, const Lineage& lineage, const Changes& changes,
+                       StagedFiles& files, std::set<std::string>& written);
 
 }  // namespace intarsia

@@ -31,7 +31,7 @@ void CountFiles(const DataFiles& files, const std::string& verb, Tally& tally) {
 Properties Summarize(const Changes& changes, const DataFiles& removed,
                      const ManifestFiles& manifests, const std::optional<Snapshot>& parent) {
   Tally tally = {{"total-data-files", 0}, {"total-delete-files", 0}, {"total-records", 0}};
-  CountFiles(changes.added, "added", tally);
+  CountFiles(changes.files.added, "added", tally);
   CountFiles(removed, "removed", tally);
   for (const ManifestFile& manifest : manifests) {
     tally[manifest.holds_deletes ? "total-delete-files" : "total-data-files"] +=

@@ -5,10 +5,14 @@
 
 #include "base/ids.h"
 #include "base/parallel.h"
+#include "base/progress.h"
 #include "base/settings.h"
 #include "catalog/format_gate.h"
 #include "catalog/properties.h"
+#include "commit/patch_branch.h"
 #include "commit/snapshot_writer.h"
+#include "index/head.h"
+#include "index/last_values.h"
 
 namespace intarsia {
 namespace {
@@ -44,6 +48,31 @@ void BackOff(int attempt) {
   CheckInterrupt();
 }
 
+// The commit has landed, so nothing here may fail it or be interrupted; a stale index is ignored.
+void AdvanceIndexes(const TableState& base, const TableStatePtr& now, const Changes& changes) {
+  if (!KeepsIndexes(*now)) return;
+  const Unattended uninterrupted;
+  try {
+    const bool appends = changes.operation == "append";
+    if (appends && changes.newest_rows) ExtendLastValues(base, now, *changes.newest_rows);
+    const bool keeps_files = changes.operation.empty() && !changes.restored && !changes.replacement;
+    AdvanceHead(base, *now, appends || keeps_files ? &changes.files.added : nullptr);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+  }
+}
+
+// A vacuum with a short cutoff can take the files of a long write for litter.
+void RequirePresent(const TableState& base, const std::set<std::string>& paths) {
+  const std::vector<std::string> list(paths.begin(), paths.end());
+  ParallelFor(list.size(), [&](size_t i) {
+    if (base.storage().Stat(base.Resolve(list[i]))) return;
+    throw StorageError(
+        Cat("The file ", list[i],
+            " was deleted before it could be committed, perhaps by a vacuum. Nothing was changed."),
+        list[i]);
+  });
+}
+
 }  // namespace
 
 Transaction::Transaction(TableHandle& handle, Options options)
@@ -52,12 +81,16 @@ Transaction::Transaction(TableHandle& handle, Options options)
       base_(StartingState(handle, options.expected_version)),
       files_(base_) {
   CheckWritable();
-  if (base_->stored().other_catalog && !base_->is_moved() &&
-      !base_->metadata().Property(property::kOtherCatalog)) {
+  if (IsFirstWriteAside()) {
     Warn(Cat("The table at ", base_->root(),
              " has no version hint, so it probably belongs to a catalog ",
              "that will not see this commit. If that catalog commits again, the table forks."));
   }
+}
+
+bool Transaction::IsFirstWriteAside() const {
+  return base_->stored().other_catalog && !options_.adopts && !base_->is_moved() &&
+         !base_->metadata().Property(property::kOtherCatalog);
 }
 
 void Transaction::CheckWritable() const {
@@ -89,12 +122,14 @@ uint64_t Transaction::Commit(const Prepare& prepare, std::optional<int> retries)
     std::optional<Changes> changes = prepare();
     if (!changes) return base_->version();
     try {
-      committed_ = base_->At(Attempt(*std::move(changes)));
+      committed_ = base_->At(Attempt(*changes));
       handle_.Advance(committed_);
+      AdvanceIndexes(*base_, committed_, *changes);
       return committed_->version();
     } catch (const ConflictError&) {
       if (!deadline) deadline = Clock::now() + std::chrono::minutes(1);
-      if (retries ? attempt >= *retries : Clock::now() > *deadline) throw;
+      // Redoing a file can itself take the minute.
+      if (retries ? attempt >= *retries : attempt >= 4 && Clock::now() > *deadline) throw;
     }
     BackOff(attempt);
     base_ = base_->Newest();
@@ -104,24 +139,30 @@ uint64_t Transaction::Commit(const Prepare& prepare, std::optional<int> retries)
 
 StoredTable Transaction::Attempt(Changes changes) {
   const StoredTable& base = base_->stored();
-  if (base.other_catalog && !base_->is_moved() &&
-      !base.metadata->Property(property::kOtherCatalog)) {
+  if (IsFirstWriteAside()) {
     changes.updates.SetProperty(property::kOtherCatalog, "true");
     if (changes.replacement) changes.replacement->properties[property::kOtherCatalog] = "true";
   }
   std::set<std::string> manifests = changes.replacement_files;
-  if (!changes.operation.empty()) {
-    const Snapshot snapshot = WriteSnapshot(*base_, changes, files_, manifests);
+  if (!changes.operation.empty() || changes.restored) {
+    RecordPatches(*base_, changes, files_, manifests);
+    changes.summary[summary::kVersion] = std::to_string(base.version + 1);
+    const Lineage lineage{base_->current_snapshot(), base.metadata->current_snapshot_id()};
+    const Snapshot snapshot = changes.restored
+                                  ? *changes.restored
+                                  : WriteSnapshot(*base_, lineage, changes, files_, manifests);
     const auto main = base.metadata->refs.find(kMainBranch);
     SnapshotRef ref = main != base.metadata->refs.end() ? main->second : SnapshotRef();
     ref.snapshot_id = snapshot.id;
-    changes.updates.AddSnapshot(snapshot);
+    if (!changes.restored) changes.updates.AddSnapshot(snapshot);
     changes.updates.SetRef(kMainBranch, ref);
   }
   std::set<std::string> named = manifests;
-  for (const DataFilePtr& file : changes.added) named.insert(file->path);
+  for (const DataFilePtr& file : changes.files.added) named.insert(file->path);
+  for (const DataFilePtr& file : changes.files.added_patches) named.insert(file->path);
   const CommitRequest request = changes.updates.ToRequest(*base.metadata);
   files_.Sync();
+  RequirePresent(*base_, named);
   CheckInterrupt();
   try {
     StoredTable stored = changes.replacement ? base_->catalog().Replace(base, *changes.replacement)

@@ -3,11 +3,10 @@
 
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 
+#include "catalog/activity.h"
 #include "commit/changes.h"
 #include "commit/staged_files.h"
 
@@ -23,6 +22,7 @@ class Transaction {
     // For the two changes that cure these refusals.
     bool allow_moved = false;
     bool allow_format_1 = false;
+    bool adopts = false;  // It takes the table over from another catalog.
   };
 
   // Throws UnsupportedError for a table that we may not write, and ConflictError.
@@ -49,36 +49,17 @@ class Transaction {
   const TableStatePtr& committed() const { return committed_; }
 
  private:
+  // Whether this is the first commit that the table's own catalog will not see.
+  bool IsFirstWriteAside() const;
   void CheckWritable() const;
   StoredTable Attempt(Changes changes);
 
   TableHandle& handle_;
+  Busy busy_{*handle_.state(), Busy::As::kWriter};
   Options options_;
   TableStatePtr base_;
   TableStatePtr committed_;
   StagedFiles files_;
-};
-
-// Remembers work on file versions across the attempts of a commit. It stands for as long as the
-// version and the schema are unchanged; otherwise that file is done again. Any thread may call it.
-template <typename Result>
-class FileWork {
- public:
-  template <typename Work>
-  Result For(const TableState& base, const FileVersion& version, Work&& work) {
-    const std::string key =
-        Cat(base.schema().id(), "/", base.metadata().format_version, "/", version.Identity());
-    std::unique_lock lock(mutex_);
-    if (const auto found = done_.find(key); found != done_.end()) return found->second;
-    lock.unlock();
-    Result result = work();
-    lock.lock();
-    return done_.emplace(key, std::move(result)).first->second;
-  }
-
- private:
-  std::mutex mutex_;
-  std::map<std::string, Result> done_;
 };
 
 }  // namespace intarsia

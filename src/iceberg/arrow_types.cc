@@ -228,9 +228,9 @@ std::shared_ptr<arrow::Schema> UserSchema(const Fields& fields) {
   return arrow::schema(FieldsIn(Form::kUser, fields));
 }
 
-std::shared_ptr<arrow::Schema> SupportedSchema(Fields fields) {
+Fields SupportedFields(Fields fields) {
   std::erase_if(fields, [](const Field& field) { return !IsSupported(field); });
-  return UserSchema(fields);
+  return fields;
 }
 
 std::shared_ptr<arrow::Field> ParquetField(const Field& field) {

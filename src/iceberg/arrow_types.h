@@ -16,8 +16,9 @@ ArrowType StoredType(const Type& type);
 ArrowType UserType(const Type& type);
 std::shared_ptr<arrow::Schema> StoredSchema(const Fields& fields);
 std::shared_ptr<arrow::Schema> UserSchema(const Fields& fields);
-// UserSchema, without the columns that would make it throw.
-std::shared_ptr<arrow::Schema> SupportedSchema(Fields fields);
+// Without the columns that would make those throw.
+Fields SupportedFields(Fields fields);
+
 // The stored form as Arrow's Parquet writer needs it: with field ids, and UUIDs marked.
 std::shared_ptr<arrow::Field> ParquetField(const Field& field);
 

@@ -12,6 +12,7 @@ class MetricsCollector {
  public:
   template <typename ReadValue>
   void ReadMap(AvroDecoder& in, const AvroType& map, ReadValue&& read_value) {
+    next_ = 0;
     in.Array(map, [&](const AvroType& pair) {
       ColumnMetrics* column = nullptr;
       in.Record(pair, [&](int, const AvroType& type) {
@@ -36,17 +37,21 @@ class MetricsCollector {
 
  private:
   ColumnMetrics& Find(int field_id) {
+    // Most writers give each map in the order of the first.
+    if (next_ < columns_.size() && columns_[next_].field_id == field_id) return columns_[next_++];
     // Slots are left over from earlier files, so each is checked rather than cleared.
     size_t& slot = slots_[field_id];
     if (slot >= columns_.size() || columns_[slot].field_id != field_id) {
       slot = columns_.size();
       columns_.push_back({field_id});
     }
+    next_ = slot + 1;
     return columns_[slot];
   }
 
   std::vector<ColumnMetrics> columns_;
   std::unordered_map<int, size_t> slots_;
+  size_t next_ = 0;
 };
 
 class EntryReader {

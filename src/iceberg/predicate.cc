@@ -120,6 +120,18 @@ void ColumnRange::Narrow(const ColumnRange& other) {
   tests.insert(tests.end(), other.tests.begin(), other.tests.end());
 }
 
+void ColumnRange::Widen(const ColumnRange& other) {
+  may_be_null = may_be_null || other.may_be_null;
+  may_be_nan = may_be_nan || other.may_be_nan;
+  if (!other.may_be_value) return;
+  if (!may_be_value || IsNull(other.lower) || (!IsNull(lower) && other.lower < lower))
+    lower = other.lower;
+  if (!may_be_value || IsNull(other.upper) || (!IsNull(upper) && other.upper > upper))
+    upper = other.upper;
+  may_be_value = true;
+  tests.clear();
+}
+
 bool ColumnRange::MayEqual(const Value& value) const {
   return may_be_value && (IsNull(lower) || lower <= value) && (IsNull(upper) || value <= upper) &&
          std::ranges::all_of(tests, [&](const auto& test) { return test(value); });

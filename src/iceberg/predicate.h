@@ -22,6 +22,8 @@ struct ColumnRange {
 
   // Adds other knowledge of the same rows.
   void Narrow(const ColumnRange& other);
+  // Adds other rows.
+  void Widen(const ColumnRange& other);
   bool MayEqual(const Value& value) const;
 };
 

@@ -120,6 +120,15 @@ void AssignFieldIds(Fields& fields, int& last_id) {
   for (Field& field : fields) AssignFieldIds(field.type.fields, last_id);
 }
 
+bool HasField(const Fields& fields, int id) {
+  return std::ranges::find(fields, id, &Field::id) != fields.end();
+}
+
+Fields Concatenated(Fields first, const Fields& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
 std::vector<std::string> NamesOf(const Fields& fields) {
   std::vector<std::string> names;
   for (const Field& field : fields) names.push_back(field.name);

@@ -96,6 +96,8 @@ void EditFields(Fields& fields, const std::function<void(Field&)>& edit);
 void AssignFieldIds(Fields& fields, int& last_id);
 
 std::vector<std::string> NamesOf(const Fields& fields);
+bool HasField(const Fields& fields, int id);
+Fields Concatenated(Fields first, const Fields& second);
 
 // The columns that the specification reserves.
 const Field& DeleteFilePathField();

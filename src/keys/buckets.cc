@@ -28,14 +28,14 @@ const date::time_zone* FindZone(const std::string& name) {
 
 }  // namespace
 
-Buckets::Buckets(const IndexSpec& spec, const Type& type) : unit_nanos_(type.unit_nanos()) {
-  const bool is_time = type.id == TypeId::kDate || type.is_timestamp();
-  if (spec.timezone && !is_time) throw InputError("timezone applies only to an index of times.");
+Buckets::Buckets(const IndexSpec& spec, const Type& type)
+    : is_time_(type.id == TypeId::kDate || type.is_timestamp()), unit_nanos_(type.unit_nanos()) {
+  if (spec.timezone && !is_time_) throw InputError("timezone applies only to an index of times.");
   if (spec.timezone) zone_ = FindZone(*spec.timezone);
   if (!type.is_zoned()) zone_ = nullptr;  // Such values are already local.
   if (!spec.index_granularity) return;
   const std::string& text = *spec.index_granularity;
-  if (!is_time) {
+  if (!is_time_) {
     step_ = ParseInteger(Trim(text)).value_or(0);
     if (step_ > 0) return;
     throw InputError(
@@ -51,7 +51,9 @@ Buckets::Buckets(const IndexSpec& spec, const Type& type) : unit_nanos_(type.uni
   step_ = (duration.nanos + (duration.days * kNanosPerDay)) / unit_nanos_;
 }
 
-int64_t Buckets::StartOfCalendarBucket(int64_t bucket) const {
+int64_t Buckets::StartOf(Int128 number) const {
+  if (!is_calendar()) return Saturate(number * step_);
+  const auto bucket = static_cast<int64_t>(number);
   const int64_t day = months_ > 0 ? FirstDayOfMonth(bucket * months_) : bucket * days_;
   std::chrono::seconds start(day * kSecondsPerDay);
   // The zone database covers the years that <chrono> does.
@@ -63,22 +65,50 @@ int64_t Buckets::StartOfCalendarBucket(int64_t bucket) const {
   return Saturate(Int128{start.count()} * kNanosPerSecond / unit_nanos_);
 }
 
-std::pair<int64_t, int64_t> Buckets::Around(int64_t value) const {
-  if (days_ == 0 && months_ == 0) {
-    const Int128 start = Int128{FloorDiv(value, step_)} * step_;
-    return {Saturate(start), Saturate(start + step_ - 1)};
-  }
+int64_t Buckets::NumberOf(int64_t value) const {
+  if (!is_calendar()) return FloorDiv(value, step_);
   // The bucket in UTC is at most one off.
   const int64_t day = FloorDiv(value, kNanosPerDay / unit_nanos_);
   int64_t bucket = months_ > 0 ? FloorDiv(MonthOfDay(day), months_) : FloorDiv(day, days_);
-  while (StartOfCalendarBucket(bucket) > value) --bucket;
-  int64_t next = StartOfCalendarBucket(bucket + 1);
-  while (next <= value && next < INT64_MAX) next = StartOfCalendarBucket(++bucket + 1);
-  return {StartOfCalendarBucket(bucket), next == INT64_MAX ? next : next - 1};
+  while (StartOf(bucket) > value) --bucket;
+  for (int64_t next = StartOf(bucket + 1); next <= value && next < INT64_MAX;)
+    next = StartOf(++bucket + 1);
+  return bucket;
+}
+
+std::pair<int64_t, int64_t> Buckets::Around(int64_t value) const {
+  const Int128 number = NumberOf(value);
+  if (!is_calendar()) return {StartOf(number), Saturate(((number + 1) * step_) - 1)};
+  const int64_t next = StartOf(number + 1);
+  return {StartOf(number), next == INT64_MAX ? next : next - 1};
+}
+
+bool Buckets::NestsIn(const Buckets& other) const {
+  if (months_ > 0) return other.months_ > 0 && other.months_ % months_ == 0;
+  if (days_ > 0)
+    return other.days_ > 0 ? other.days_ % days_ == 0 : other.months_ > 0 && days_ == 1;
+  if (!other.is_calendar()) return other.step_ % step_ == 0;
+  // A zone's midnight can lie anywhere in a bucket that counts from UTC's.
+  return other.zone_ == nullptr && (kNanosPerDay / unit_nanos_) % step_ == 0;
+}
+
+int64_t Buckets::CountIn(const std::string& length) const {
+  const auto rounded_up = [](int64_t amount, int64_t each) { return ((amount - 1) / each) + 1; };
+  const auto number = ParseInteger(Trim(length));
+  if (number > 0) return is_time_ ? *number : rounded_up(*number, step_);
+  if (number || !is_time_)
+    throw InputError(Cat("The length must be a whole number above 0, not '", length, "'."));
+  const Duration duration = ParseDuration(length);
+  if ((duration.months > 0) != (months_ > 0)) {
+    throw InputError(
+        Cat("The length '", length, "' must be in months if the buckets are, and only then."));
+  }
+  if (months_ > 0) return rounded_up(duration.months, months_);
+  return rounded_up(duration.nanos + (duration.days * kNanosPerDay), step_ * unit_nanos_);
 }
 
 ArrayPtr Buckets::Starts(const ArrayPtr& index) const {
-  if (step_ == 1 && days_ == 0 && months_ == 0) return index;
+  if (step_ == 1 && !is_calendar()) return index;
   const auto convert = [&]<typename T>(std::span<const T> values) {
     std::vector<T> starts(values.size());
     std::pair<int64_t, int64_t> bucket = {1, 0};

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/arrays.h"
+#include "base/calendar.h"
 #include "iceberg/types.h"
 #include "intarsia/options.h"
 
@@ -15,14 +16,24 @@ class Buckets {
   // `type` is the index column's. Throws InputError for a granularity or zone that does not fit.
   Buckets(const IndexSpec& spec, const Type& type);
 
+  // Buckets are numbered from the one that begins at zero, or at the epoch.
+  int64_t NumberOf(int64_t value) const;
+  int64_t StartOf(Int128 number) const;
   // The first and last index value of the bucket that holds `value`.
   std::pair<int64_t, int64_t> Around(int64_t value) const;
   // The first value of each row's bucket, in the column's own type.
   ArrayPtr Starts(const ArrayPtr& index) const;
 
- private:
-  int64_t StartOfCalendarBucket(int64_t bucket) const;
+  // Whether each of these buckets lies within one of the other's.
+  bool NestsIn(const Buckets& other) const;
+  // How many buckets it takes to span a length: a duration, or an integer, which counts index units
+  // if those are integers and buckets if they are times. Throws InputError.
+  int64_t CountIn(const std::string& length) const;
 
+ private:
+  bool is_calendar() const { return days_ > 0 || months_ > 0; }
+
+  bool is_time_;
   int64_t unit_nanos_;
   int64_t step_ = 1;  // In index units, unless one of the next two is set.
   int64_t days_ = 0;

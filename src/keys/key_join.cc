@@ -56,7 +56,8 @@ uint32_t PartitionOf(uint64_t prefix_hash, int64_t last, int depth) {
 
 class KeyJoin {
  public:
-  explicit KeyJoin(const KeyCodec& codec) : codec_(codec), bounds_(codec) {}
+  KeyJoin(const KeyCodec& codec, const JoinOptions& options)
+      : codec_(codec), options_(options), bounds_(codec) {}
 
   JoinResult Run(const JoinSource& source, const JoinTarget& target) {
     const size_t width = codec_.fields().size();
@@ -64,7 +65,7 @@ class KeyJoin {
       const auto columns = source();
       if (!columns) return std::nullopt;
       result_.source_rows += columns->at(0)->length();
-      has_values_ = columns->size() > width;
+      locates_ = options_.always_locate || columns->size() > width;
       return SourceRows{codec_.Encode(*columns),
                         {columns->begin() + std::ssize(codec_.fields()), columns->end()}};
     };
@@ -102,7 +103,7 @@ class KeyJoin {
       if (run->is_full() && depth < kMaxDepth && run->keys.rows() > 1) spill_run();
       CheckInterrupt();
     }
-    if (depth == 0) result_.matches = std::make_unique<Matches>(sources != nullptr);
+    if (depth == 0) result_.matches = std::make_shared<Matches>(sources != nullptr);
     if (!sources) return JoinInMemory(*run, target, depth);
     spill_run();
     Spill targets;
@@ -121,10 +122,10 @@ class KeyJoin {
       row_numbers = values.back();
       values.pop_back();
     }
-    run.keys.Build();
+    run.keys.Build(options_.last_wins);
     target([&](const TargetRows& rows) {
       KeyTable::Hits hits = run.keys.Probe(rows.keys);
-      if (!has_values_ || hits.target_rows.empty()) return;
+      if (!locates_ || hits.target_rows.empty()) return;
       result_.matches->Add(rows.unit, Renumbered(std::move(hits.target_rows), rows.rows), values,
                            std::move(hits.source_rows));
     });
@@ -132,6 +133,7 @@ class KeyJoin {
   }
 
   void Tally(const KeyTable& keys, const arrow::Array* row_numbers) {
+    if (options_.list_unmatched) result_.is_unmatched.resize(result_.source_rows);
     for (uint32_t row = 0; row < keys.rows(); ++row) {
       const KeyTable::Entry& entry = keys.At(row);
       Finding* finding = entry.hits == 1 ? &result_.matched : &result_.ambiguous;
@@ -139,6 +141,7 @@ class KeyJoin {
       if (entry.hits == KeyTable::kRepeated) finding = &result_.repeated;
       ++finding->count;
       const int64_t number = row_numbers != nullptr ? ValuesOf<int64_t>(*row_numbers)[row] : row;
+      if (options_.list_unmatched && entry.hits == 0) result_.is_unmatched[number] = true;
       auto& examples = finding->examples;
       if (examples.size() == kMaxExamples && examples.back().source_row < number) continue;
       examples.push_back({number, codec_.Decode(keys.prefixes().At(entry.code), entry.last)});
@@ -211,15 +214,17 @@ class KeyJoin {
   }
 
   const KeyCodec& codec_;
+  JoinOptions options_;
   KeyBounds bounds_;
-  bool has_values_ = false;
+  bool locates_ = false;
   JoinResult result_;
 };
 
 }  // namespace
 
-JoinResult JoinKeys(const KeyCodec& codec, const JoinSource& source, const JoinTarget& target) {
-  return KeyJoin(codec).Run(source, target);
+JoinResult JoinKeys(const KeyCodec& codec, const JoinSource& source, const JoinTarget& target,
+                    const JoinOptions& options) {
+  return KeyJoin(codec, options).Run(source, target);
 }
 
 }  // namespace intarsia

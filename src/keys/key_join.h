@@ -36,18 +36,26 @@ struct Finding {
   std::vector<Example> examples;
 };
 
+struct JoinOptions {
+  bool last_wins = false;      // Of source rows with one key, the last is matched, not the first.
+  bool always_locate = false;  // Record matches even if the source has no values.
+  bool list_unmatched = false;
+};
+
 struct JoinResult {
   int64_t source_rows = 0;
   // Each source row is in exactly one of these four.
-  Finding repeated;                  // An earlier source row has its key.
-  Finding unmatched;                 // No target row has.
-  Finding matched;                   // One has.
-  Finding ambiguous;                 // Several have.
-  std::unique_ptr<Matches> matches;  // Empty if the source has no values.
+  Finding repeated;   // Another source row stands for its key.
+  Finding unmatched;  // No target row has.
+  Finding matched;    // One has.
+  Finding ambiguous;  // Several have.
+  std::shared_ptr<Matches> matches;
+  std::vector<bool> is_unmatched;  // For each source row, if it was asked for.
 };
 
 // Reads the source once, on the calling thread, and then the target once. A source that passes the
 // memory limit is partitioned through scratch files, and the target's keys with it.
-JoinResult JoinKeys(const KeyCodec& codec, const JoinSource& source, const JoinTarget& target);
+JoinResult JoinKeys(const KeyCodec& codec, const JoinSource& source, const JoinTarget& target,
+                    const JoinOptions& options = {});
 
 }  // namespace intarsia

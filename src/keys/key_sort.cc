@@ -8,11 +8,6 @@
 namespace intarsia {
 namespace {
 
-bool KeyIsBefore(const Values& a, const Values& b) {
-  return std::ranges::lexicographical_compare(
-      a, b, [](const Value& x, const Value& y) { return !IsNan(x) && (IsNan(y) || x < y); });
-}
-
 void SortByLast(std::span<uint32_t> rows, const int64_t* last) {
   std::vector<std::pair<int64_t, uint32_t>> pairs;
   pairs.reserve(rows.size());
@@ -22,6 +17,11 @@ void SortByLast(std::span<uint32_t> rows, const int64_t* last) {
 }
 
 }  // namespace
+
+bool KeyIsBefore(const Values& a, const Values& b) {
+  return std::ranges::lexicographical_compare(
+      a, b, [](const Value& x, const Value& y) { return !IsNan(x) && (IsNan(y) || x < y); });
+}
 
 // Counting by entity keeps each entity's rows in their order of arrival, which is mostly time
 // order.
@@ -59,7 +59,9 @@ SortedKeys SortByKey(const KeyCodec& codec, const Arrays& columns, const Buckets
       if (std::ranges::adjacent_find(rows, {}, start_of) != rows.end()) repeats = true;
     }
   });
-  return {std::move(order), repeats};
+  RowIndices newest;
+  for (const uint32_t code : ranked) newest.push_back(order[ends[code] - 1]);
+  return {std::move(order), std::move(newest), repeats};
 }
 
 std::vector<RowIndices> GroupByCode(std::span<const uint32_t> codes, uint32_t code_count,

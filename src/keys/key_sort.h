@@ -6,8 +6,12 @@
 
 namespace intarsia {
 
+// NaN comes last.
+bool KeyIsBefore(const Values& a, const Values& b);
+
 struct SortedKeys {
   RowIndices order;
+  RowIndices newest;              // Each entity's last row.
   bool repeats_a_bucket = false;  // Two rows have the same entity and bucket.
 };
 

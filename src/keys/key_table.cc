@@ -52,14 +52,14 @@ size_t KeyTable::HomeOf(uint32_t code, int64_t last) const {
                              64);
 }
 
-void KeyTable::Insert(uint32_t row, size_t slot) {
+void KeyTable::Insert(uint32_t row, size_t slot, bool last_wins) {
   const Entry& entry = At(row);
   for (;;) {
     const std::atomic_ref<uint32_t> cell(slots_[slot]);
     uint32_t held = cell.load(std::memory_order_relaxed);
     if (held != kFree && (At(held - 1).last != entry.last || At(held - 1).code != entry.code)) {
       if (++slot == slots_.size()) slot = 0;
-    } else if (held != kFree && held - 1 < row) {
+    } else if (held != kFree && (held - 1 < row) != last_wins) {
       Mutable(row).hits = kRepeated;
       return;
     } else if (cell.compare_exchange_weak(held, row + 1, std::memory_order_relaxed)) {
@@ -69,7 +69,7 @@ void KeyTable::Insert(uint32_t row, size_t slot) {
   }
 }
 
-void KeyTable::Build() {
+void KeyTable::Build(bool last_wins) {
   const size_t slot_count = (size_t{rows_} * 2) + 1024;
   buffers_.push_back(
       Unwrap(arrow::AllocateBuffer(static_cast<int64_t>(slot_count * sizeof(uint32_t)))));
@@ -93,7 +93,7 @@ void KeyTable::Build() {
         const uint32_t held = std::atomic_ref(slots_[homes[i]]).load(std::memory_order_relaxed);
         if (held != kFree) __builtin_prefetch(&At(held - 1));
       }
-      for (uint32_t i = 0; i < count; ++i) Insert(first + i, homes[i]);
+      for (uint32_t i = 0; i < count; ++i) Insert(first + i, homes[i], last_wins);
     }
   });
 }

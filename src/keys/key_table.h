@@ -36,8 +36,8 @@ class KeyTable {
   const Entry& At(uint32_t row) const { return blocks_[row >> kBlockBits][row & kBlockMask]; }
   EncodedKeys Export(const RowIndices& rows) const;
 
-  // Ends adding. Of rows with equal keys, all but the first become kRepeated.
-  void Build();
+  // Ends adding. Of rows with equal keys, all but the first, or the last, become kRepeated.
+  void Build(bool last_wins);
   // Any thread may probe.
   Hits Probe(const EncodedKeys& targets);
 
@@ -48,7 +48,7 @@ class KeyTable {
 
   Entry& Mutable(uint32_t row) { return blocks_[row >> kBlockBits][row & kBlockMask]; }
   size_t HomeOf(uint32_t code, int64_t last) const;
-  void Insert(uint32_t row, size_t slot);
+  void Insert(uint32_t row, size_t slot, bool last_wins);
   uint32_t Find(uint32_t code, int64_t last, size_t slot) const;
 
   ByteDictionary prefixes_;

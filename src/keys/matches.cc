@@ -1,6 +1,15 @@
 #include "keys/matches.h"
+#include <algorithm>
 
 namespace intarsia {
+
+CellEdits CellEdits::Only(const RowIndices& some) const {
+  RowIndices picks;
+  for (uint32_t i = 0; i < rows.size() && picks.size() < some.size(); ++i) {
+    if (rows[i] == some[picks.size()]) picks.push_back(i);
+  }
+  return {some, TakeRows(values, picks)};
+}
 
 void Matches::Add(int64_t unit, RowIndices rows, const Arrays& source, RowIndices source_rows) {
   if (spill_) {
@@ -29,8 +38,12 @@ std::optional<CellEdits> Matches::Take(int64_t unit) const {
   std::vector<Arrays> batches;
   for (size_t i = 0; i < spill_->BatchCount(unit); ++i) batches.push_back(spill_->Read(unit, i));
   Arrays columns = ConcatenateColumns(std::move(batches));
-  const auto rows = ValuesOf<uint32_t>(*columns.back());
-  return CellEdits{{rows.begin(), rows.end()}, {columns.begin(), columns.end() - 1}};
+  const auto arrived = ValuesOf<uint32_t>(*columns.back());
+  RowIndices order = RowsExcept(std::ssize(arrived));
+  std::ranges::sort(order, {}, [&](uint32_t i) { return arrived[i]; });
+  CellEdits cells{{}, TakeRows(Arrays(columns.begin(), columns.end() - 1), order)};
+  for (const uint32_t i : order) cells.rows.push_back(arrived[i]);
+  return cells;
 }
 
 }  // namespace intarsia

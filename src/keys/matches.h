@@ -8,15 +8,22 @@
 #include <optional>
 #include <vector>
 
+#include <functional>
 #include "base/spill.h"
 
 namespace intarsia {
 
 // New values for some rows of one unit, which is a row group.
 struct CellEdits {
-  RowIndices rows;  // Each once, in no particular order.
+  RowIndices rows;  // Ascending.
   Arrays values;    // One array for each assigned column, in step with `rows`.
+
+  // The edits of these rows, which must have some. They are ascending too.
+  CellEdits Only(const RowIndices& some) const;
 };
+
+// Gives the edits of each row group of a file, to any thread.
+using CellSource = std::function<std::optional<CellEdits>(size_t group)>;
 
 // Any thread may add, and afterwards any may take.
 class Matches {

@@ -3,21 +3,10 @@
 #include "catalog/folder_catalog.h"
 #include "catalog/properties.h"
 #include "storage/paths.h"
+#include "storage/tree.h"
 
 namespace intarsia {
 namespace {
-
-bool IsLink(Storage& storage, const std::string& path) {
-  return storage.Canonical(path) != Cat(storage.Canonical(ParentOf(path)), "/", BaseName(path));
-}
-
-// Children come before their folder.
-void ListTree(Storage& storage, const std::string& path, std::vector<std::string>& out) {
-  if (storage.Stat(path).value_or(FileStatus()).is_folder && !IsLink(storage, path)) {
-    for (const std::string& name : storage.List(path)) ListTree(storage, Cat(path, "/", name), out);
-  }
-  out.push_back(path);
-}
 
 // A table that cannot be read can still be dropped.
 void RefuseSharedFiles(const std::shared_ptr<Storage>& storage, const std::string& root) {

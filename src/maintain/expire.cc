@@ -9,6 +9,7 @@
 #include "commit/batch_ids.h"
 #include "commit/transaction.h"
 #include "maintain/reachable_files.h"
+#include "scan/patch_set.h"
 #include "storage/paths.h"
 
 namespace intarsia {
@@ -69,26 +70,60 @@ Expiry ChooseSnapshots(const TableMetadata& metadata, const ExpireOptions& optio
   return expiry;
 }
 
-void AddStatisticsFiles(const TableState& state, const std::vector<Snapshot>& snapshots,
-                        std::set<std::string>& paths) {
-  for (const auto& [key, text] : state.metadata().other_members) {
-    if (key != "statistics" && key != "partition-statistics") continue;
-    WhileReading("metadata file", state.metadata().file, [&] {
-      for (const Json& file : text.Parse()) {
-        if (std::ranges::count(snapshots, Get<int64_t>(file, "snapshot-id"), &Snapshot::id) > 0) {
-          paths.insert(state.Resolve(Get<std::string>(file, "statistics-path")));
-        }
-      }
-    });
+void MoveIf(std::vector<Snapshot>& from, std::vector<Snapshot>& to,
+            const std::function<bool(const Snapshot&)>& test) {
+  const auto moved = std::ranges::stable_partition(from, std::not_fn(test));
+  std::ranges::move(moved, std::back_inserter(to));
+  from.erase(moved.begin(), moved.end());
+}
+
+std::vector<int64_t> IdsOf(const std::vector<Snapshot>& snapshots) {
+  std::vector<int64_t> ids;
+  for (const Snapshot& snapshot : snapshots) ids.push_back(snapshot.id);
+  return ids;
+}
+
+// A state is its main snapshot and its patches, which stay or go together.
+void SettlePatches(const TableMetadata& metadata, Expiry& expiry) {
+  MoveIf(expiry.expired, expiry.kept, HoldsPatches);
+  if (std::ranges::none_of(expiry.kept, HoldsPatches)) return;
+  MetadataUpdates removal;
+  removal.RemoveSnapshots(IdsOf(expiry.expired));
+  const TableMetadata pruned = removal.ApplyTo(metadata);
+
+  const auto head = metadata.refs.find(kPatchBranch);
+  int64_t oldest_needed = head == metadata.refs.end()
+                              ? INT64_MAX
+                              : metadata.FindSnapshot(head->second.snapshot_id)->sequence_number;
+  std::set<int64_t> ancestors;
+  for (const Snapshot& state : expiry.kept) {
+    if (HoldsPatches(state)) continue;
+    const auto patches = PatchSnapshotOf(metadata, state);
+    if (patches) oldest_needed = std::min(oldest_needed, patches->sequence_number);
+    // Another engine's snapshot keeps its line to ours if it would otherwise inherit other patches.
+    const auto then = PatchSnapshotOf(pruned, state);
+    if (HasPatches(patches) ? then && then->id == patches->id : !HasPatches(then)) continue;
+    for (auto next = metadata.FindSnapshot(state.parent_id);
+         next && ancestors.insert(next->id).second;) {
+      if (const auto its = PatchSnapshotOf(metadata, *next))
+        oldest_needed = std::min(oldest_needed, its->sequence_number);
+      next = next->summary.contains(summary::kVersion) ? std::nullopt
+                                                       : metadata.FindSnapshot(next->parent_id);
+    }
   }
+  MoveIf(expiry.expired, expiry.kept,
+         [&](const Snapshot& snapshot) { return ancestors.contains(snapshot.id); });
+  // Only the oldest go: other engines' expiry would take what lies behind a hole in the branch.
+  MoveIf(expiry.kept, expiry.expired, [&](const Snapshot& snapshot) {
+    return HoldsPatches(snapshot) && snapshot.sequence_number < oldest_needed;
+  });
 }
 
 // Files are compared and bounded by where they really are, so that no link misleads the cleanup.
 std::vector<std::string> FilesToDelete(const TableState& state, const Expiry& expiry) {
   std::set<std::string> kept = ReachableFiles(state, expiry.kept, OnUnreadable::kThrow);
   std::set<std::string> expired = ReachableFiles(state, expiry.expired, OnUnreadable::kSkip);
-  AddStatisticsFiles(state, expiry.kept, kept);
-  AddStatisticsFiles(state, expiry.expired, expired);
+
   std::erase_if(expired, [&](const std::string& path) { return kept.contains(path); });
   if (expired.empty()) return {};
 
@@ -134,8 +169,8 @@ std::vector<int> UnusedSchemas(const TableMetadata& metadata, const std::vector<
   return unused;
 }
 
-Changes Prune(const TableMetadata& metadata, const Expiry& expiry,
-              const std::vector<int64_t>& ids) {
+Changes Prune(const TableMetadata& metadata, const Expiry& expiry) {
+  const std::vector<int64_t> ids = IdsOf(expiry.expired);
   Changes changes;
   PreserveBatchIds(metadata, {ids.begin(), ids.end()}, changes.updates);
   for (const std::string& name : expiry.expired_refs) changes.updates.RemoveRef(name);
@@ -174,13 +209,23 @@ ExpireReport ExpireSnapshots(TableHandle& table, const ExpireOptions& options) {
   const uint64_t version = transaction.Commit([&]() -> std::optional<Changes> {
     const TableState& base = transaction.base();
     CheckMayDeleteFiles(base);
-    const Expiry expiry = ChooseSnapshots(base.metadata(), options);
+    if (KeepSnapshotsUntil(base.metadata())) {
+      report = {.starting_version = base.version(), .dry_run = options.dry_run};
+      Warn(Cat("Nothing expires before ", *base.metadata().Property(property::kKeepSnapshotsUntil),
+               ", so that the upgrade can be rolled back. ",
+               "To expire sooner, remove the property ", property::kKeepSnapshotsUntil, "."));
+      return std::nullopt;
+    }
+    Expiry expiry = ChooseSnapshots(base.metadata(), options);
+    SettlePatches(base.metadata(), expiry);
     report = {.starting_version = base.version(), .dry_run = options.dry_run};
-    for (const Snapshot& snapshot : expiry.expired) report.snapshots.push_back(snapshot.id);
+    for (const Snapshot& snapshot : expiry.expired) {
+      if (!HoldsPatches(snapshot)) report.snapshots.push_back(snapshot.id);
+    }
     if (!expiry.expired.empty()) report.files = FilesToDelete(base, expiry);
     if (options.dry_run || (expiry.expired.empty() && expiry.expired_refs.empty()))
       return std::nullopt;
-    return Prune(base.metadata(), expiry, report.snapshots);
+    return Prune(base.metadata(), expiry);
   });
   report.committed_version = version;
   DeleteFiles(transaction.base().storage(), report);

@@ -2,10 +2,29 @@
 
 #include <mutex>
 
+#include <algorithm>
 #include "base/parallel.h"
 #include "catalog/properties.h"
 
 namespace intarsia {
+
+namespace {
+
+void AddStatisticsFiles(const TableState& state, const std::vector<Snapshot>& snapshots,
+                        std::set<std::string>& paths) {
+  for (const auto& [key, text] : state.metadata().other_members) {
+    if (key != "statistics" && key != "partition-statistics") continue;
+    WhileReading("metadata file", state.metadata().file, [&] {
+      for (const Json& file : text.Parse()) {
+        if (std::ranges::count(snapshots, Get<int64_t>(file, "snapshot-id"), &Snapshot::id) > 0) {
+          paths.insert(state.Resolve(Get<std::string>(file, "statistics-path")));
+        }
+      }
+    });
+  }
+}
+
+}  // namespace
 
 std::set<std::string> ReachableFiles(const TableState& state,
                                      const std::vector<Snapshot>& snapshots,
@@ -38,6 +57,7 @@ std::set<std::string> ReachableFiles(const TableState& state,
       }
     });
   });
+  AddStatisticsFiles(state, snapshots, paths);
   return paths;
 }
 

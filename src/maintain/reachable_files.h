@@ -11,7 +11,8 @@ namespace intarsia {
 
 enum class OnUnreadable : uint8_t { kThrow, kSkip };
 
-// The manifest lists, manifests and live data and delete files, by their resolved paths.
+// The manifest lists, manifests, statistics and live data, delete and patch files, by their
+// resolved paths.
 std::set<std::string> ReachableFiles(const TableState& state,
                                      const std::vector<Snapshot>& snapshots,
                                      OnUnreadable on_unreadable);

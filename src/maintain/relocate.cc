@@ -9,6 +9,7 @@
 #include "commit/transaction.h"
 #include "parquet/decoder.h"
 #include "scan/delete_loader.h"
+#include "scan/patch_set.h"
 #include "write/file_writer.h"
 
 namespace intarsia {
@@ -107,6 +108,12 @@ class Relocation {
       RewritePositionDeletes(old, known->second);
     } else if (is_new) {
       known->second.size_bytes = state_.Open("data file", old.path)->size();
+      // A patch names its data file by these bounds.
+      if (const auto data_file = PatchedFile(old)) {
+        auto& path = *std::ranges::find(known->second.metrics, DeleteFilePathField().id,
+                                        &ColumnMetrics::field_id);
+        path.lower = path.upper = state_.Resolve(*data_file);
+      }
     }
     const DataFile& stored = known->second;
     moved.path = stored.path;

@@ -24,13 +24,22 @@ bool IsEmbeddedSchema(std::string_view key) {
   return std::ranges::find(kKeys, key) != kKeys.end();
 }
 
-void DropEmbeddedSchemas(ThriftStruct& footer) {
-  ThriftList kept;
+// Our own keys describe the old file, so they go too.
+void SetKeyValues(ThriftStruct& footer, const std::map<std::string, std::string>& values) {
+  ThriftList pairs;
   for (const std::string_view pair : footer.List(pq::file::kKeyValues)) {
-    if (!IsEmbeddedSchema(ThriftStruct(pair).Binary(1).value_or(""))) kept.Add(pair);
+    const std::string key(ThriftStruct(pair).Binary(pq::pair::kKey).value_or(""));
+    if (!IsEmbeddedSchema(key) && !key.starts_with("intarsia.") && !values.contains(key))
+      pairs.Add(pair);
+  }
+  for (const auto& [key, value] : values) {
+    ThriftStruct pair;
+    pair.SetBinary(pq::pair::kKey, key);
+    pair.SetBinary(pq::pair::kValue, value);
+    pairs.Add(pair.Encode());
   }
   footer.Remove(pq::file::kKeyValues);
-  if (kept.size() > 0) footer.SetList(pq::file::kKeyValues, kept);
+  if (pairs.size() > 0) footer.SetList(pq::file::kKeyValues, pairs);
 }
 
 // Takes an offset and a length out of a struct.
@@ -197,15 +206,18 @@ void FileAssembler::PlaceOffsetIndex(PlacedChunk& chunk) {
   SetRange(chunk.entry, kOffsetIndexOffset, kOffsetIndexLength, {Append(bytes), std::ssize(bytes)});
 }
 
-AssembledFile FileAssembler::Finish(const ParquetFile* origin) {
+AssembledFile FileAssembler::Finish(const ParquetFile* origin, FooterExtras extras) {
+  for (const auto& [key, blob] : extras.blobs)
+    extras.values[key] = Cat(Append(blob), ",", blob.size());
   ThriftStruct footer;
   if (origin != nullptr && result_.bytes_copied > 0) {
     footer = origin->footer();
-    DropEmbeddedSchemas(footer);
+
   } else {
     footer.SetInteger(pq::file::kVersion, ThriftType::kI32, 1);
     footer.SetBinary(pq::file::kCreatedBy, writer_name_);
   }
+  SetKeyValues(footer, extras.values);
   footer.SetList(pq::file::kSchema, schema_);
   footer.SetInteger(pq::file::kRows, ThriftType::kI64, result_.rows);
   footer.SetList(pq::file::kRowGroups, groups_);

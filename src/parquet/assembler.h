@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "intarsia/storage.h"
 #include "parquet/encoder.h"
 #include "parquet/statistics.h"
@@ -27,6 +28,13 @@ struct AssembledFile {
   int64_t bytes_encoded = 0;
 };
 
+// What we add to a footer's keys and values.
+struct FooterExtras {
+  std::map<std::string, std::string> values;
+  // Each lies just before the footer, where other readers skip it; its key gives "offset,length".
+  std::map<std::string, std::string> blobs;
+};
+
 class FileAssembler {
  public:
   // The columns give the names. Their types are used only to sum metrics.
@@ -36,11 +44,12 @@ class FileAssembler {
   void AddRowGroup(const std::vector<ColumnChunks>& columns,
                    const std::vector<SortedColumn>& sorting);
 
+  int64_t rows() const { return result_.rows; }
   int64_t size_bytes() const { return result_.size_bytes; }
 
   // Writes the footer, after at least one row group. `origin`, if any, is the file that chunks were
   // copied from: its writer's name and the rest of its footer are kept.
-  AssembledFile Finish(const ParquetFile* origin);
+  AssembledFile Finish(const ParquetFile* origin, FooterExtras extras = {});
 
  private:
   struct PlacedChunk;

@@ -80,7 +80,8 @@ std::shared_ptr<parquet::WriterProperties> ChooseProperties(const Field& field,
                                                             const ArrayPtr& values,
                                                             const EncodeOptions& options) {
   const Sample sample(values);
-  const bool dictionary = sample.SuitsDictionary();
+  const bool delta = field.id == options.delta_field_id;
+  const bool dictionary = !delta && options.may_use_dictionary && sample.SuitsDictionary();
   const auto codec = options.codec.value_or(options.codec || dictionary || sample.Shrinks()
                                                 ? arrow::Compression::ZSTD
                                                 : arrow::Compression::UNCOMPRESSED);
@@ -99,6 +100,7 @@ std::shared_ptr<parquet::WriterProperties> ChooseProperties(const Field& field,
   const int64_t row_bytes = 1 + (SizeInBytes(*values) / std::max<int64_t>(1, values->length()));
   builder.write_batch_size(std::clamp<int64_t>(options.page_size_bytes / 4 / row_bytes, 1, 8192));
   if (!dictionary) builder.disable_dictionary();
+  if (delta) builder.encoding(parquet::Encoding::DELTA_BINARY_PACKED);
   if (options.compression_level && arrow::util::Codec::SupportsCompressionLevel(codec)) {
     builder.compression_level(*options.compression_level);
   }

@@ -20,6 +20,9 @@ struct EncodeOptions {
   int64_t page_row_limit = 1 << 16;
   int64_t dictionary_size_bytes = 2 << 20;
   std::vector<std::string> bloom_filter_columns;
+  bool may_use_dictionary = true;
+  // A column of ascending integers, in a file that no other engine needs to read.
+  std::optional<int> delta_field_id;
 };
 
 // From "zstd", "snappy", "gzip", "lz4", "brotli", "uncompressed" or "none", in any case.

@@ -11,6 +11,9 @@ namespace file {
 inline constexpr int kVersion = 1, kSchema = 2, kRows = 3, kRowGroups = 4, kKeyValues = 5,
                      kCreatedBy = 6, kColumnOrders = 7, kEncryption = 8;
 }
+namespace pair {
+inline constexpr int kKey = 1, kValue = 2;
+}
 namespace element {
 inline constexpr int kType = 1, kLength = 2, kRepetition = 3, kName = 4, kChildren = 5,
                      kConvertedType = 6, kScale = 7, kPrecision = 8, kFieldId = 9,

@@ -6,27 +6,13 @@
 #include "base/bytes.h"
 #include "base/settings.h"
 #include "parquet/format.h"
+#include "storage/memory_file.h"
 
 namespace intarsia {
 namespace {
 
 // A list or a map takes two levels of a Parquet schema.
 constexpr int kMaxSchemaDepth = (2 * kMaxNesting) + 8;
-
-class BufferFile : public InputFile {
- public:
-  explicit BufferFile(std::shared_ptr<arrow::Buffer> bytes) : bytes_(std::move(bytes)) {}
-
-  const std::string& path() const override { return path_; }
-  int64_t size() const override { return bytes_->size(); }
-  void Read(int64_t offset, int64_t length, char* out) const override {
-    std::memcpy(out, bytes_->data() + offset, length);
-  }
-
- private:
-  std::shared_ptr<arrow::Buffer> bytes_;
-  std::string path_ = "(in memory)";
-};
 
 SchemaNode ReadNode(const std::vector<std::string_view>& elements, size_t& next, size_t& leaves,
                     int depth) {
@@ -107,7 +93,7 @@ ParquetFile::ParquetFile(std::shared_ptr<InputFile> input, const NameMapping* ma
 }
 
 ParquetFile::ParquetFile(const std::shared_ptr<arrow::Buffer>& bytes)
-    : input_(std::make_shared<BufferFile>(bytes)), memory_(*bytes) {
+    : input_(std::make_shared<MemoryInput>("(in memory)", bytes)), memory_(*bytes) {
   ReadFooter(nullptr);
 }
 
@@ -185,6 +171,24 @@ ThriftStruct ParquetFile::ColumnMetadata(size_t group, size_t leaf) const {
 
 std::string_view ParquetFile::ColumnOrder(size_t leaf) const {
   return column_orders_.empty() ? std::string_view() : column_orders_.at(leaf);
+}
+
+std::optional<std::string_view> ParquetFile::KeyValue(std::string_view key) const {
+  for (const std::string_view bytes : footer_.List(pq::file::kKeyValues)) {
+    const ThriftStruct pair(bytes);
+    if (pair.Binary(pq::pair::kKey) == key) return pair.Binary(pq::pair::kValue);
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> ParquetFile::Blob(std::string_view key) const {
+  const auto numbers = Split(KeyValue(key).value_or(""), ',');
+  if (numbers.size() != 2) return std::nullopt;
+  const ByteRange range{ParseInteger(numbers[0]).value_or(-1),
+                        ParseInteger(numbers[1]).value_or(-1)};
+  if (range.offset < 0 || range.length < 0 || range.length > input_->size() - range.offset)
+    return std::nullopt;
+  return Read(range);
 }
 
 bool ParquetFile::has_defective_writer() const {

@@ -72,6 +72,10 @@ class ParquetFile {
   ThriftStruct ColumnMetadata(size_t group, size_t leaf) const;
   // The encoded ColumnOrder, or empty if the file has none.
   std::string_view ColumnOrder(size_t leaf) const;
+  std::optional<std::string_view> KeyValue(std::string_view key) const;
+  // What FooterExtras::blobs held. Another writer may have carried the key into a file of its own,
+  // so the bytes can be anything.
+  std::optional<std::string> Blob(std::string_view key) const;
   // Whether created_by names a writer whose chunks other readers must work around.
   bool has_defective_writer() const;
 

@@ -58,7 +58,8 @@ class Splicer {
           has_rows = has_rows || !columns.empty();
         });
     if (!has_rows) return {};
-    AssembledFile result = assembler.Finish(source_.get());
+    AssembledFile result = assembler.Finish(
+        source_.get(), plan_.extras ? plan_.extras(assembler.rows()) : FooterExtras());
     KeepOldMetrics(result.metrics);
     return result;
   }

@@ -41,6 +41,8 @@ struct SplicePlan {
   // The old file's, by ascending id. They stand for the columns that stay as they are.
   std::vector<ColumnMetrics> metrics;
   EncodeOptions encoding;
+  // Asked once, after the last row group, with the rows that were written.
+  std::function<FooterExtras(int64_t rows)> extras;
 };
 
 // Writes `target` as a copy of `source` in which the planned columns are new or changed. All other

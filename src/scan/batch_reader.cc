@@ -8,11 +8,10 @@ namespace {
 
 class BatchReader : public arrow::RecordBatchReader {
  public:
-  BatchReader(const TableStatePtr& state, FileVersions versions, const Fields& columns,
-              std::shared_ptr<const BoundFilter> filter, int64_t limit)
-      : root_(state->root()),
+  BatchReader(std::string root, const Fields& columns, NextRows next, int64_t limit)
+      : root_(std::move(root)),
         schema_(UserSchema(columns)),
-        stream_(std::in_place, state, std::move(versions), columns, std::move(filter)),
+        next_(std::move(next)),
         remaining_(limit) {}
 
   std::shared_ptr<arrow::Schema> schema() const override { return schema_; }
@@ -34,7 +33,7 @@ class BatchReader : public arrow::RecordBatchReader {
 
  private:
   BatchPtr Release() {
-    stream_.reset();
+    next_ = nullptr;
     pending_ = {};
     remaining_ = 0;
     return nullptr;
@@ -42,7 +41,7 @@ class BatchReader : public arrow::RecordBatchReader {
 
   BatchPtr Next() {
     if (remaining_ == 0) return Release();
-    if (pending_.count == 0) pending_ = stream_->Next().value_or(RowStream::Rows());
+    if (pending_.count == 0) pending_ = next_().value_or(RowStream::Rows());
     if (pending_.count == 0) return Release();
     int64_t rows = std::min(pending_.count, remaining_);
     // The usual types have 32-bit offsets.
@@ -66,7 +65,7 @@ class BatchReader : public arrow::RecordBatchReader {
   std::string root_;
   std::shared_ptr<arrow::Schema> schema_;
   std::mutex mutex_;
-  std::optional<RowStream> stream_;
+  NextRows next_;
   RowStream::Rows pending_;
   int64_t remaining_;
   arrow::Status status_;
@@ -79,8 +78,15 @@ std::shared_ptr<arrow::RecordBatchReader> MakeBatchReader(const TableStatePtr& s
                                                           const Fields& columns,
                                                           std::shared_ptr<const BoundFilter> filter,
                                                           std::optional<int64_t> limit) {
-  return std::make_shared<BatchReader>(state, std::move(versions), columns, std::move(filter),
-                                       limit.value_or(INT64_MAX));
+  const auto stream =
+      std::make_shared<RowStream>(state, std::move(versions), columns, std::move(filter));
+  return MakeBatchReader(state->root(), columns, [stream] { return stream->Next(); }, limit);
+}
+
+std::shared_ptr<arrow::RecordBatchReader> MakeBatchReader(const std::string& root,
+                                                          const Fields& columns, NextRows next,
+                                                          std::optional<int64_t> limit) {
+  return std::make_shared<BatchReader>(root, columns, std::move(next), limit.value_or(INT64_MAX));
 }
 
 }  // namespace intarsia

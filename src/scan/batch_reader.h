@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 
+#include <functional>
 #include "scan/row_stream.h"
 
 namespace intarsia {
@@ -14,5 +15,11 @@ namespace intarsia {
 std::shared_ptr<arrow::RecordBatchReader> MakeBatchReader(
     const TableStatePtr& state, FileVersions versions, const Fields& columns,
     std::shared_ptr<const BoundFilter> filter, std::optional<int64_t> limit = std::nullopt);
+
+// The same for rows from anywhere. `next` gives no empty batch.
+using NextRows = std::function<std::optional<RowStream::Rows>()>;
+std::shared_ptr<arrow::RecordBatchReader> MakeBatchReader(
+    const std::string& root, const Fields& columns, NextRows next,
+    std::optional<int64_t> limit = std::nullopt);
 
 }  // namespace intarsia

@@ -10,11 +10,33 @@
 
 namespace intarsia {
 
+namespace {
+
+std::shared_ptr<arrow::LargeBinaryArray> EqualityKeys(
+    const EqualityDeletes& deletes, int64_t rows,
+    const std::function<ArrayPtr(const Field&)>& read) {
+  Arrays columns;
+  for (const auto& [column, route] : deletes.columns)
+    columns.push_back(FollowRoute(read(column), route));
+  return EncodeRows(columns, rows);
+}
+
+RowIndices RowsNamedBy(const EqualityDeletes& deletes, const arrow::LargeBinaryArray& keys) {
+  RowIndices rows;
+  for (uint32_t row = 0; row < keys.length(); ++row) {
+    if (deletes.rows.Find(keys.GetView(row)) != ByteDictionary::kAbsent) rows.push_back(row);
+  }
+  return rows;
+}
+
+}  // namespace
+
 FileReader::FileReader(FileVersion version, DeleteLoader& deletes)
     : state_(deletes.state()),
       version_(std::move(version)),
       file_(OpenParquet(state_, *version_.data)),
-      positions_(deletes.PositionsOf(version_)) {
+      positions_(deletes.PositionsOf(version_)),
+      patches_(state_, version_.patches, *file_) {
   for (const DataFilePtr& file : version_.deletes) {
     if (file->content == Content::kEqualityDeletes)
       equalities_.push_back(deletes.Equalities(*file));
@@ -22,6 +44,10 @@ FileReader::FileReader(FileVersion version, DeleteLoader& deletes)
 }
 
 ArrayPtr FileReader::Column(size_t group, const Field& field) const {
+  return patches_.Apply(group, field, [&] { return StoredColumn(group, field); });
+}
+
+ArrayPtr FileReader::StoredColumn(size_t group, const Field& field) const {
   const auto column =
       field.type.id == TypeId::kUnknown ? std::nullopt : file_->FindColumn(field.id);
   const ArrayPtr values = column ? DecodeColumn(*file_, group, *column, field)
@@ -75,25 +101,23 @@ RowIndices FileReader::DeletedRows(size_t group) const {
        it != positions_.end() && *it < first_row + rows; ++it) {
     deleted.push_back(static_cast<uint32_t>(*it - first_row));
   }
-  if (equalities_.empty()) return deleted;
-  // Delete files that compare the same columns share one reading of them.
+
+  // Delete files that compare the same columns share one reading of them. They test the stored
+  // values, as in every other engine.
   std::map<std::vector<int>, std::shared_ptr<arrow::LargeBinaryArray>> encoded;
   for (const auto& deletes : equalities_) {
     auto& keys = encoded[deletes->field_ids];
-    if (!keys) {
-      Arrays columns;
-      for (const auto& [column, route] : deletes->columns) {
-        columns.push_back(FollowRoute(Column(group, column), route));
-      }
-      keys = EncodeRows(columns, rows);
-    }
-    for (uint32_t row = 0; row < rows; ++row) {
-      if (deletes->rows.Find(keys->GetView(row)) != ByteDictionary::kAbsent) deleted.push_back(row);
-    }
+    if (!keys)
+      keys = EqualityKeys(*deletes, rows,
+                          [&](const Field& field) { return StoredColumn(group, field); });
+    deleted = UnionOf(deleted, RowsNamedBy(*deletes, *keys));
   }
-  std::ranges::sort(deleted);
-  deleted.erase(std::unique(deleted.begin(), deleted.end()), deleted.end());
   return deleted;
+}
+
+RowIndices FileReader::RowsEqualTo(size_t group, const EqualityDeletes& deletes) const {
+  const auto patched = [&](const Field& field) { return Column(group, field); };
+  return RowsNamedBy(deletes, *EqualityKeys(deletes, this->group(group).rows, patched));
 }
 
 std::optional<RowIndices> FileReader::LiveRows(size_t group) const {
@@ -109,7 +133,7 @@ RangeLookup FileReader::Ranges(size_t group) const {
     if (const auto metrics = LeafMetrics(*file_, group, id, type)) {
       range.Narrow(RangeFromMetrics(*metrics, type));
     }
-    return range;
+    return PatchedRange(version_, std::move(range), id, type);
   };
 }
 
@@ -124,10 +148,16 @@ FileReader::Selection FileReader::Select(size_t group, const BoundFilter& filter
   return selection;
 }
 
+RowIndices FileReader::Matching(size_t group, const BoundFilter& filter) const {
+  if (!filter.predicate().MayMatch(Ranges(group))) return {};
+  auto rows = Select(group, filter).rows;
+  return rows ? *std::move(rows) : RowsExcept(this->group(group).rows);
+}
+
 void ForEachGroup(const FileVersions& versions, DeleteLoader& deletes, const Predicate& predicate,
                   const std::function<void(const FileReader&, size_t, size_t)>& visit) {
   ParallelFor(versions.size(), [&](size_t file) {
-    if (!predicate.MayMatch(RangesOf(deletes.state(), *versions[file].data))) return;
+    if (!predicate.MayMatch(RangesOf(deletes.state(), versions[file]))) return;
     const FileReader reader(versions[file], deletes);
     ParallelFor(reader.group_count(), [&](size_t group) {
       if (predicate.MayMatch(reader.Ranges(group))) visit(reader, file, group);

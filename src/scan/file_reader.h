@@ -7,6 +7,7 @@
 
 #include "iceberg/filter.h"
 #include "scan/delete_loader.h"
+#include "scan/patch_file.h"
 
 namespace intarsia {
 
@@ -14,20 +15,26 @@ namespace intarsia {
 class FileReader {
  public:
   FileReader(FileVersion version, DeleteLoader& deletes);
+  FileReader(const FileReader&) = delete;
+  FileReader& operator=(const FileReader&) = delete;
 
   const FileVersion& version() const { return version_; }
   const ParquetFilePtr& file() const { return file_; }
+  const FilePatches& patches() const { return patches_; }
   size_t group_count() const { return file_->groups().size(); }
   const RowGroup& group(size_t index) const { return file_->groups()[index]; }
   // Those deleted by position, over the whole file.
   const Positions& deleted_positions() const { return positions_; }
 
-  // Every row, deleted ones too. A field that the file lacks has its partition value or default.
+  // Every row as patched, deleted ones too. A field that the file lacks has its partition value or
+  // default.
   ArrayPtr Column(size_t group, const Field& field) const;
   Arrays Columns(size_t group, const Fields& fields) const;
 
   // Ascending.
   RowIndices DeletedRows(size_t group) const;
+  // The rows whose patched values the deletes name, ascending.
+  RowIndices RowsEqualTo(size_t group, const EqualityDeletes& deletes) const;
   // The rows that are not deleted, or nothing if that is all of them.
   std::optional<RowIndices> LiveRows(size_t group) const;
 
@@ -40,8 +47,11 @@ class FileReader {
   };
   // The live rows that match.
   Selection Select(size_t group, const BoundFilter& filter) const;
+  // The same as a list, which is empty at no cost if statistics show that.
+  RowIndices Matching(size_t group, const BoundFilter& filter) const;
 
  private:
+  ArrayPtr StoredColumn(size_t group, const Field& field) const;
   ArrayPtr Missing(const Field& field, int64_t rows) const;
   ArrayPtr Lineage(size_t group, const Field& field, const ArrayPtr& stored) const;
 
@@ -49,6 +59,7 @@ class FileReader {
   FileVersion version_;
   ParquetFilePtr file_;
   Positions positions_;
+  FilePatches patches_;
   std::vector<std::shared_ptr<const EqualityDeletes>> equalities_;
 };
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include <unordered_set>
 #include "base/parallel.h"
+#include "scan/patch_set.h"
 #include "storage/paths.h"
 
 namespace intarsia {
@@ -11,19 +13,22 @@ namespace {
 
 // The live files that may match, and all live delete files in manifests that may.
 DataFiles MatchingFiles(const TableState& state, const std::optional<Snapshot>& snapshot,
-                        const Predicate& predicate) {
+                        const Predicate& predicate, const PatchSet& patches) {
   const ManifestFiles manifests = state.Manifests(snapshot);
   std::vector<DataFiles> found(manifests.size());
   ParallelFor(manifests.size(), [&](size_t i) {
     const ManifestFile& manifest = manifests[i];
     const auto ranges = [&](int id, const Type& type) {
-      return RangeOfManifest(manifest, state.Spec(manifest.spec_id), id, type);
+      return patches.assigned_ids.contains(id)
+                 ? ColumnRange()
+                 : RangeOfManifest(manifest, state.Spec(manifest.spec_id), id, type);
     };
     if (manifest.is_known_empty() || !predicate.MayMatch(ranges)) return;
     const ManifestEntriesPtr entries = state.Entries(manifest);
     for (const auto& [status, file] : *entries) {
       if (status == EntryStatus::kDeleted) continue;
-      if (manifest.holds_deletes || predicate.MayMatch(RangesOf(state, *file)))
+      const FileVersion version{file, {}, patches.Of(*file)};
+      if (manifest.holds_deletes || predicate.MayMatch(RangesOf(state, version)))
         found[i].push_back(file);
     }
   });
@@ -86,16 +91,7 @@ class DeleteIndex {
   bool Applies(const DataFile& deletes, const DataFile& data) const {
     if (deletes.content == Content::kPositionDeletes)
       return data.sequence_number <= deletes.sequence_number;
-    return data.sequence_number < deletes.sequence_number &&
-           std::ranges::all_of(
-               deletes.equality_ids,
-               [&](int id) {
-                 const FieldRoute* route = state_.schema().FindRoute(id);
-                 if (route == nullptr) return true;
-                 const Type& type = route->field->type;
-                 return MayShareValue(RangeOfFile(deletes, {}, id, type),
-                                      RangeOfFile(data, {}, id, type), type);
-               });
+    return data.sequence_number < deletes.sequence_number && MayShareRows(state_, deletes, data);
   }
 
   const TableState& state_;
@@ -121,10 +117,16 @@ void SortForReading(const TableState& state, FileVersions& versions) {
 
 }  // namespace
 
+bool Patch::Assigns(int field_id) const {
+  return file->FindMetrics(field_id) != nullptr && field_id < DeletePositionField().id &&
+         std::ranges::count(file->equality_ids, field_id) == 0;
+}
+
 std::string FileVersion::Identity() const {
   std::vector<std::string> parts;
   for (const DataFilePtr& file : deletes) parts.push_back(file->Identity());
   std::ranges::sort(parts);
+  for (const Patch& patch : patches) parts.push_back(patch.file->path);
   parts.push_back(data->Identity());
   return Join(parts, "\n");
 }
@@ -133,6 +135,15 @@ std::optional<int64_t> FileVersion::LiveRowCount() const {
   if (deletes.empty()) return data->record_count;
   if (deletes.size() > 1 || !deletes[0]->is_deletion_vector()) return std::nullopt;
   return data->record_count - deletes[0]->record_count;
+}
+
+FileVersion FileVersion::NarrowedTo(const Fields& columns) const {
+  FileVersion narrowed = *this;
+  std::erase_if(narrowed.patches, [&](const Patch& patch) {
+    return std::ranges::none_of(columns,
+                                [&](const Field& field) { return patch.Assigns(field.id); });
+  });
+  return narrowed;
 }
 
 std::optional<std::string> ReferencedFile(const DataFile& deletes) {
@@ -149,13 +160,47 @@ RangeLookup RangesOf(const TableState& state, const DataFile& file) {
   };
 }
 
+RangeLookup RangesOf(const TableState& state, const FileVersion& version) {
+  return [&state, &version](int id, const Type& type) {
+    return PatchedRange(version, RangesOf(state, *version.data)(id, type), id, type);
+  };
+}
+
+ColumnRange PatchedRange(const FileVersion& version, ColumnRange stored, int field_id,
+                         const Type& type) {
+  for (const Patch& patch : version.patches) {
+    if (!patch.Assigns(field_id)) continue;
+    const ColumnRange patched = RangeFromMetrics(*patch.file->FindMetrics(field_id), type);
+    if (patch.file->record_count == version.data->record_count) {
+      stored = patched;
+    } else {
+      stored.Widen(patched);
+    }
+  }
+  return stored;
+}
+
+bool MayShareRows(const TableState& state, const DataFile& deletes, const DataFile& data) {
+  return std::ranges::all_of(deletes.equality_ids, [&](int id) {
+    const FieldRoute* route = state.schema().FindRoute(id);
+    if (route == nullptr) return true;
+    const Type& type = route->field->type;
+    return MayShareValue(RangeOfFile(deletes, {}, id, type), RangeOfFile(data, {}, id, type), type);
+  });
+}
+
 FileVersions PlanFiles(const TableState& state, const std::optional<Snapshot>& snapshot,
                        const Predicate& predicate) {
+  return PlanFiles(state, snapshot, predicate, *PatchesOf(state, snapshot));
+}
+
+FileVersions PlanFiles(const TableState& state, const std::optional<Snapshot>& snapshot,
+                       const Predicate& predicate, const PatchSet& patches) {
   FileVersions versions;
   DeleteIndex deletes(state);
-  for (const DataFilePtr& file : MatchingFiles(state, snapshot, predicate)) {
+  for (const DataFilePtr& file : MatchingFiles(state, snapshot, predicate, patches)) {
     if (file->content == Content::kData) {
-      versions.push_back({file});
+      versions.push_back({file, {}, patches.Of(*file)});
     } else {
       deletes.Add(file);
     }
@@ -165,8 +210,17 @@ FileVersions PlanFiles(const TableState& state, const std::optional<Snapshot>& s
   return versions;
 }
 
+FileVersions VersionsNotIn(FileVersions versions, const FileVersions& others) {
+  std::unordered_set<std::string> identities;
+  for (const FileVersion& version : others) identities.insert(version.Identity());
+  std::erase_if(versions, [&](const FileVersion& version) {
+    return identities.contains(version.Identity());
+  });
+  return versions;
+}
+
 DataFiles LiveFiles(const TableState& state, const std::optional<Snapshot>& snapshot) {
-  return MatchingFiles(state, snapshot, {});
+  return MatchingFiles(state, snapshot, {}, {});
 }
 
 }  // namespace intarsia

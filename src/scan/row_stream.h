@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "catalog/activity.h"
 #include "scan/file_reader.h"
 
 namespace intarsia {
@@ -36,6 +37,7 @@ class RowStream {
   Rows Read(const Unit& unit) const;
 
   DeleteLoader deletes_;
+  Busy busy_{deletes_.state(), Busy::As::kReader};
   FileVersions versions_;
   Fields columns_;
   std::shared_ptr<const BoundFilter> filter_;

@@ -1,6 +1,7 @@
 #include "scan/time_travel.h"
 
 #include "catalog/properties.h"
+#include "scan/patch_set.h"
 
 namespace intarsia {
 namespace {
@@ -8,6 +9,11 @@ namespace {
 TableView ViewOfSnapshot(const TableState& state, int64_t id) {
   const TableMetadata& metadata = state.metadata();
   auto snapshot = metadata.FindSnapshot(id);
+  if (snapshot && HoldsPatches(*snapshot)) {
+    throw InputError(
+        Cat("The snapshot ", id,
+            " holds patches, and is no state of the table. history() lists those that are."));
+  }
   if (!snapshot) {
     throw InputError(Cat("The table has no snapshot ", id, ": it never had, or it has expired. ",
                          "history() lists those that are kept."));

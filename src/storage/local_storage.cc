@@ -139,7 +139,13 @@ class LocalFileSystem : public Storage {
       if (errno == ENOENT || errno == ENOTDIR) return std::nullopt;
       ThrowSystemError("look at", path);
     }
-    return FileStatus{S_ISDIR(status.st_mode), status.st_size, int64_t{status.st_mtime} * 1000};
+#ifdef __APPLE__
+    const timespec modified = status.st_mtimespec;
+#else
+    const timespec modified = status.st_mtim;
+#endif
+    return FileStatus{S_ISDIR(status.st_mode), status.st_size,
+                      (int64_t{modified.tv_sec} * 1000) + (modified.tv_nsec / 1'000'000)};
   }
 
   std::vector<std::string> List(const std::string& folder) override {
@@ -181,6 +187,12 @@ class LocalFileSystem : public Storage {
   void Replace(const std::string& path, std::string_view content) override {
     const TemporaryName temporary{TemporaryPathBeside(path)};
     WriteSynced(temporary.path, content);
+    if (rename(temporary.path.c_str(), path.c_str()) != 0) ThrowSystemError("replace", path);
+  }
+
+  void ReplaceUnsynced(const std::string& path, std::string_view content) override {
+    const TemporaryName temporary{TemporaryPathBeside(path)};
+    Create(temporary.path)->Write(content);
     if (rename(temporary.path.c_str(), path.c_str()) != 0) ThrowSystemError("replace", path);
   }
 

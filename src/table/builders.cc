@@ -105,7 +105,7 @@ std::shared_ptr<arrow::Schema> SchemaUpdate::Commit() {
   return OnTable(impl_->planned_on->root(), [&] {
     impl_->planned_on = AlterSchema(*impl_->handle, *impl_->planned_on, impl_->steps);
     impl_->steps.clear();
-    return SupportedSchema(impl_->planned_on->schema().fields());
+    return UserSchema(SupportedFields(impl_->planned_on->schema().fields()));
   });
 }
 

@@ -6,7 +6,7 @@
 #include "iceberg/arrow_types.h"
 #include "scan/batch_reader.h"
 #include "table/scan_impl.h"
-#include "write/update.h"
+#include "write/columns.h"
 
 namespace intarsia {
 namespace {
@@ -67,7 +67,7 @@ int64_t Scan::Count() const {
     FileVersions unread;
     for (FileVersion& version : Plan(*impl_)) {
       const auto rows = version.LiveRowCount();
-      if (rows && impl_->filter->predicate().MatchesAll(RangesOf(*impl_->state, *version.data))) {
+      if (rows && impl_->filter->predicate().MatchesAll(RangesOf(*impl_->state, version))) {
         count += *rows;
       } else {
         unread.push_back(std::move(version));
@@ -87,10 +87,13 @@ std::vector<ScanFile> Scan::Files() const {
   return OnTable(impl_->state->root(), [&] {
     const TableState& state = *impl_->state;
     std::vector<ScanFile> files;
-    for (const auto& [data, deletes] : Plan(*impl_)) {
+    for (const auto& [data, deletes, patches] : Plan(*impl_)) {
       files.push_back({state.Resolve(data->path), data->record_count, data->size_bytes});
       for (const DataFilePtr& file : deletes)
         files.back().delete_files.push_back(state.Resolve(file->path));
+      for (const Patch& patch : patches)
+        files.back().patch_files.push_back(patch.unstored ? patch.file->path
+                                                          : state.Resolve(patch.file->path));
     }
     return files;
   });

@@ -3,18 +3,19 @@
 #include "base/entry.h"
 #include "catalog/folder_catalog.h"
 #include "iceberg/arrow_types.h"
-#include "maintain/expire.h"
 #include "maintain/relocate.h"
 #include "storage/paths.h"
 #include "table/builder_impls.h"
 #include "table/describe.h"
 #include "table/scan_impl.h"
 #include "write/append.h"
-#include "write/create.h"
+#include "write/backfill.h"
 #include "write/delete.h"
+#include "write/fold.h"
 #include "write/metadata_edits.h"
 #include "write/overwrite.h"
 #include "write/update.h"
+#include "write/upsert.h"
 
 namespace intarsia {
 
@@ -44,7 +45,8 @@ std::string Table::metadata_location() const {
 }
 
 std::shared_ptr<arrow::Schema> Table::schema() const {
-  return OnTable(root(), [&] { return SupportedSchema(handle_->state()->schema().fields()); });
+  return OnTable(root(),
+                 [&] { return UserSchema(SupportedFields(handle_->state()->schema().fields())); });
 }
 
 std::optional<IndexSpec> Table::index_spec() const {
@@ -75,6 +77,11 @@ std::vector<SnapshotInfo> Table::History() const {
   return OnTable(root(), [&] { return DescribeHistory(*handle_->state()); });
 }
 
+std::shared_ptr<arrow::RecordBatchReader> Table::ChangesBetween(
+    const ChangesOptions& options) const {
+  return OnTable(root(), [&] { return DescribeChanges(handle_->state(), options); });
+}
+
 AppendReport Table::Append(const Source& source, const AppendOptions& options) {
   return OnTable(root(), [&] { return intarsia::Append(*handle_, NotNull(source), options); });
 }
@@ -89,6 +96,22 @@ AppendTransaction Table::NewAppend() {
 
 UpdateReport Table::UpdateRows(const Source& source, const UpdateOptions& options) {
   return OnTable(root(), [&] { return intarsia::UpdateRows(*handle_, NotNull(source), options); });
+}
+
+UpdateReport Table::UpdateWhere(const Filter& filter, const Constants& values, UpdateMode mode) {
+  return OnTable(root(), [&] { return intarsia::UpdateWhere(*handle_, filter, values, mode); });
+}
+
+UpdateReport Table::Backfill(const Compute& compute, const BackfillOptions& options) {
+  return OnTable(root(), [&] { return intarsia::Backfill(*handle_, compute, options); });
+}
+
+UpsertReport Table::Upsert(const Source& source, const UpsertOptions& options) {
+  return OnTable(root(), [&] { return intarsia::Upsert(*handle_, NotNull(source), options); });
+}
+
+FoldReport Table::Fold() {
+  return OnTable(root(), [&] { return intarsia::Fold(*handle_); });
 }
 
 int64_t Table::DeleteWhere(const Filter& filter, std::optional<DeleteMode> mode) {
@@ -140,32 +163,6 @@ uint64_t Table::CommitMetadata(const std::string& json) {
 
 uint64_t Table::Relocate() {
   return OnTable(root(), [&] { return intarsia::Relocate(*handle_); });
-}
-
-ExpireReport Table::ExpireSnapshots(const ExpireOptions& options) {
-  return OnTable(root(), [&] { return intarsia::ExpireSnapshots(*handle_, options); });
-}
-
-TimeSeriesTable TimeSeriesTable::Create(const std::string& table_root,
-                                        const TimeSeriesOptions& options,
-                                        std::shared_ptr<Storage> storage) {
-  const std::string root = AbsolutePath(table_root);
-  return OnTable(root, [&] {
-    const auto catalog = std::make_shared<FolderCatalog>(std::move(storage));
-    return TimeSeriesTable(Table(catalog, catalog->Create(NewTimeSeries(root, options))));
-  });
-}
-
-TimeSeriesTable TimeSeriesTable::Open(const std::string& table_root,
-                                      std::shared_ptr<Storage> storage) {
-  Table table = Table::Open(table_root, std::move(storage));
-  OnTable(table.root(), [&] {
-    if (table.index_spec()) return;
-    throw SchemaMismatchError(Cat("The table at ", table.root(),
-                                  " has no index, so it is not a time series. ",
-                                  "Open it with Table.open()."));
-  });
-  return TimeSeriesTable(std::move(table));
 }
 
 }  // namespace intarsia

@@ -5,6 +5,7 @@
 
 #include "base/parallel.h"
 #include "base/progress.h"
+#include "commit/file_work.h"
 #include "commit/transaction.h"
 #include "iceberg/convert.h"
 #include "write/rewriter.h"
@@ -18,29 +19,14 @@ bool HasMetadata(const arrow::Field& field) {
          });
 }
 
-// Iceberg has no place for it, and dropping it silently would lose it.
-void RefuseArrowMetadata(const arrow::Schema& columns) {
-  if (columns.HasMetadata()) {
-    throw SchemaMismatchError(
-        "The schema carries Arrow metadata, which the table cannot keep. Strip it with "
-        "schema.remove_metadata().");
-  }
-  for (const auto& field : columns.fields()) {
-    if (!HasMetadata(*field)) continue;
-    throw SchemaMismatchError(
-        Cat("The field '", field->name(), "', or one inside it, carries Arrow metadata, ",
-            "which the table cannot keep. Strip it with field.remove_metadata(), at every depth."));
-  }
-}
-
 SchemaEditor Edited(const TableState& state, const std::vector<SchemaStep>& steps) {
   SchemaEditor editor(state);
   for (const SchemaStep& step : steps) step(editor);
   return editor;
 }
 
-Rewritten RetypeFile(const TableState& target, const FileReader& reader, const Field& from,
-                     const Field& to, const WriteSettings& settings, StagedFiles& staged) {
+FileChanges RetypeFile(const TableState& target, const FileReader& reader, const Field& from,
+                       const Field& to, const WriteSettings& settings, StagedFiles& staged) {
   const auto converted = [&](size_t group) {
     ArrayPtr values = reader.Column(group, from);
     // A deleted row's value need not convert, so it borrows a live row's.
@@ -62,6 +48,20 @@ Rewritten RetypeFile(const TableState& target, const FileReader& reader, const F
 }
 
 }  // namespace
+
+void RefuseArrowMetadata(const arrow::Schema& columns) {
+  if (columns.HasMetadata()) {
+    throw SchemaMismatchError(
+        "The schema carries Arrow metadata, which the table cannot keep. Strip it with "
+        "schema.remove_metadata().");
+  }
+  for (const auto& field : columns.fields()) {
+    if (!HasMetadata(*field)) continue;
+    throw SchemaMismatchError(
+        Cat("The field '", field->name(), "', or one inside it, carries Arrow metadata, ",
+            "which the table cannot keep. Strip it with field.remove_metadata(), at every depth."));
+  }
+}
 
 uint64_t AddColumns(TableHandle& table, const arrow::Schema& columns) {
   if (columns.num_fields() == 0)
@@ -93,7 +93,7 @@ TableStatePtr AlterSchema(TableHandle& table, const TableState& planned_on,
 
 RetypeReport RetypeColumn(TableHandle& table, const std::string& name, const ArrowType& type) {
   Transaction transaction(table);
-  FileWork<Rewritten> work;
+  FileWork work;
   RetypeReport report;
   report.committed_version = transaction.Commit([&]() -> std::optional<Changes> {
     const TableState& base = transaction.base();
@@ -106,20 +106,13 @@ RetypeReport RetypeColumn(TableHandle& table, const std::string& name, const Arr
     const WriteSettings settings(*target);
     const FileVersions versions = PlanFiles(base, base.current_snapshot());
     DeleteLoader deletes(transaction.shared_base());
-    Progress progress("Rewriting", "files", std::ssize(versions));
-    std::vector<Rewritten> results(versions.size());
-    ParallelFor(versions.size(), [&](size_t i) {
-      results[i] = work.For(base, versions[i], [&] {
-        return RetypeFile(*target, FileReader(versions[i], deletes), base.schema().Column(name), to,
-                          settings, transaction.files());
-      });
-      progress.Advance(1);
+    changes.files = work.Run(base, versions, "Rewriting", [&](size_t i) {
+      return RetypeFile(*target, FileReader(versions[i], deletes), base.schema().Column(name), to,
+                        settings, transaction.files());
     });
-    Rewritten total;
-    for (size_t i = 0; i < versions.size(); ++i)
-      RecordRewrite(versions[i], results[i], changes, total);
     if (!versions.empty()) changes.operation = "overwrite";
-    report = {base.version(), 0, std::ssize(versions), total.bytes_copied, total.bytes_encoded};
+    report = {base.version(), 0, std::ssize(versions), changes.files.bytes_copied,
+              changes.files.bytes_encoded};
     return changes;
   });
   return report;

@@ -11,6 +11,9 @@ namespace intarsia {
 
 using SchemaStep = std::function<void(SchemaEditor&)>;
 
+// Iceberg has no place for it, and dropping it silently would lose it.
+void RefuseArrowMetadata(const arrow::Schema& columns);
+
 uint64_t AddColumns(TableHandle& table, const arrow::Schema& columns);
 
 // `planned_on` is the state that the steps were written for. Returns the state afterwards.

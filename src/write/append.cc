@@ -6,10 +6,6 @@
 namespace intarsia {
 namespace {
 
-bool IsDuplicate(const TableState& state, const std::optional<std::string>& batch_id) {
-  return batch_id && IsBatchCommitted(state.metadata(), *batch_id);
-}
-
 AppendReport DuplicateReport(const TableState& state) {
   return {
       .starting_version = state.version(), .committed_version = state.version(), .duplicate = true};
@@ -18,11 +14,10 @@ AppendReport DuplicateReport(const TableState& state) {
 }  // namespace
 
 AppendReport Append(TableHandle& table, const Source& source, const AppendOptions& options) {
-  if (options.batch_id && (options.batch_id->empty() || options.batch_id->size() > 1024)) {
-    throw InputError("batch_id must be between 1 and 1,024 bytes long.");
-  }
+  CheckBatchId(options.batch_id);
   Transaction transaction(table);
-  if (IsDuplicate(transaction.base(), options.batch_id)) return DuplicateReport(transaction.base());
+  if (IsBatchCommitted(transaction.base().metadata(), options.batch_id))
+    return DuplicateReport(transaction.base());
   NewRows rows(transaction, options);
   rows.Write(source);
   return CommitAppend(transaction, rows, options.batch_id, std::nullopt);
@@ -33,14 +28,13 @@ AppendReport CommitAppend(Transaction& transaction, NewRows& rows,
   bool duplicate = false;
   const auto prepare = [&]() -> std::optional<Changes> {
     const TableState& base = transaction.base();
-    duplicate = IsDuplicate(base, batch_id);
+    duplicate = IsBatchCommitted(base.metadata(), batch_id);
     if (duplicate) return std::nullopt;
     Changes changes = rows.Prepare();
     // With no rows there is no snapshot, but a first source still sets the schema.
-    if (changes.added.empty()) changes.operation.clear();
-    if (changes.added.empty() && changes.updates.empty()) return std::nullopt;
-    rows.CheckUnique(
-        [&](const Predicate& near) { return PlanFiles(base, base.current_snapshot(), near); });
+    if (changes.files.added.empty()) changes.operation.clear();
+    if (changes.files.added.empty() && changes.updates.empty()) return std::nullopt;
+    rows.CheckUnique();
     if (batch_id) changes.summary[summary::kBatchId] = *batch_id;
     return changes;
   };

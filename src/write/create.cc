@@ -9,6 +9,7 @@
 #include "catalog/properties.h"
 #include "iceberg/arrow_types.h"
 #include "keys/buckets.h"
+#include "write/row_age.h"
 
 namespace intarsia {
 namespace {
@@ -94,12 +95,38 @@ void CheckIndexSpec(const IndexSpec& index) {
   }
 }
 
+int IngestTimeId(Fields& fields, const IndexSpec& index) {
+  Field& field = *std::ranges::find(fields, kIngestTimeColumn, &Field::name);
+  if (!field.type.is_zoned() || field.name == index.index_column ||
+      std::ranges::count(index.entity_columns, field.name) > 0) {
+    throw SchemaMismatchError(Cat("With ingest_time, the column '", field.name,
+                                  "' must be a timestamp with a zone, and no part of the key."));
+  }
+  field.required = false;
+  return field.id;
+}
+
+void SetIndexProperties(const IndexSpec& index, MetadataUpdates& updates) {
+  updates.SetProperty(property::kIndexType, index.index_type);
+  updates.SetProperty(property::kIndexGranularity, index.index_granularity);
+  updates.SetProperty(property::kTimezone, index.timezone);
+}
+
 MetadataUpdates TimeSeriesSchema(const TableMetadata& base, const IndexSpec& index,
                                  const arrow::Schema& given,
                                  const std::vector<std::string>& partition_by) {
-  Fields fields = FieldsFromArrow(given.fields(), base.format_version);
+  const bool has_ingest_time = base.Property(property::kIngestTimeFieldId).has_value();
+  arrow::FieldVector columns = given.fields();
+  if (has_ingest_time && given.GetAllFieldIndices(kIngestTimeColumn).empty()) {
+    columns.push_back(
+        arrow::field(kIngestTimeColumn, arrow::timestamp(arrow::TimeUnit::MICRO, "UTC")));
+  }
+  Fields fields = FieldsFromArrow(columns, base.format_version);
   int last_id = base.last_column_id;
   AssignFieldIds(fields, last_id);
+  MetadataUpdates updates;
+  if (has_ingest_time)
+    updates.SetProperty(property::kIngestTimeFieldId, std::to_string(IngestTimeId(fields, index)));
   std::vector<std::string> key_names = index.entity_columns;
   key_names.push_back(index.index_column);
   std::vector<int> ids;
@@ -115,7 +142,6 @@ MetadataUpdates TimeSeriesSchema(const TableMetadata& base, const IndexSpec& ind
     order.fields.push_back({field.id, Transform()});
     has_float = has_float || field.type.is_floating();
   }
-  MetadataUpdates updates;
   // Iceberg takes no float as an identifier.
   const auto schema =
       ChangeSchema(base, std::move(fields), has_float ? std::vector<int>() : ids, updates);
@@ -144,6 +170,7 @@ MetadataUpdates PlaceholderSchema(const TableMetadata& base, const TimeSeriesOpt
 TableMetadata NewTable(const std::string& root, const arrow::Schema& schema,
                        const CreateTableOptions& options) {
   const TableMetadata blank = BlankTable(root, options);
+  CheckRetention(blank);
   Fields fields = FieldsFromArrow(schema.fields(), options.format_version);
   if (fields.empty())
     throw SchemaMismatchError("The schema has no fields. A table needs at least one.");
@@ -168,11 +195,13 @@ TableMetadata NewTable(const std::string& root, const arrow::Schema& schema,
 TableMetadata NewTimeSeries(const std::string& root, const TimeSeriesOptions& options) {
   const IndexSpec& index = options.index;
   CheckIndexSpec(index);
-  TableMetadata blank = BlankTable(root, options);
-  blank.properties[property::kIndexType] = index.index_type;
-  if (index.index_granularity)
-    blank.properties[property::kIndexGranularity] = *index.index_granularity;
-  if (index.timezone) blank.properties[property::kTimezone] = *index.timezone;
+  MetadataUpdates properties;
+  SetIndexProperties(index, properties);
+  // No field has this id; the first schema gives the real one.
+  if (options.ingest_time) properties.SetProperty(property::kIngestTimeFieldId, "0");
+  if (options.retention) properties.SetProperty(property::kRetention, options.retention);
+  const TableMetadata blank = properties.ApplyTo(BlankTable(root, options));
+  CheckRetention(blank);
   return (options.schema ? TimeSeriesSchema(blank, index, *options.schema, options.partition_by)
                          : PlaceholderSchema(blank, options))
       .ApplyTo(blank);
@@ -186,6 +215,45 @@ MetadataUpdates FirstSchema(const TableState& state, const arrow::Schema& schema
   }
   return TimeSeriesSchema(state.metadata(), state.key()->spec, schema,
                           state.key()->pending_partition_by);
+}
+
+void AdoptIndex(const TableState& state, IndexSpec index, MetadataUpdates& updates) {
+  const Type& type = state.schema().Column(index.index_column).type;
+  if (!type.is_integral() || type.id == TypeId::kTime) {
+    throw SchemaMismatchError(Cat("The column '", index.index_column, "' has the type ",
+                                  ToString(type),
+                                  ", but an index is an integer, a date or a timestamp."));
+  }
+  index.index_type = type.is_timestamp()        ? "timestamp"
+                     : type.id == TypeId::kDate ? "date"
+                                                : "int64";
+  CheckIndexSpec(index);
+
+  index.entity_columns.push_back(index.index_column);
+  Fields copy = state.schema().fields();
+  SortOrder order;
+  std::vector<int> ids;
+  std::vector<std::string> id_texts;
+  bool can_identify = state.schema().identifier_ids().empty();
+  for (const std::string& name : index.entity_columns) {
+    const Field& field = KeyColumn(copy, name);
+    can_identify =
+        can_identify && state.schema().Column(name).required && !field.type.is_floating();
+    order.fields.push_back({field.id, Transform()});
+    ids.push_back(field.id);
+    id_texts.push_back(std::to_string(field.id));
+  }
+  const TableMetadata& metadata = state.metadata();
+  if (can_identify) ChangeSchema(metadata, state.schema().fields(), ids, updates);
+  order.id = metadata.default_sort_order_id;
+  if (SortOrderToJson(order) != SortOrderToJson(metadata.DefaultSortOrder())) {
+    for (const MetadataItem& item : metadata.sort_orders)
+      order.id = std::max(order.id, static_cast<int>(item.id));
+    ++order.id;
+    updates.SetSortOrder(order);
+  }
+  SetIndexProperties(index, updates);
+  updates.SetProperty(property::kKeyFieldIds, Join(id_texts, ","));
 }
 
 }  // namespace intarsia

@@ -15,4 +15,8 @@ TableMetadata NewTimeSeries(const std::string& root, const TimeSeriesOptions& op
 // Gives a time series that awaits its schema the columns of its first source.
 MetadataUpdates FirstSchema(const TableState& state, const arrow::Schema& schema);
 
+// Makes a table's existing columns its key; the index type follows from the column. It reads no
+// rows.
+void AdoptIndex(const TableState& state, IndexSpec index, MetadataUpdates& updates);
+
 }  // namespace intarsia

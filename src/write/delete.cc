@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
+#include "base/parallel.h"
 #include "catalog/properties.h"
+#include "scan/patch_set.h"
+#include "write/columns.h"
+#include "write/patcher.h"
 #include "write/row_removal.h"
 #include "write/source_reader.h"
-#include "write/update.h"
 
 namespace intarsia {
 namespace {
@@ -53,6 +56,42 @@ DataFiles WriteEqualityDeletes(Transaction& transaction, const Source& source,
   return writer.Finish();
 }
 
+Changes Deletion(FileChanges files) {
+  const bool adds_data = std::ranges::count(files.added, Content::kData, &DataFile::content) > 0;
+  return {.operation = adds_data ? "overwrite" : "delete", .files = std::move(files)};
+}
+
+// An equality delete tests stored values. So a file in which a compared column is patched is
+// folded, and as its new file escapes the delete, the rows go at the same time.
+FileChanges DeleteFromPatchedFiles(Transaction& transaction, const DataFile& file,
+                                   const Fields& compared, FileWork& work) {
+  const TableState& base = transaction.base();
+  if (PatchesOf(base, base.current_snapshot())->empty()) return {};
+  const auto must_fold = [&](const FileVersion& version) {
+    return !version.NarrowedTo(compared).patches.empty();
+  };
+  FileVersions versions = PlanFiles(base, base.current_snapshot());
+  std::erase_if(versions, [&](const FileVersion& version) {
+    return version.patches.empty() ||
+           !(must_fold(version) || MayShareRows(base, file, *version.data));
+  });
+
+  transaction.files().CloseAll();
+  DeleteLoader loader(transaction.shared_base());
+  const WriteSettings settings(base);
+  return work.Run(base, versions, "Deleting", [&](size_t i) {
+    const FileReader reader(versions[i], loader);
+    std::vector<RowIndices> rows(reader.group_count());
+    ParallelFor(rows.size(), [&](size_t group) {
+      rows[group] = reader.RowsEqualTo(group, *loader.Equalities(file));
+    });
+    if (!must_fold(versions[i]))
+      return TrimPatches(base, reader, rows, settings, transaction.files());
+    return RewriteFile(base, reader, {.dropped = [&](size_t group) { return rows[group]; }},
+                       settings, transaction.files());
+  });
+}
+
 }  // namespace
 
 int64_t DeleteWhere(TableHandle& table, const Filter& filter, std::optional<DeleteMode> mode) {
@@ -60,13 +99,9 @@ int64_t DeleteWhere(TableHandle& table, const Filter& filter, std::optional<Dele
   RowRemoval removal(transaction, mode ? *mode : DefaultMode(transaction.base().metadata()));
   int64_t rows = 0;
   transaction.Commit([&]() -> std::optional<Changes> {
-    Changes changes;
-    rows = removal.Prepare(MatchingFilter(transaction.base(), filter), changes);
-    if (rows == 0) return std::nullopt;
-    const bool adds_data =
-        std::ranges::count(changes.added, Content::kData, &DataFile::content) > 0;
-    changes.operation = adds_data ? "overwrite" : "delete";
-    return changes;
+    const FileChanges files = removal.Prepare(MatchingFilter(transaction.base(), filter));
+    rows = files.rows_removed;
+    return rows == 0 ? std::nullopt : std::optional(Deletion(files));
   });
   return rows;
 }
@@ -78,6 +113,8 @@ int64_t DeleteByEquality(TableHandle& table, const Source& rows,
   const Fields fields = ColumnsNamed(first_base->schema(), columns, "columns");
   const DataFiles written = WriteEqualityDeletes(transaction, rows, fields);
   if (written.empty()) return 0;
+
+  FileWork work;
   transaction.Commit([&] {
     const TableState& base = transaction.base();
     for (const Field& field : fields) {
@@ -86,10 +123,10 @@ int64_t DeleteByEquality(TableHandle& table, const Source& rows,
                               "' was dropped or retyped meanwhile. Nothing was changed."),
                           first_base->version(), base.version());
     }
-    Changes changes{.operation = "delete"};
+    Changes changes = Deletion(DeleteFromPatchedFiles(transaction, *written[0], fields, work));
     DataFile file = *written[0];
     file.spec_id = GlobalSpecId(base, changes.updates);
-    changes.added = {std::make_shared<const DataFile>(std::move(file))};
+    changes.files.added.push_back(std::make_shared<const DataFile>(std::move(file)));
     return changes;
   });
   return written[0]->record_count;

@@ -64,7 +64,8 @@ WriteSettings::WriteSettings(const TableState& state, const AppendOptions& optio
       file_size_bytes(NumberProperty(state.metadata(), property::kFileSize, 128 << 20)),
       group_rows(Positive("max_rows_per_row_group", options.max_rows_per_row_group)
                      .value_or(NumberProperty(state.metadata(), property::kRowGroupRows, 1 << 17))),
-      group_size_bytes(Positive("max_bytes_per_row_group", options.max_bytes_per_row_group)) {
+      group_size_bytes(Positive("max_bytes_per_row_group", options.max_bytes_per_row_group)),
+      summaries(KeySummaries::For(state.key())) {
   if (!group_size_bytes && state.metadata().Property(property::kRowGroupSize)) {
     group_size_bytes = NumberProperty(state.metadata(), property::kRowGroupSize, 0);
   }
@@ -100,35 +101,48 @@ int64_t FileWriter::RowsPerGroup(const Arrays& columns) const {
   return std::clamp<int64_t>(by_size, 1, settings_.group_rows);
 }
 
+FileWriter::Group FileWriter::EncodeGroup(const Arrays& columns,
+                                          std::span<const uint32_t> rows) const {
+  const bool is_slice =
+      std::ranges::is_sorted(rows) && rows.back() - rows.front() + 1 == rows.size();
+  const Fields key = settings_.summaries && model_.content == Content::kData
+                         ? settings_.summaries->key()
+                         : Fields();
+  Arrays keys(key.size());
+  Group group{std::vector<ColumnChunks>(fields_.size())};
+  ParallelFor(fields_.size(), [&](size_t i) {
+    const ArrayPtr values =
+        is_slice ? columns[i]->Slice(rows.front(), std::ssize(rows)) : TakeRows(columns[i], rows);
+    group.chunks[i] = EncodeColumn(fields_[i], values, settings_.encoding);
+    const auto in_key = std::ranges::find(key, fields_[i].id, &Field::id);
+    if (in_key != key.end()) keys[in_key - key.begin()] = values;
+  });
+  if (!key.empty()) group.filled = settings_.summaries->Summarize(std::move(keys));
+  return group;
+}
+
 void FileWriter::Write(const Arrays& columns, std::span<const uint32_t> rows) {
   if (rows.empty()) return;
   const auto group_rows = static_cast<size_t>(RowsPerGroup(columns));
   const auto encode_group = [&](size_t group) {
-    const auto part =
-        rows.subspan(group * group_rows, std::min(group_rows, rows.size() - (group * group_rows)));
-    const bool is_slice =
-        std::ranges::is_sorted(part) && part.back() - part.front() + 1 == part.size();
-    std::vector<ColumnChunks> chunks(fields_.size());
-    ParallelFor(fields_.size(), [&](size_t i) {
-      const ArrayPtr values =
-          is_slice ? columns[i]->Slice(part.front(), std::ssize(part)) : TakeRows(columns[i], part);
-      chunks[i] = EncodeColumn(fields_[i], values, settings_.encoding);
-    });
-    return chunks;
+    return EncodeGroup(
+        columns,
+        rows.subspan(group * group_rows, std::min(group_rows, rows.size() - (group * group_rows))));
   };
   ParallelOrdered((rows.size() + group_rows - 1) / group_rows,
                   std::clamp<size_t>(2 * ThreadCount() / fields_.size(), 1, 4), encode_group,
-                  [&](size_t, const std::vector<ColumnChunks>& chunks) { AddGroup(chunks); });
+                  [&](size_t, const Group& group) { AddGroup(group); });
 }
 
-void FileWriter::AddGroup(const std::vector<ColumnChunks>& chunks) {
+void FileWriter::AddGroup(const Group& group) {
   if (!assembler_) {
     file_ = staged_.CreateDataFile(
-        folder_, model_.content == Content::kData ? ".parquet" : "-deletes.parquet");
+        folder_, model_.content == Content::kData ? settings_.suffix : "-deletes.parquet");
     assembler_.emplace(*file_.output, fields_);
   }
   const int64_t before = assembler_->size_bytes();
-  assembler_->AddRowGroup(chunks, sorting_);
+  assembler_->AddRowGroup(group.chunks, sorting_);
+  filled_.Add(group.filled);
   // Full if another group like this one would end further from the target than we are now.
   const int64_t size = assembler_->size_bytes();
   if (model_.content == Content::kData && size + ((size - before) / 2) >= settings_.file_size_bytes)
@@ -138,15 +152,20 @@ void FileWriter::AddGroup(const std::vector<ColumnChunks>& chunks) {
 void FileWriter::FinishFile() {
   DataFile file = model_;
   file.path = file_.path;
-  finished_.push_back(
-      DescribeFile(std::move(file), assembler_->Finish(nullptr), settings_.metrics));
+  FooterExtras extras;
+  if (settings_.summaries && model_.content == Content::kData) {
+    extras = settings_.summaries->Write(std::exchange(filled_, {}), assembler_->rows(),
+                                        assembler_->size_bytes());
+  }
+  finished_.push_back(DescribeFile(std::move(file), assembler_->Finish(nullptr, std::move(extras)),
+                                   settings_.metrics));
   assembler_.reset();
   staged_.Finish(std::move(file_.output));
 }
 
 DataFiles FileWriter::Finish() {
   if (assembler_) FinishFile();
-  return std::move(finished_);
+  return std::exchange(finished_, {});
 }
 
 }  // namespace intarsia

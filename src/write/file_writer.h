@@ -8,6 +8,7 @@
 
 #include "commit/staged_files.h"
 #include "iceberg/metrics.h"
+#include "keys/key_summary.h"
 #include "parquet/assembler.h"
 
 namespace intarsia {
@@ -21,6 +22,8 @@ struct WriteSettings {
   int64_t file_size_bytes;
   int64_t group_rows;
   std::optional<int64_t> group_size_bytes;
+  std::optional<KeySummaries> summaries;
+  std::string suffix = ".parquet";  // Of data files.
 };
 
 // Completes `file` from what was assembled at its path.
@@ -37,8 +40,14 @@ class FileWriter {
   DataFiles Finish();
 
  private:
+  struct Group {
+    std::vector<ColumnChunks> chunks;
+    FilledBuckets filled;
+  };
+
+  Group EncodeGroup(const Arrays& columns, std::span<const uint32_t> rows) const;
   int64_t RowsPerGroup(const Arrays& columns) const;
-  void AddGroup(const std::vector<ColumnChunks>& chunks);
+  void AddGroup(const Group& group);
   void FinishFile();
 
   StagedFiles& staged_;
@@ -49,6 +58,7 @@ class FileWriter {
   std::string folder_;
   StagedFiles::NewFile file_;
   std::optional<FileAssembler> assembler_;
+  FilledBuckets filled_;
   DataFiles finished_;
 };
 

@@ -5,6 +5,7 @@
 
 #include "catalog/properties.h"
 #include "iceberg/arrow_types.h"
+#include "scan/patch_set.h"
 
 namespace intarsia {
 namespace {
@@ -109,6 +110,7 @@ void CheckSnapshots(const TableState& base, TableMetadata& next) {
     Require(snapshot.sequence_number <= next.last_sequence_number,
             "a snapshot is above last-sequence-number");
     if (FindItem(base.metadata().snapshots, snapshot.id) == nullptr) state->Manifests(snapshot);
+    PatchSnapshotOf(next, snapshot);
   }
   next.last_updated_ms = NextChangeTimeMs(base.metadata());
   const auto current = next.current_snapshot_id();
@@ -140,6 +142,12 @@ TableMetadata CheckedSuccessor(const TableState& base, const std::string& json) 
     CheckItems(old.specs, next.specs, "partition spec", /*may_go=*/false);
     CheckItems(old.sort_orders, next.sort_orders, "sort order", /*may_go=*/true);
     CheckItems(old.snapshots, next.snapshots, "snapshot", /*may_go=*/true);
+    const auto patch_branch = [](const TableMetadata& metadata) {
+      return metadata.refs.contains(kPatchBranch) ? RefToJson(metadata.refs.at(kPatchBranch))
+                                                  : Json();
+    };
+    Require(patch_branch(next) == patch_branch(old),
+            Cat("the branch ", kPatchBranch, " cannot change"));
     CheckEvolution(old, next);
     CheckLayout(next);
     CheckProperties(old, next);

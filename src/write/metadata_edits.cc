@@ -2,8 +2,10 @@
 
 #include "catalog/properties.h"
 #include "commit/transaction.h"
+#include "scan/patch_set.h"
 #include "scan/time_travel.h"
 #include "write/metadata_check.h"
+#include "write/row_age.h"
 
 namespace intarsia {
 namespace {
@@ -39,12 +41,13 @@ uint64_t SetProperties(TableHandle& table,
         commit.updates.SetProperty(key, value);
       }
     }
+    CheckRetention(commit.updates.ApplyTo(transaction.base().metadata()));
     return commit.updates.empty() ? std::nullopt : std::optional(std::move(commit));
   });
 }
 
 uint64_t Tag(TableHandle& table, const std::string& name, std::optional<uint64_t> version) {
-  if (Trim(name).empty() || name == kMainBranch)
+  if (Trim(name).empty() || name == kMainBranch || name == kPatchBranch)
     throw InputError(Cat("'", name, "' cannot name a tag."));
   const uint64_t tagged = version.value_or(table.state()->version());
   Transaction transaction(table);

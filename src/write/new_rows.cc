@@ -11,17 +11,20 @@
 #include "storage/paths.h"
 #include "write/create.h"
 #include "write/existing_file.h"
+#include "write/row_age.h"
 #include "write/source_reader.h"
 
 namespace intarsia {
 namespace {
 
-SourceReader::Rules AppendRules(const TableState& state) {
-  const bool may_omit = !state.key() || HasReaderFeature(state.metadata(), kAddedColumnsFeature);
+SourceReader::Rules AppendRules(const TableState& state, bool may_be_partial) {
+  const bool may_omit =
+      may_be_partial || !state.key() || HasReaderFeature(state.metadata(), kAddedColumnsFeature);
   return {
       may_omit, false,
       Cat("The table's columns are ", ListNames(NamesOf(state.schema().fields())), ", of which ",
-          may_omit ? "the required ones" : "all", " must be given; add_columns() adds others.")};
+          may_omit ? "the required ones" : "all", " must be given; add_columns() adds others."),
+      IngestTimeField(state)};
 }
 
 // A key column that Iceberg lets be null, or negative, still may not be.
@@ -57,20 +60,30 @@ bool StillFits(const Schema& then, const Schema& now) {
 
 std::vector<Run> NewRows::WriteRuns(const TableState& state, const Source& source) {
   const WriteSettings settings(state, options_);
-  SourceReader reader(source, state.schema().fields(), AppendRules(state));
+  SourceReader reader(source, state.schema().fields(), AppendRules(state, may_be_partial_));
   TableWriter writer(state, transaction_.files(), settings, MemoryLimit() / 5 * 2);
   while (auto columns = reader.Next()) {
     if (state.key()) CheckKeys(state, *columns, reader.rows_read() - columns->at(0)->length());
+    StampIngestTime(state, *columns);
     writer.Add(*std::move(columns));
   }
   return writer.Finish();
+}
+
+void NewRows::ExpectPartialRows(const std::shared_ptr<arrow::Schema>& schema) {
+  may_be_partial_ = true;
+  if (!target_->awaits_schema()) return;
+  target_ = target_->With(FirstSchema(*target_, *schema));
+  first_schema_ = schema;
 }
 
 void NewRows::Write(const Source& source) {
   const bool is_first = target_->awaits_schema();
   const TableStatePtr state =
       is_first ? target_->With(FirstSchema(*target_, *source->schema())) : target_;
-  std::ranges::move(WriteRuns(*state, source), std::back_inserter(runs_));
+  std::vector<Run> runs = WriteRuns(*state, source);
+  WarnOfExpiredRows(*state, FilesOf(runs));
+  std::ranges::move(runs, std::back_inserter(runs_));
   if (is_first) first_schema_ = source->schema();
   target_ = state;
 }
@@ -115,20 +128,31 @@ Changes NewRows::Prepare() {
                               std::make_shared<BoundFilter>(std::nullopt, target_->schema())));
   }
   if (!base.awaits_schema()) first_schema_ = nullptr;
+  // The rows in memory have the columns that they were written with.
+  if (now->schema().fields() != target_->schema().fields() && fits) {
+    for (Run& run : runs_) run.newest_rows.clear();
+  }
   target_ = now;
-  changes.added = files();
+  changes.files.added = files();
+  if (std::ranges::none_of(runs_, [](const Run& run) { return run.newest_rows.empty(); })) {
+    changes.newest_rows.emplace();
+    for (const Run& run : runs_) changes.newest_rows->push_back(run.newest_rows);
+  }
   return changes;
 }
 
-void NewRows::CheckUnique(const RemainingFiles& remaining) {
+void NewRows::CheckUnique(const FileChanges& others) {
+  const auto remaining = [&](const Predicate& near) {
+    const TableState& base = transaction_.base();
+    FileVersions versions =
+        VersionsNotIn(PlanFiles(base, base.current_snapshot(), near), others.removed);
+    for (const DataFilePtr& file : others.added) versions.push_back({file});
+    return versions;
+  };
   if (!runs_.empty()) intarsia::CheckUnique(target_, runs_, remaining, transaction_.files());
 }
 
-DataFiles NewRows::files() const {
-  DataFiles files;
-  for (const Run& run : runs_) files.insert(files.end(), run.files.begin(), run.files.end());
-  return files;
-}
+DataFiles NewRows::files() const { return FilesOf(runs_); }
 
 int64_t NewRows::row_count() const {
   int64_t rows = 0;

@@ -18,6 +18,10 @@ class NewRows {
         first_base_(transaction.shared_base()),
         target_(first_base_) {}
 
+  // For an upsert, whose source may leave out any optional column. If the table has no schema, it
+  // is to take `schema`, which the rows have lost by the time they are written.
+  void ExpectPartialRows(const std::shared_ptr<arrow::Schema>& schema);
+
   // These add nothing if they throw. The first source of a table without a schema gives it one.
   void Write(const Source& source);
   void AddExistingFile(const std::string& path);
@@ -25,8 +29,8 @@ class NewRows {
   // The changes that add the rows to the transaction's present base. If a rival changed the schema
   // so that the files no longer fit, they are converted by name and written again.
   Changes Prepare();
-  // Call after Prepare.
-  void CheckUnique(const RemainingFiles& remaining);
+  // Call after Prepare. `others` is what the same commit does to the table's files.
+  void CheckUnique(const FileChanges& others = {});
 
   // The table with the schema that the rows have.
   const TableState& target() const { return *target_; }
@@ -38,6 +42,7 @@ class NewRows {
 
   Transaction& transaction_;
   AppendOptions options_;
+  bool may_be_partial_ = false;
   TableStatePtr first_base_;
   TableStatePtr target_;
   std::shared_ptr<arrow::Schema> first_schema_;  // If these rows are to give the table its schema.

@@ -16,20 +16,10 @@ int64_t CommitOverwrite(Transaction& transaction, NewRows& rows,
   transaction.Commit([&]() -> std::optional<Changes> {
     const TableState& base = transaction.base();
     Changes changes = rows.Prepare();
-    const size_t new_files = changes.added.size();
-    if (!base.awaits_schema()) removal.Prepare(make_test(), changes);
-    rows.CheckUnique([&](const Predicate& near) {
-      std::set<std::string> removed;
-      for (const FileVersion& version : changes.removed) removed.insert(version.data->path);
-      FileVersions remaining = PlanFiles(base, base.current_snapshot(), near);
-      std::erase_if(remaining, [&](const FileVersion& version) {
-        return removed.contains(version.data->path);
-      });
-      for (size_t i = new_files; i < changes.added.size(); ++i)
-        remaining.push_back({changes.added[i]});
-      return remaining;
-    });
-    const bool changes_rows = !changes.added.empty() || !changes.removed.empty();
+    const FileChanges removed = base.awaits_schema() ? FileChanges() : removal.Prepare(make_test());
+    rows.CheckUnique(removed);
+    changes.files.Add(removed);
+    const bool changes_rows = !changes.files.empty();
     if (!changes_rows && changes.updates.empty()) return std::nullopt;
     changes.operation = changes_rows ? "overwrite" : "";
     changes.summary = summary;
@@ -44,7 +34,8 @@ RowTest InPartitionsOf(const TableState& state, const DataFiles& files) {
   const auto partitions = std::make_shared<std::set<std::string>>();
   for (const DataFilePtr& file : files) partitions->insert(IdentityOf(file->partition));
   return {{},
-          [&spec, partitions](const DataFile& file) {
+          [&spec, partitions](const FileVersion& version) {
+            const DataFile& file = *version.data;
             return file.spec_id == spec.id
                        ? std::optional(partitions->contains(IdentityOf(file.partition)))
                        : std::nullopt;

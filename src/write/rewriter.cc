@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <mutex>
 #include "base/parallel.h"
 #include "base/settings.h"
 #include "iceberg/arrow_types.h"
@@ -17,17 +18,15 @@ class EditedGroup {
   EditedGroup(const FileReader& reader, size_t group, const FileEdits& edits)
       : reader_(reader), group_(group), rows_(reader.group(group).rows), edits_(edits) {
     if (edits.cells) cells_ = edits.cells(group);
-    RowIndices gone;
-    std::ranges::set_union(reader.DeletedRows(group),
-                           edits.dropped ? edits.dropped(group) : RowIndices(),
-                           std::back_inserter(gone));
+    const RowIndices gone =
+        UnionOf(reader.DeletedRows(group), edits.dropped ? edits.dropped(group) : RowIndices());
     if (!gone.empty()) kept_ = RowsExcept(rows_, gone);
   }
 
   GroupChange::Kind kind() const {
     using Kind = GroupChange::Kind;
     if (kept_) return kept_->empty() ? Kind::kAllRowsDropped : Kind::kSomeRowsDropped;
-    return cells_ ? Kind::kCells : Kind::kNone;
+    return cells_ || reader_.patches().Touches(group_) ? Kind::kCells : Kind::kNone;
   }
 
   ArrayPtr Column(const Field& field) const {
@@ -35,29 +34,30 @@ class EditedGroup {
     return kept_ ? TakeRows(values, *kept_) : values;
   }
 
+  Arrays Columns(const Fields& fields) const {
+    Arrays columns(fields.size());
+    ParallelFor(fields.size(), [&](size_t i) { columns[i] = Column(fields[i]); });
+    return columns;
+  }
+
  private:
   ArrayPtr WholeColumn(const Field& field) const {
     if (field.id == edits_.derived_field_id) return edits_.derived(group_);
-    if (!cells_) return reader_.Column(group_, field);
     // Null makes a changed row inherit the sequence number of this commit.
     if (field.id == LastUpdatedSequenceField().id) {
-      return Overlay(field, NullArray(arrow::int64(), std::ssize(cells_->rows)));
+      const RowIndices rows =
+          UnionOf(cells_ ? cells_->rows : RowIndices(), reader_.patches().Rows(group_));
+      return With(field, {rows, NullArray(arrow::int64(), std::ssize(rows))});
     }
     const auto assigned = std::ranges::find(edits_.assigned, field.id, &Field::id);
-    if (assigned == edits_.assigned.end()) return reader_.Column(group_, field);
-    return Overlay(field, cells_->values[assigned - edits_.assigned.begin()]);
+    if (!cells_ || assigned == edits_.assigned.end()) return reader_.Column(group_, field);
+    return With(field, {cells_->rows, cells_->values[assigned - edits_.assigned.begin()]});
   }
 
   // When every row is assigned, the old column is not even read.
-  ArrayPtr Overlay(const Field& field, const ArrayPtr& values) const {
-    const RowIndices& rows = cells_->rows;
-    const bool covers_all = std::ssize(rows) == rows_;
-    if (covers_all && std::ranges::is_sorted(rows)) return values;
-    RowIndices picks = RowsExcept(rows_);
-    const auto first = static_cast<uint32_t>(covers_all ? 0 : rows_);
-    for (uint32_t i = 0; i < rows.size(); ++i) picks[rows[i]] = first + i;
-    return TakeRows(
-        covers_all ? values : ConcatenateArrays({reader_.Column(group_, field), values}), picks);
+  ArrayPtr With(const Field& field, Layer layer) const {
+    if (std::ssize(layer.rows) == rows_) return layer.values;
+    return Overlay(reader_.Column(group_, field), {std::move(layer)});
   }
 
   const FileReader& reader_;
@@ -73,17 +73,24 @@ Fields LineageFields(const DataFile& file) {
   return file.first_row_id ? Fields{RowIdField(), LastUpdatedSequenceField()} : Fields();
 }
 
-bool AssignsSource(const Schema& schema, const FileEdits& edits, int source_id) {
+// The ids of the columns that are assigned or patched.
+std::set<int> ChangedColumns(const Schema& schema, const FileReader& reader,
+                             const FileEdits& edits) {
+  std::set<int> ids;
+  for (const Field& field : edits.assigned) ids.insert(field.id);
+  for (const Field& field : reader.patches().Columns(schema)) ids.insert(field.id);
+  return ids;
+}
+
+bool ChangesSource(const Schema& schema, const std::set<int>& changed, int source_id) {
   const FieldRoute* route = schema.FindRoute(source_id);
-  return route != nullptr &&
-         std::ranges::count(edits.assigned, schema.fields()[route->column].id, &Field::id) > 0;
+  return route != nullptr && changed.contains(schema.fields()[route->column].id);
 }
 
 std::vector<SpliceColumn> PlanColumns(const Schema& schema, const FileReader& reader,
                                       const FileEdits& edits) {
   using Use = SpliceColumn::Use;
-  std::set<int> assigned;
-  for (const Field& field : edits.assigned) assigned.insert(field.id);
+  const std::set<int> assigned = ChangedColumns(schema, reader, edits);
   std::vector<SpliceColumn> columns;
   for (const Field& field : schema.fields()) {
     const auto source = reader.file()->FindColumn(field.id);
@@ -102,18 +109,34 @@ std::vector<SpliceColumn> PlanColumns(const Schema& schema, const FileReader& re
   return columns;
 }
 
-Rewritten SpliceFile(const TableState& state, const FileReader& reader, const FileEdits& edits,
-                     const WriteSettings& settings, StagedFiles& staged) {
+FileChanges SpliceFile(const TableState& state, const FileReader& reader, const FileEdits& edits,
+                       const WriteSettings& settings, StagedFiles& staged) {
   const DataFile& old = *reader.version().data;
-  const SplicePlan plan{
-      PlanColumns(state.schema(), reader, edits),
-      edits.dropped || !reader.version().deletes.empty(),
-      [&](size_t group) {
-        const auto edited = std::make_shared<const EditedGroup>(reader, group, edits);
-        return GroupChange{edited->kind(),
-                           [edited](const Field& field) { return edited->Column(field); }};
-      },
-      old.metrics, settings.encoding};
+  const bool may_drop_rows = edits.dropped || !reader.version().deletes.empty();
+  const auto& summaries = settings.summaries;
+  std::mutex mutex;
+  FilledBuckets filled;
+  const auto change = [&](size_t group) {
+    const auto edited = std::make_shared<const EditedGroup>(reader, group, edits);
+    if (summaries && may_drop_rows) {
+      const FilledBuckets part = summaries->Summarize(edited->Columns(summaries->key()));
+      const std::scoped_lock lock(mutex);
+      filled.Add(part);
+    }
+    return GroupChange{edited->kind(),
+                       [edited](const Field& field) { return edited->Column(field); }};
+  };
+  const auto extras = [&](int64_t rows) {
+    if (!summaries) return FooterExtras();
+    return may_drop_rows ? summaries->Write(filled, rows, old.size_bytes)
+                         : summaries->Carry(*reader.file());
+  };
+  const SplicePlan plan{PlanColumns(state.schema(), reader, edits),
+                        may_drop_rows,
+                        change,
+                        old.metrics,
+                        settings.encoding,
+                        extras};
   auto [path, output] =
       staged.CreateDataFile(state.Spec(old.spec_id).FolderOf(old.partition), ".parquet");
   AssembledFile assembled = Splice(reader.file(), plan, *output);
@@ -122,55 +145,51 @@ Rewritten SpliceFile(const TableState& state, const FileReader& reader, const Fi
 
   DataFile file{.path = path, .spec_id = old.spec_id, .partition = old.partition};
   const SortOrder order = state.metadata().DefaultSortOrder();
+  const std::set<int> changed = ChangedColumns(state.schema(), reader, edits);
   if (old.sort_order_id == order.id &&
       std::ranges::none_of(order.fields, [&](const SortField& field) {
-        return AssignsSource(state.schema(), edits, field.source_id);
+        return ChangesSource(state.schema(), changed, field.source_id);
       })) {
     file.sort_order_id = order.id;
   }
-  Rewritten result{{}, assembled.bytes_copied, assembled.bytes_encoded};
-  result.files.push_back(DescribeFile(std::move(file), std::move(assembled), settings.metrics));
+  FileChanges result{.bytes_copied = assembled.bytes_copied,
+                     .bytes_encoded = assembled.bytes_encoded};
+  result.added.push_back(DescribeFile(std::move(file), std::move(assembled), settings.metrics));
   return result;
 }
 
-Rewritten MoveRows(const TableState& state, const FileReader& reader, const FileEdits& edits,
-                   const WriteSettings& settings, StagedFiles& staged) {
+FileChanges MoveRows(const TableState& state, const FileReader& reader, const FileEdits& edits,
+                     const WriteSettings& settings, StagedFiles& staged) {
   const Fields lineage = LineageFields(*reader.version().data);
-  Fields fields = state.schema().fields();
-  fields.insert(fields.end(), lineage.begin(), lineage.end());
+  const Fields fields = Concatenated(state.schema().fields(), lineage);
   TableWriter writer(state, staged, settings,
                      MemoryLimit() / 4 / static_cast<int64_t>(ThreadCount()), lineage);
   for (size_t group = 0; group < reader.group_count(); ++group) {
-    const EditedGroup edited(reader, group, edits);
-    Arrays columns(fields.size());
-    ParallelFor(fields.size(), [&](size_t i) { columns[i] = edited.Column(fields[i]); });
-    writer.Add(std::move(columns));
+    writer.Add(EditedGroup(reader, group, edits).Columns(fields));
   }
-  Rewritten result;
-  for (const Run& run : writer.Finish())
-    result.files.insert(result.files.end(), run.files.begin(), run.files.end());
-  for (const DataFilePtr& file : result.files) result.bytes_encoded += file->size_bytes;
+  FileChanges result{.added = FilesOf(writer.Finish())};
+  result.bytes_encoded = TotalBytes(result.added);
   return result;
 }
 
 }  // namespace
 
-Rewritten RewriteFile(const TableState& state, const FileReader& reader, const FileEdits& edits,
-                      const WriteSettings& settings, StagedFiles& staged) {
+FileChanges RewriteFile(const TableState& state, const FileReader& reader, const FileEdits& edits,
+                        const WriteSettings& settings, StagedFiles& staged) {
   const auto& partition_fields = state.Spec(reader.version().data->spec_id).fields;
+  const std::set<int> changed = ChangedColumns(state.schema(), reader, edits);
   const bool moves_rows = std::ranges::any_of(partition_fields, [&](const PartitionField& field) {
     return field.transform.kind() != Transform::Kind::kVoid &&
-           AssignsSource(state.schema(), edits, field.source_id);
+           ChangesSource(state.schema(), changed, field.source_id);
   });
-  return (moves_rows ? MoveRows : SpliceFile)(state, reader, edits, settings, staged);
+  FileChanges result = (moves_rows ? MoveRows : SpliceFile)(state, reader, edits, settings, staged);
+  result.removed = {reader.version()};
+  return result;
 }
 
-void RecordRewrite(const FileVersion& version, const Rewritten& rewritten, Changes& changes,
-                   Rewritten& total) {
-  changes.removed.push_back(version);
-  changes.added.insert(changes.added.end(), rewritten.files.begin(), rewritten.files.end());
-  total.bytes_copied += rewritten.bytes_copied;
-  total.bytes_encoded += rewritten.bytes_encoded;
+Arrays RowsToRewrite(const FileReader& reader, size_t group, const Fields& fields) {
+  const FileEdits none;
+  return EditedGroup(reader, group, none).Columns(fields);
 }
 
 }  // namespace intarsia

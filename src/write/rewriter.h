@@ -16,7 +16,7 @@ namespace intarsia {
 // The functions are called from several threads, and may be left empty.
 struct FileEdits {
   Fields assigned;
-  std::function<std::optional<CellEdits>(size_t group)> cells;
+  CellSource cells;
   // Ascending live rows that go.
   std::function<RowIndices(size_t group)> dropped;
   // A column whose every row is computed from the old file, rather than read from it.
@@ -24,19 +24,13 @@ struct FileEdits {
   std::function<ArrayPtr(size_t group)> derived;
 };
 
-struct Rewritten {
-  DataFiles files;  // None if no row stays; several if rows changed their partition.
-  int64_t bytes_copied = 0;
-  int64_t bytes_encoded = 0;
-};
+// Replaces the version with files that have the schema of `state`, hold its patches, and leave out
+// the rows that its deletes name. It splices, unless a partition source changes: there is then a
+// file for each partition.
+FileChanges RewriteFile(const TableState& state, const FileReader& reader, const FileEdits& edits,
+                        const WriteSettings& settings, StagedFiles& staged);
 
-// Splices, unless a partition source is assigned. The new files have the schema of `state`, and
-// leave out the rows that the version's deletes name.
-Rewritten RewriteFile(const TableState& state, const FileReader& reader, const FileEdits& edits,
-                      const WriteSettings& settings, StagedFiles& staged);
-
-// Adds the replacement of a version to a commit, and its bytes to `total`.
-void RecordRewrite(const FileVersion& version, const Rewritten& rewritten, Changes& changes,
-                   Rewritten& total);
+// The live rows of a group, as a file that replaces it must hold them.
+Arrays RowsToRewrite(const FileReader& reader, size_t group, const Fields& fields);
 
 }  // namespace intarsia

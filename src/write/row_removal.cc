@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "base/progress.h"
+#include "write/patcher.h"
 
 namespace intarsia {
 namespace {
@@ -48,23 +49,21 @@ DataFilePtr WritePositionDeletes(const TableState& state, const FileReader& read
 
 RowTest MatchingFilter(const TableState& state, const std::optional<Filter>& filter) {
   const auto bound = std::make_shared<const BoundFilter>(filter, state.schema());
-  return {bound->predicate(),
-          [&state, bound](const DataFile& file) {
-            return bound->predicate().MatchesAll(RangesOf(state, file)) ? std::optional(true)
-                                                                        : std::nullopt;
-          },
-          [bound](const FileReader& reader, size_t group) {
-            if (!bound->predicate().MayMatch(reader.Ranges(group))) return RowIndices();
-            auto rows = reader.Select(group, *bound).rows;
-            return rows ? *std::move(rows) : RowsExcept(reader.group(group).rows);
-          }};
+  return {
+      bound->predicate(),
+      [&state, bound](const FileVersion& file) {
+        return bound->predicate().MatchesAll(RangesOf(state, file)) ? std::optional(true)
+                                                                    : std::nullopt;
+      },
+      [bound](const FileReader& reader, size_t group) { return reader.Matching(group, *bound); }};
 }
 
-RowRemoval::Outcome RowRemoval::Remove(const FileVersion& version, const RowTest& test,
-                                       DeleteLoader& loader, const WriteSettings& settings) const {
-  const std::optional<bool> all_go = test.judge_file(*version.data);
+FileChanges RowRemoval::Remove(const FileVersion& version, const RowTest& test,
+                               DeleteLoader& loader, const WriteSettings& settings) const {
+  const std::optional<bool> all_go = test.judge_file(version);
   if (all_go == false) return {};
-  if (const auto rows = version.LiveRowCount(); all_go && rows) return {*rows, Rewritten()};
+  if (const auto rows = version.LiveRowCount(); all_go && rows)
+    return {.removed = {version}, .rows_removed = *rows};
 
   const FileReader reader(version, loader);
   std::vector<RowIndices> rows(reader.group_count());
@@ -79,40 +78,31 @@ RowRemoval::Outcome RowRemoval::Remove(const FileVersion& version, const RowTest
     }
   });
   if (removed == 0) return {};
-  if (!some_stay) return {removed, Rewritten()};
   const TableState& base = transaction_.base();
-  if (mode_ == DeleteMode::kMergeOnRead) {
-    return {removed, std::nullopt,
-            WritePositionDeletes(base, reader, rows, settings, transaction_.files())};
+  StagedFiles& staged = transaction_.files();
+  FileChanges changes;
+  if (!some_stay) {
+    changes.removed = {version};
+  } else if (mode_ == DeleteMode::kCopyOnWrite) {
+    changes = RewriteFile(base, reader, {.dropped = [&](size_t group) { return rows[group]; }},
+                          settings, staged);
+  } else {
+    changes = TrimPatches(base, reader, rows, settings, staged);
+    changes.added = {WritePositionDeletes(base, reader, rows, settings, staged)};
+    std::ranges::copy_if(version.deletes, std::back_inserter(changes.superseded),
+                         [](const DataFilePtr& file) { return ReferencedFile(*file).has_value(); });
   }
-  const FileEdits edits{.dropped = [&](size_t group) { return rows[group]; }};
-  return {removed, RewriteFile(base, reader, edits, settings, transaction_.files())};
+  changes.rows_removed = removed;
+  return changes;
 }
 
-int64_t RowRemoval::Prepare(const RowTest& test, Changes& changes) {
+FileChanges RowRemoval::Prepare(const RowTest& test) {
   const TableState& base = transaction_.base();
   const FileVersions versions = PlanFiles(base, base.current_snapshot(), test.predicate);
   const WriteSettings settings(base);
   DeleteLoader loader(transaction_.shared_base());
-  Progress progress("Deleting", "files", std::ssize(versions));
-  std::vector<Outcome> outcomes(versions.size());
-  ParallelFor(versions.size(), [&](size_t i) {
-    outcomes[i] =
-        work_.For(base, versions[i], [&] { return Remove(versions[i], test, loader, settings); });
-    progress.Advance(1);
-  });
-  int64_t rows = 0;
-  Rewritten total;
-  for (size_t i = 0; i < versions.size(); ++i) {
-    rows += outcomes[i].rows;
-    if (outcomes[i].replacement)
-      RecordRewrite(versions[i], *outcomes[i].replacement, changes, total);
-    if (!outcomes[i].deletes) continue;
-    changes.added.push_back(outcomes[i].deletes);
-    std::ranges::copy_if(versions[i].deletes, std::back_inserter(changes.superseded),
-                         [](const DataFilePtr& file) { return ReferencedFile(*file).has_value(); });
-  }
-  return rows;
+  return work_.Run(base, versions, "Deleting",
+                   [&](size_t i) { return Remove(versions[i], test, loader, settings); });
 }
 
 }  // namespace intarsia

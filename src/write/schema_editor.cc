@@ -6,6 +6,7 @@
 
 #include "catalog/format_gate.h"
 #include "iceberg/arrow_types.h"
+#include "scan/patch_set.h"
 
 namespace intarsia {
 namespace {
@@ -86,6 +87,12 @@ void SchemaEditor::RefuseIfInLayout(const Field& field, std::string_view verb) c
   }
 }
 
+void SchemaEditor::RefuseIfPatchesNeed(const Field& field, std::string_view verb) const {
+  if (PatchesOf(state_, state_.current_snapshot())->equality_ids.contains(field.id)) {
+    RefuseChange(field.name, verb, "pending patches find their rows by it, until fold()");
+  }
+}
+
 void SchemaEditor::RefusePartitionName(const std::string& name, int field_id) const {
   for (const PartitionField& partition : state_.default_spec().fields) {
     const bool is_its_own =
@@ -132,6 +139,7 @@ void SchemaEditor::Drop(const FieldPath& path) {
   const Place place = FindStructField(path, "dropped");
   RefuseIfKey(*place.field, "dropped");
   RefuseIfInLayout(*place.field, "dropped");
+  RefuseIfPatchesNeed(*place.field, "dropped");
   place.siblings.erase(place.field);
 }
 
@@ -179,6 +187,7 @@ Field SchemaEditor::Replace(const std::string& name, const ArrowType& type) {
   if (ToString(replacement[0].type) == ToString(field.type)) return field;
   RefuseIfKey(field, "retyped");
   RefuseIfInLayout(field, "retyped");
+  RefuseIfPatchesNeed(field, "retyped");
   AssignFieldIds(replacement, last_id_);
   return field = replacement[0];
 }

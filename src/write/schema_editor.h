@@ -41,6 +41,7 @@ class SchemaEditor {
   Type ImportType(const std::string& name, const ArrowType& type) const;
   void RefuseIfKey(const Field& field, std::string_view verb) const;
   void RefuseIfInLayout(const Field& field, std::string_view verb) const;
+  void RefuseIfPatchesNeed(const Field& field, std::string_view verb) const;
   void RefusePartitionName(const std::string& name, int field_id) const;
 
   const TableState& state_;

@@ -44,7 +44,9 @@ SourceReader::SourceReader(Source source, Fields fields, const Rules& rules)
     const auto found = unused.extract(field.name);
     positions_.push_back(found ? found.mapped() : -1);
     const bool has_default = !field.required || !field.write_default.empty();
-    if (!found && !(rules.may_omit_optional && has_default)) missing.push_back(field.name);
+    const bool may_omit =
+        rules.may_omit_optional || (rules.may_omit != nullptr && rules.may_omit->id == field.id);
+    if (!found && !(may_omit && has_default)) missing.push_back(field.name);
   }
   std::vector<std::string> others = schema->field_names();
   std::erase_if(others, [&](const std::string& name) { return !unused.contains(name); });

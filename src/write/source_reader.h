@@ -16,9 +16,10 @@ namespace intarsia {
 class SourceReader {
  public:
   struct Rules {
-    bool may_omit_optional = false;  // They take their write default, or null.
-    bool may_have_others = false;    // They are ignored.
-    std::string expectation;         // A sentence for errors, on what the source should hold.
+    bool may_omit_optional = false;   // They take their write default, or null.
+    bool may_have_others = false;     // They are ignored.
+    std::string expectation;          // A sentence for errors, on what the source should hold.
+    const Field* may_omit = nullptr;  // An optional one, whatever the first rule says.
   };
 
   // Matches by name. Throws SchemaMismatchError, before any row is read, if the columns do not fit.

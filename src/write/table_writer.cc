@@ -1,36 +1,19 @@
 #include "write/table_writer.h"
 
-#include <arrow/compute/api.h>
 #include <arrow/table.h>
 
 #include "base/parallel.h"
-#include "base/status.h"
+#include "base/settings.h"
 #include "keys/buckets.h"
-#include "keys/key_sort.h"
 #include "write/partitioner.h"
+#include "write/row_order.h"
 
 namespace intarsia {
 namespace {
 
 // What sorting and partitioning hold for each row, beside its values.
 constexpr int64_t kSortBytesPerRow = 24;
-
-// The order that rows will be given. A time series is in key order, whatever its metadata says.
-SortOrder OrderToWrite(const TableState& state) {
-  const SortOrder declared = state.metadata().DefaultSortOrder();
-  if (state.key()) {
-    SortOrder by_key;
-    for (const Field& field : state.key()->fields) by_key.fields.push_back({field.id, Transform()});
-    by_key.id = declared.id;
-    if (SortOrderToJson(by_key) != SortOrderToJson(declared)) by_key.id = 0;
-    return by_key;
-  }
-  const bool can_follow = std::ranges::all_of(declared.fields, [&](const SortField& field) {
-    const FieldRoute* route = state.schema().FindRoute(field.source_id);
-    return route != nullptr && field.transform.Accepts(route->field->type);
-  });
-  return can_follow ? declared : SortOrder();
-}
+constexpr size_t kMaxOpenPartitions = 16;
 
 // The order as far as a Parquet footer can state it.
 std::vector<SortedColumn> FooterOrder(const SortOrder& order, const Fields& stored) {
@@ -48,6 +31,12 @@ std::vector<SortedColumn> FooterOrder(const SortOrder& order, const Fields& stor
 }
 
 }  // namespace
+
+DataFiles FilesOf(const std::vector<Run>& runs) {
+  DataFiles files;
+  for (const Run& run : runs) files.insert(files.end(), run.files.begin(), run.files.end());
+  return files;
+}
 
 TableWriter::TableWriter(const TableState& state, StagedFiles& staged,
                          const WriteSettings& settings, int64_t run_bytes,
@@ -67,24 +56,43 @@ void TableWriter::Add(Arrays columns) {
   constexpr int64_t kArrayBytes = 256;
   const int64_t bytes =
       SizeInBytes(columns) + (rows * kSortBytesPerRow) + (std::ssize(columns) * kArrayBytes);
-  if (buffered_bytes_ + bytes > std::min<int64_t>(run_bytes_, int64_t{16} << 30)) WriteRun();
+  if (buffered_bytes_ + bytes > std::min<int64_t>(run_bytes_, int64_t{16} << 30)) {
+    WriteRun(/*continues=*/false);
+  }
   buffered_bytes_ += bytes;
   buffered_.push_back(std::move(columns));
 }
 
 std::vector<Run> TableWriter::Finish() {
-  WriteRun();
+  WriteRun(/*continues=*/false);
   return std::move(runs_);
 }
 
-void TableWriter::WriteRun() {
-  if (buffered_.empty()) return;
-  const Arrays columns = ConcatenateColumns(std::exchange(buffered_, {}));
-  buffered_bytes_ = 0;
+void TableWriter::WriteRun(bool continues) {
   Run run;
-  const auto partitions = SplitByPartition(
-      state_.schema(), state_.default_spec(), [&](size_t i) { return columns[i]; },
-      state_.key() ? SortTimeSeries(columns, run) : SortByOrder(columns));
+  if (!buffered_.empty())
+    WriteRows(ConcatenateColumns(std::exchange(buffered_, {})), continues, run);
+  buffered_bytes_ = 0;
+  if (!continues) {
+    for (auto& [partition, writer] : std::exchange(open_, {}))
+      std::ranges::copy(writer.Finish(), std::back_inserter(run.files));
+  }
+  if (run.files.empty()) return;
+  // They are a shortcut, and must not grow with the source.
+  newest_bytes_ += SizeInBytes(run.newest_rows);
+  if (newest_bytes_ > MemoryLimit() / 16) run.newest_rows.clear();
+  runs_.push_back(std::move(run));
+}
+
+void TableWriter::WriteRows(const Arrays& columns, bool continues, Run& run) {
+  const auto column = [&](size_t i) { return columns[i]; };
+  SortedKeys sorted = SortRows(state_, order_, column, columns[0]->length());
+  run.may_repeat_keys = sorted.repeats_a_bucket || continues || !open_.empty();
+  const int64_t row_bytes = SizeInBytes(columns) / columns[0]->length();
+  if (!sorted.newest.empty() && std::ssize(sorted.newest) * row_bytes <= MemoryLimit() / 64)
+    run.newest_rows = TakeRows(columns, sorted.newest);
+  const auto partitions =
+      SplitByPartition(state_.schema(), state_.default_spec(), column, std::move(sorted.order));
 
   Fields stored_fields;
   Arrays stored;
@@ -94,53 +102,22 @@ void TableWriter::WriteRun() {
     stored.push_back(columns[i]);
   }
   if (stored.empty()) throw SchemaMismatchError("The table has no column that can hold a value.");
+  std::vector<FileWriter*> writers;
+  for (const PartitionRows& part : partitions) {
+    DataFile model{.spec_id = state_.default_spec().id, .partition = part.partition};
+    if (order_.id != 0) model.sort_order_id = order_.id;
+    writers.push_back(&open_
+                           .try_emplace(IdentityOf(part.partition), state_, staged_, settings_,
+                                        stored_fields, model, FooterOrder(order_, stored_fields))
+                           .first->second);
+  }
+  const bool stays_open = continues && open_.size() <= kMaxOpenPartitions;
   std::vector<DataFiles> files(partitions.size());
   ParallelFor(partitions.size(), [&](size_t i) {
-    DataFile model{.spec_id = state_.default_spec().id, .partition = partitions[i].partition};
-    if (order_.id != 0) model.sort_order_id = order_.id;
-    FileWriter writer(state_, staged_, settings_, stored_fields, model,
-                      FooterOrder(order_, stored_fields));
-    writer.Write(stored, partitions[i].rows);
-    files[i] = writer.Finish();
+    writers[i]->Write(stored, partitions[i].rows);
+    if (!stays_open) files[i] = writers[i]->Finish();
   });
   for (const DataFiles& part : files) run.files.insert(run.files.end(), part.begin(), part.end());
-  runs_.push_back(std::move(run));
-}
-
-RowIndices TableWriter::SortTimeSeries(const Arrays& columns, Run& run) const {
-  const TimeSeriesKey& key = *state_.key();
-  const KeyCodec codec(key.fields);
-  Arrays key_columns;
-  for (const Field& field : key.fields)
-    key_columns.push_back(columns[state_.schema().FindRoute(field.id)->column]);
-  SortedKeys sorted = SortByKey(codec, key_columns, Buckets(key.spec, key.fields.back().type));
-  run.may_repeat_keys = sorted.repeats_a_bucket;
-  return std::move(sorted.order);
-}
-
-RowIndices TableWriter::SortByOrder(const Arrays& columns) const {
-  namespace cp = arrow::compute;
-  const int64_t rows = columns.at(0)->length();
-  if (order_.fields.empty()) return RowsExcept(rows);
-  Arrays keys;
-  cp::SortOptions options;
-  const auto add_key = [&](const arrow::Datum& key, bool descending) {
-    options.sort_keys.emplace_back(
-        arrow::FieldRef(static_cast<int>(keys.size())),
-        descending ? cp::SortOrder::Descending : cp::SortOrder::Ascending);
-    keys.push_back(key.make_array());
-  };
-  // Arrow puts NaN beside null; Iceberg puts it above every number.
-  for (const SortField& field : order_.fields) {
-    const ArrayPtr values = TransformSource(state_.schema(), field.source_id, field.transform,
-                                            [&](size_t i) { return columns[i]; });
-    if (values->null_count() > 0) add_key(Unwrap(cp::IsNull(values)), field.nulls_first);
-    if (arrow::is_floating(values->type_id())) add_key(Unwrap(cp::IsNan(values)), field.descending);
-    add_key(values, field.descending);
-  }
-  const ArrayPtr indices = Unwrap(cp::SortIndices(BatchOf(keys, rows), options));
-  const auto order = ValuesOf<uint64_t>(*indices);
-  return {order.begin(), order.end()};
 }
 
 }  // namespace intarsia

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <vector>
 
+#include <map>
+#include <string>
 #include "write/file_writer.h"
 
 namespace intarsia {
@@ -13,7 +15,10 @@ struct Run {
   DataFiles files;
   // False only if no two of its rows share a time-series bucket.
   bool may_repeat_keys = true;
+  Arrays newest_rows;  // Each entity's, of a time series; none if they are too many to hold.
 };
+
+DataFiles FilesOf(const std::vector<Run>& runs);
 
 class TableWriter {
  public:
@@ -22,12 +27,13 @@ class TableWriter {
               int64_t run_bytes, const Fields& extra_fields = {});
 
   void Add(Arrays columns);
+  // Writes the rows so far and leaves their files open. All rows to come must sort after them.
+  void Continue() { WriteRun(/*continues=*/true); }
   std::vector<Run> Finish();
 
  private:
-  void WriteRun();
-  RowIndices SortTimeSeries(const Arrays& columns, Run& run) const;
-  RowIndices SortByOrder(const Arrays& columns) const;
+  void WriteRun(bool continues);
+  void WriteRows(const Arrays& columns, bool continues, Run& run);
 
   const TableState& state_;
   StagedFiles& staged_;
@@ -37,7 +43,9 @@ class TableWriter {
   SortOrder order_;
   std::vector<Arrays> buffered_;
   int64_t buffered_bytes_ = 0;
+  int64_t newest_bytes_ = 0;
   std::vector<Run> runs_;
+  std::map<std::string, FileWriter> open_;  // By partition.
 };
 
 }  // namespace intarsia

@@ -68,6 +68,19 @@ class UniquenessCheck {
     Report(FindClashes(std::move(added), existing));
   }
 
+  void CheckAll() {
+    contested_ = {{INT64_MIN, INT64_MAX}};
+    const JoinResult join = FindClashes(PlanFiles(*state_, state_->current_snapshot()), {});
+    if (join.repeated.count == 0) return;
+    const Values& key = join.repeated.examples.at(0).key;
+    throw DuplicateKeyError(
+        Cat(join.repeated.count, " of the table's rows share their ",
+            key_.spec.index_granularity ? "entity and bucket" : "key", " with another, such as ",
+            codec_.Describe(key), ". A time series holds one row per entity and bucket: ",
+            "delete the repeated rows, or name more entity columns or a finer granularity."),
+        join.repeated.count, codec_.ToBatch(key));
+  }
+
  private:
   Interval SpanOf(const DataFile& file) const {
     const ColumnRange range = RangesOf(*state_, file)(index_.id, index_.type);
@@ -165,5 +178,7 @@ void CheckUnique(const TableStatePtr& state, const std::vector<Run>& runs,
                  const RemainingFiles& remaining, StagedFiles& staged) {
   if (state->key()) UniquenessCheck(state).Check(runs, remaining, staged);
 }
+
+void CheckWholeTableIsUnique(const TableStatePtr& state) { UniquenessCheck(state).CheckAll(); }
 
 }  // namespace intarsia

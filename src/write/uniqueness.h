@@ -17,4 +17,7 @@ using RemainingFiles = std::function<FileVersions(const Predicate&)>;
 void CheckUnique(const TableStatePtr& state, const std::vector<Run>& runs,
                  const RemainingFiles& remaining, StagedFiles& staged);
 
+// The same among all the rows of a time series, for one that we may not have written.
+void CheckWholeTableIsUnique(const TableStatePtr& state);
+
 }  // namespace intarsia

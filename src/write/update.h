@@ -1,4 +1,4 @@
-// Setting columns of existing rows, by key.
+// Setting columns of existing rows, found by key or by a filter.
 #pragma once
 
 #include "catalog/table_state.h"
@@ -7,10 +7,7 @@
 namespace intarsia {
 
 UpdateReport UpdateRows(TableHandle& table, const Source& source, const UpdateOptions& options);
-
-// The named columns. Throws SchemaMismatchError for none, and for a repeated or unknown name;
-// `argument` is how the caller knows the list.
-Fields ColumnsNamed(const Schema& schema, const std::vector<std::string>& names,
-                    std::string_view argument);
+UpdateReport UpdateWhere(TableHandle& table, const Filter& filter, const Constants& values,
+                         UpdateMode mode);
 
 }  // namespace intarsia

@@ -17,6 +17,12 @@ def root(tmp_path):
 
 
 @pytest.fixture
+def name(request):
+    """A table name that no other test uses."""
+    return "".join(letter if letter.isalnum() else "_" for letter in request.node.name)
+
+
+@pytest.fixture
 def series(root):
     """A time-series table at version 2 that holds readings(range(4)) in one file."""
     table = create_series(root)
@@ -50,6 +56,18 @@ def format_version(request):
 @pytest.fixture(params=["copy-on-write", "merge-on-read"])
 def delete_mode(request):
     return request.param
+
+
+@pytest.fixture(params=["rewrite", "patch"])
+def mode(request):
+    return request.param
+
+
+@pytest.fixture
+def small_memory():
+    intarsia.configure(memory_limit="4MiB")
+    yield
+    intarsia.configure(memory_limit=None)
 
 
 @pytest.fixture(scope="session")

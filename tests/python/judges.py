@@ -55,3 +55,7 @@ class Judges:
         assert rows(table.scan(filter=filter)) == wanted
         assert rows(read_with_pyiceberg(table, filter)) == wanted
         assert rows(self.duckdb.read(table, filter)) == wanted
+
+    def see(self, table: intarsia.Table, *expected) -> None:
+        """Checks what PyIceberg and DuckDB read, which with patches pending is not what we do."""
+        assert rows(read_with_pyiceberg(table)) == rows(self.duckdb.read(table)) == rows(*expected)

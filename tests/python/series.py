@@ -59,11 +59,16 @@ def numbered(first: int = 0, **columns) -> pa.Table:
     return data.add_column(0, "id", pa.array(range(first, first + len(data)), pa.int64()))
 
 
-def update(table: intarsia.Table, source: pa.Table, on: list[str] | None = None):
+def update(table: intarsia.Table, source: pa.Table, on: list[str] | None = None, **options):
     """Assigns every column of `source` that is not a key, at the handle's version."""
     keys = on or ["device", "ts", "id"]
     columns = [name for name in source.column_names if name not in keys]
-    return table.update_rows(source, columns=columns, expected_version=table.version(), on=on)
+    options = {"expected_version": table.version()} | options
+    return table.update_rows(source, columns=columns, on=on, **options)
+
+
+def patch(table: intarsia.Table, source: pa.Table, on: list[str] | None = None, **options):
+    return update(table, source, on, mode="patch", **options)
 
 
 def updated(before: pa.Table, source: pa.Table, on: Sequence[str] = ("device", "ts")) -> list[dict]:

@@ -17,12 +17,6 @@ pytestmark = pytest.mark.spark
 LINEAGE = ["id", "_row_id", "_last_updated_sequence_number"]
 
 
-@pytest.fixture
-def name(request):
-    """A table name that no other test uses."""
-    return "".join(letter if letter.isalnum() else "_" for letter in request.node.name)
-
-
 def create_in_spark(spark, name, columns, format_version, partition_by="", **properties):
     properties["format-version"] = format_version
     listed = ", ".join(f"'{key}' = '{value}'" for key, value in properties.items())

@@ -1,0 +1,87 @@
+"""Python's values as Arrow data: the constants of `update_where`, and what a backfill returns."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import pyarrow as pa
+
+from intarsia import _arguments as check
+from intarsia._sources import blaming, open_source
+from intarsia.errors import SchemaMismatchError
+
+
+def constants(values: object, schema: pa.Schema, table_root: str) -> pa.RecordBatch:
+    """One row."""
+    if not isinstance(values, Mapping):
+        check.refuse_type("values", "a mapping of column names to values", values)
+    names = [check.text("A column's name", name) for name in values]
+    arrays = [_array(name, [values[name]], schema, table_root) for name in names]
+    return pa.RecordBatch.from_arrays(arrays, names)
+
+
+def returning_batches(
+    compute: Callable[[pa.RecordBatch], object],
+    names: list[str],
+    schema: pa.Schema,
+    table_root: str,
+) -> Callable[[pa.RecordBatch], pa.RecordBatch]:
+    def call(batch: pa.RecordBatch) -> pa.RecordBatch:
+        with blaming("The function", table_root):
+            result = compute(batch)
+        if len(names) == 1 and _is_column(result):
+            result = {names[0]: result}
+        try:
+            if isinstance(result, Mapping):
+                table = pa.table({k: _array(k, v, schema, table_root) for k, v in result.items()})
+            else:
+                table = open_source(result, table_root).read_all()
+        except (TypeError, pa.ArrowInvalid) as error:
+            message = (
+                f"The function must return Arrow data or a dict with the columns {names}, "
+                f"and its {type(result).__name__} is neither: {error}"
+            )
+            raise SchemaMismatchError(message, table_root=table_root) from error
+        return pa.RecordBatch.from_arrays(
+            [c.combine_chunks() for c in table.columns], table.column_names
+        )
+
+    return call
+
+
+def _is_column(value: object) -> bool:
+    is_frame = isinstance(value, Mapping) or hasattr(value, "columns")
+    return not is_frame and (isinstance(value, list | tuple) or hasattr(value, "__array__"))
+
+
+def _array(name: str, values: Any, schema: pa.Schema, table_root: str) -> Any:
+    """Keeps the values' own type where there is one, so that the engine judges the conversion."""
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return values
+    wanted = schema.field(name).type if name in schema.names else None
+    try:
+        if getattr(values, "ndim", 1) == 2:
+            return pa.FixedSizeListArray.from_arrays(pa.array(values.reshape(-1)), values.shape[1])
+        # Python has no float32, map or UUID of Arrow's, so those take the column's type.
+        is_plain = isinstance(values, list | tuple)
+        if is_plain and wanted is not None and _has_no_python_form(wanted):
+            array = pa.array(values, wanted)
+            if wanted == pa.float32() and _count_infinite(array.to_pylist()) > _count_infinite(
+                values
+            ):
+                raise OverflowError("a value is too large for a float32")
+            return array
+        return pa.array(values)
+    except (pa.ArrowException, OverflowError, TypeError) as error:
+        message = f"The values for the column {name!r} do not fit it: {error}"
+        raise SchemaMismatchError(message, table_root=table_root) from error
+
+
+def _has_no_python_form(type: pa.DataType) -> bool:
+    if type == pa.float32() or pa.types.is_map(type) or isinstance(type, pa.BaseExtensionType):
+        return True
+    return any(_has_no_python_form(type.field(i).type) for i in range(type.num_fields))
+
+
+def _count_infinite(values: Any) -> int:
+    return sum(isinstance(value, float) and math.isinf(value) for value in values)

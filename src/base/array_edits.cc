@@ -1,0 +1,93 @@
+#include "base/array_edits.h"
+
+#include <arrow/compare.h>
+#include <arrow/util/bit_util.h>
+#include <arrow/util/bitmap_ops.h>
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include "base/status.h"
+
+namespace intarsia {
+namespace {
+
+const char* BytesOf(const arrow::Array& array, int64_t width) {
+  return array.data()->GetValues<char>(1, array.offset() * width);
+}
+
+ArrayPtr OverlayFixedWidth(const arrow::Array& base, const std::vector<Layer>& layers) {
+  const int64_t rows = base.length();
+  const int64_t width = base.type()->byte_width();
+  const std::shared_ptr<arrow::Buffer> values = Unwrap(arrow::AllocateBuffer(rows * width));
+  char* out = values->mutable_data_as<char>();
+  std::memcpy(out, BytesOf(base, width), rows * width);
+
+  std::shared_ptr<arrow::Buffer> validity;
+  const auto has_nulls = [](const Layer& layer) { return layer.values->null_count() > 0; };
+  if (base.null_count() > 0) {
+    validity = Unwrap(arrow::internal::CopyBitmap(arrow::default_memory_pool(),
+                                                  base.null_bitmap_data(), base.offset(), rows));
+  } else if (std::ranges::any_of(layers, has_nulls)) {
+    validity = Unwrap(arrow::AllocateBitmap(rows));
+    std::memset(validity->mutable_data(), 0xFF, validity->size());
+  }
+  for (const auto& [targets, source] : layers) {
+    const char* in = BytesOf(*source, width);
+    for (int64_t i = 0; i < std::ssize(targets); ++i) {
+      std::memcpy(out + (targets[i] * width), in + (i * width), width);
+      if (validity)
+        arrow::bit_util::SetBitTo(validity->mutable_data(), targets[i], source->IsValid(i));
+    }
+  }
+  return arrow::MakeArray(arrow::ArrayData::Make(base.type(), rows, {validity, values}));
+}
+
+}  // namespace
+
+ArrayPtr Overlay(const ArrayPtr& base, const std::vector<Layer>& layers) {
+  if (layers.empty() || base->length() == 0) return base;
+  if (base->type()->byte_width() > 0) return OverlayFixedWidth(*base, layers);
+  Arrays parts = {base};
+  RowIndices picks = RowsExcept(base->length());
+  auto next = static_cast<uint32_t>(base->length());
+  for (const auto& [rows, values] : layers) {
+    parts.push_back(values);
+    for (const uint32_t row : rows) picks[row] = next++;
+  }
+  return TakeRows(ConcatenateArrays(parts), picks);
+}
+
+RowIndices DifferingRows(const arrow::Array& a, const arrow::Array& b) {
+  const auto options = arrow::EqualOptions().nans_equal(true).signed_zeros_equal(false);
+  RowIndices rows;
+  if (a.Equals(b, options)) return rows;
+  const int64_t width = a.type()->byte_width();
+  for (uint32_t row = 0; row < a.length(); ++row) {
+    bool same = a.IsNull(row) && b.IsNull(row);
+    if (a.IsValid(row) && b.IsValid(row)) {
+      same = width > 0 && std::memcmp(BytesOf(a, width) + (row * width),
+                                      BytesOf(b, width) + (row * width), width) == 0;
+      // Equal values can have other bytes only if they are not flat, or are NaN.
+      const bool is_nan =
+          (a.type_id() == arrow::Type::DOUBLE && std::isnan(ValuesOf<double>(a)[row])) ||
+          (a.type_id() == arrow::Type::FLOAT && std::isnan(ValuesOf<float>(a)[row]));
+      if (!same && (width <= 0 || is_nan)) same = a.RangeEquals(b, row, row + 1, row, options);
+    }
+    if (!same) rows.push_back(row);
+  }
+  return rows;
+}
+
+RowIndices UnionOf(const RowIndices& a, const RowIndices& b) {
+  RowIndices rows;
+  std::ranges::set_union(a, b, std::back_inserter(rows));
+  return rows;
+}
+
+RowIndices Without(const RowIndices& rows, const RowIndices& excluded) {
+  RowIndices kept;
+  std::ranges::set_difference(rows, excluded, std::back_inserter(kept));
+  return kept;
+}
+
+}  // namespace intarsia

@@ -1,0 +1,18 @@
+// The files under _intarsia/, which no answer depends on.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include "catalog/table_state.h"
+
+namespace intarsia {
+
+inline constexpr const char* kSideFolder = "_intarsia";
+
+std::string SidePath(const TableState& state, std::string_view name);
+
+// The content, or nothing if the file is missing or cannot be read.
+std::optional<std::string> ReadSideFile(const TableState& state, std::string_view name);
+
+}  // namespace intarsia

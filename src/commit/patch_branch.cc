@@ -1,0 +1,73 @@
+#include "commit/patch_branch.h"
+
+#include <unordered_set>
+#include "catalog/format_gate.h"
+#include "catalog/properties.h"
+#include "commit/snapshot_writer.h"
+#include "scan/patch_set.h"
+
+namespace intarsia {
+namespace {
+
+// The commit's changes to patches, as those of a snapshot on their branch.
+FileChanges PatchChanges(const TableState& base, const FileChanges& changes, StagedFiles& files,
+                         std::set<std::string>& written) {
+  const auto pending = PatchesOf(base, base.current_snapshot());
+  FileChanges patches{.added = changes.added_patches, .superseded = pending->outdated};
+  if (pending->empty()) return patches;
+
+  std::unordered_set<std::string> going;
+  for (const DataFilePtr& file : changes.dropped_patches) going.insert(file->path);
+  for (const FileVersion& version : changes.removed) {
+    for (const Patch& patch : pending->Of(*version.data)) going.insert(patch.file->path);
+  }
+  for (const auto& [data_file, list] : pending->by_data_file) {
+    for (const Patch& patch : list) {
+      const bool goes = going.contains(patch.file->path);
+      if (goes && !patch.unstored) patches.superseded.push_back(patch.file);
+      if (goes || !patch.unstored) continue;
+      auto stored = std::make_shared<DataFile>(*patch.file);
+      stored->path = files.WriteDataFile(base.Spec(stored->spec_id).FolderOf(stored->partition),
+                                         kPatchSuffix, std::string_view(*patch.unstored()));
+      written.insert(stored->path);
+      patches.added.push_back(std::move(stored));
+    }
+  }
+  return patches;
+}
+
+}  // namespace
+
+void RecordPatches(const TableState& base, Changes& changes, StagedFiles& files,
+                   std::set<std::string>& written) {
+  const TableMetadata& metadata = base.metadata();
+  const auto branch = metadata.refs.find(kPatchBranch);
+  const auto head_id =
+      branch != metadata.refs.end() ? std::optional(branch->second.snapshot_id) : std::nullopt;
+  const auto state = changes.restored ? changes.restored : base.current_snapshot();
+  auto current = state ? PatchSnapshotOf(metadata, *state) : std::nullopt;
+  // A rollback matches nothing again, since it is the way out when that has become impossible.
+  FileChanges patches =
+      changes.restored ? FileChanges() : PatchChanges(base, changes.files, files, written);
+
+  // The head must hold the current set: another engine's snapshot inherits it once ours expire.
+  const bool head_is_current =
+      current ? current->id == head_id : !HasPatches(metadata.FindSnapshot(head_id));
+  if (!patches.empty() || !head_is_current) {
+    DeclareReaderFeature(metadata, kPatchesFeature, changes.updates);
+    const char* operation = patches.superseded.empty() && head_is_current ? "append" : "overwrite";
+    current = WriteSnapshot(
+        base, {current, head_id},
+        {changes.updates, operation, std::move(patches), {{summary::kHoldsPatches, "true"}}}, files,
+        written);
+    changes.updates.AddSnapshot(*current);
+    // Other engines' expiry is to keep it all; ours knows which snapshots are needed.
+    constexpr int64_t kCenturiesMs = int64_t{1} << 44;
+    changes.updates.SetRef(kPatchBranch, {.snapshot_id = current->id,
+                                          .min_snapshots_to_keep = INT32_MAX,
+                                          .max_ref_age_ms = kCenturiesMs});
+  }
+  if (HasPatches(current)) changes.summary[summary::kPatchSnapshot] = std::to_string(current->id);
+}
+
+}  // namespace intarsia

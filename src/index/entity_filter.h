@@ -1,0 +1,29 @@
+// The entities that a query asks for.
+#pragma once
+
+#include <vector>
+#include "catalog/table_state.h"
+#include "iceberg/predicate.h"
+
+namespace intarsia {
+
+class EntityFilter {
+ public:
+  // With no list, it picks every entity. Throws SchemaMismatchError for a name that is no entity
+  // column, or a value that does not fit.
+  EntityFilter(const TimeSeriesKey& key, const std::optional<std::vector<Constants>>& choices);
+
+  bool Picks(const Values& entity) const;
+  const Predicate& predicate() const { return predicate_; }
+  // The choices that give every entity column; nothing unless that is all of them.
+  std::optional<std::vector<Values>> Named() const;
+
+ private:
+  std::optional<std::vector<Values>> choices_;  // Null where a choice leaves a column open.
+  Predicate predicate_;
+};
+
+// A caller's constant as a value of the column. Text is read as in a filter.
+Value ValueOfConstant(const std::shared_ptr<arrow::Scalar>& constant, const Field& column);
+
+}  // namespace intarsia

@@ -1,0 +1,45 @@
+#include "index/index_file.h"
+
+#include <array>
+#include "catalog/format_gate.h"
+#include "catalog/properties.h"
+#include "keys/byte_dictionary.h"
+
+namespace intarsia {
+namespace {
+
+constexpr std::string_view kSealPrefix = "xxh3:";
+
+std::string SealOf(std::string_view content) {
+  std::string bytes;
+  PutFixed(bytes, __builtin_bswap64(HashBytes(content)));
+  return Cat(kSealPrefix, Hex(bytes));
+}
+
+}  // namespace
+
+const char* ToString(IndexState state) {
+  return std::array{"missing", "damaged", "stale", "current"}.at(static_cast<size_t>(state));
+}
+
+IndexFile ReadIndexFile(const TableState& state, std::string_view name) {
+  auto content = ReadSideFile(state, name);
+  if (!content) return {};
+  const size_t at = content->rfind(kSealPrefix);
+  if (at == std::string::npos) return {std::nullopt, IndexState::kDamaged};
+  const std::string seal = content->substr(at, kBlankSeal.size());
+  content->replace(at, seal.size(), kBlankSeal);
+  return {seal == SealOf(*content) ? std::move(content) : std::nullopt, IndexState::kDamaged};
+}
+
+void WriteIndexFile(const TableState& state, std::string_view name, std::string content) {
+  content.replace(content.rfind(kBlankSeal), kBlankSeal.size(), SealOf(content));
+  state.storage().ReplaceUnsynced(SidePath(state, name), content);
+}
+
+bool KeepsIndexes(const TableState& state) {
+  const auto format = state.metadata().Property(property::kFormatVersion);
+  return format && AccessTo(*format) == Access::kWrite && !state.is_moved() && state.version() > 0;
+}
+
+}  // namespace intarsia

@@ -1,0 +1,121 @@
+#include "index/newest_rows.h"
+
+#include <algorithm>
+#include "base/parallel.h"
+#include "iceberg/arrow_types.h"
+
+namespace intarsia {
+
+Fields WholeRowFields(const TableState& state) { return SupportedFields(state.schema().fields()); }
+
+NewestRows::NewestRows(TableStatePtr state)
+    : state_(std::move(state)),
+      fields_(WholeRowFields(*state_)),
+      codec_(state_->key()->fields),
+      summaries_(KeySummaries::For(state_->key())),
+      deletes_(state_) {}
+
+void NewestRows::Offer(const Arrays& keys, std::optional<RowIndices> rows, Fetch fetch) {
+  if (const auto valid = RowsWithoutNulls(keys, keys.size()))
+    rows = rows ? Without(*rows, Without(*rows, *valid)) : *valid;
+  if (!rows) rows = RowsExcept(keys[0]->length());
+  const EncodedKeys encoded = codec_.Encode(keys);
+  // In a sorted file, only the last of an entity's rows gets past this.
+  RowIndices contenders;
+  for (const uint32_t row : *rows) {
+    if (contenders.empty() ||
+        encoded.prefix->GetView(row) != encoded.prefix->GetView(contenders.back())) {
+      contenders.push_back(row);
+    } else if (encoded.last->Value(row) >= encoded.last->Value(contenders.back())) {
+      contenders.back() = row;
+    }
+  }
+
+  const std::scoped_lock lock(mutex_);
+  for (const uint32_t row : contenders) {
+    const Best offered{encoded.last->Value(row), static_cast<uint32_t>(sources_.size()), row};
+    const uint32_t code = entities_.Insert(encoded.prefix->GetView(row));
+    if (code == best_.size()) best_.push_back(offered);
+    if (offered.index > best_[code].index) best_[code] = offered;
+  }
+  sources_.push_back(std::move(fetch));
+}
+
+bool NewestRows::Reaches(const Arrays& keys) const {
+  const EncodedKeys encoded = codec_.Encode(keys);
+  for (int64_t row = 0; row < encoded.rows(); ++row) {
+    const uint32_t code = entities_.Find(encoded.prefix->GetView(row));
+    if (code == ByteDictionary::kAbsent || best_[code].index < encoded.last->Value(row))
+      return false;
+  }
+  return true;
+}
+
+bool NewestRows::CannotImprove(const FileReader& reader, const Value& newest) const {
+  const Fields& key = codec_.fields();
+  std::vector<Values> columns(key.size());
+  if (IsNull(newest)) return false;
+  if (key.size() == 1) {
+    columns.back() = {newest};
+  } else if (const auto filled = summaries_ ? summaries_->Read(*reader.file()) : std::nullopt) {
+    for (const auto& [entity, runs] : filled->Sorted()) {
+      for (size_t i = 0; i < entity.size(); ++i) columns[i].push_back(entity[i]);
+      columns.back().push_back(newest);
+    }
+  } else {
+    return false;
+  }
+  Arrays keys;
+  for (size_t i = 0; i < key.size(); ++i) keys.push_back(ArrayFromValues(columns[i], key[i].type));
+  return Reaches(keys);
+}
+
+void NewestRows::Search(FileVersions versions) {
+  const Field& index = codec_.fields().back();
+  const auto newest_of = [&](const FileVersion& version) {
+    return RangesOf(*state_, version)(index.id, index.type).upper;
+  };
+  std::ranges::stable_sort(versions, std::greater(), [&](const FileVersion& version) {
+    const Value newest = newest_of(version);
+    return IsNull(newest) ? INT64_MAX : std::get<int64_t>(newest);
+  });
+  for (const FileVersion& version : versions) {
+    CheckInterrupt();
+    const FileReader reader(version, deletes_);
+    if (CannotImprove(reader, newest_of(version))) continue;
+    ParallelFor(reader.group_count(), [&](size_t group) {
+      Offer(reader.Columns(group, codec_.fields()), reader.LiveRows(group),
+            [this, version, group](const RowIndices& rows) {
+              const FileReader again(version, deletes_);
+              Arrays columns(fields_.size());
+              ParallelFor(columns.size(), [&](size_t i) {
+                columns[i] = TakeRows(again.Column(group, fields_[i]), rows);
+              });
+              return columns;
+            });
+    });
+  }
+}
+
+Arrays NewestRows::Finish() const {
+  std::map<uint32_t, RowIndices> winners;
+  for (const Best& best : best_) winners[best.source].push_back(best.row);
+  const std::vector<std::pair<uint32_t, RowIndices>> wanted(winners.begin(), winners.end());
+  std::vector<Arrays> parts(wanted.size());
+  ParallelFor(parts.size(),
+              [&](size_t i) { parts[i] = sources_[wanted[i].first](wanted[i].second); });
+  if (parts.empty()) {
+    Arrays none;
+    for (const Field& field : fields_) none.push_back(NullArray(StoredType(field.type), 0));
+    return none;
+  }
+
+  const Arrays rows = ConcatenateColumns(std::move(parts));
+  Arrays keys;
+  for (const Field& field : codec_.fields())
+    keys.push_back(rows[std::ranges::find(fields_, field.id, &Field::id) - fields_.begin()]);
+  const RowIndices order = SortByKey(codec_, keys, Buckets({}, codec_.fields().back().type)).order;
+  return std::ranges::is_sorted(order) ? rows : TakeRows(rows, order);
+}
+
+}  // namespace intarsia

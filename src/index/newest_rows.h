@@ -1,0 +1,54 @@
+// Finding each entity's newest row.
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <vector>
+#include "keys/byte_dictionary.h"
+#include "keys/key_summary.h"
+#include "scan/file_reader.h"
+
+namespace intarsia {
+
+// The columns that the last values hold: all that can be read.
+Fields WholeRowFields(const TableState& state);
+
+// Compares keys as they are offered, and fetches only the rows that win.
+class NewestRows {
+ public:
+  // Gives the WholeRowFields of some of the offered rows.
+  using Fetch = std::function<Arrays(const RowIndices& rows)>;
+
+  explicit NewestRows(TableStatePtr state);
+
+  // Only `rows` of the keys count, if it is given. Any thread may offer.
+  void Offer(const Arrays& keys, std::optional<RowIndices> rows, Fetch fetch);
+  // Reads keys, newest files first, and skips a file that cannot improve on what is known.
+  void Search(FileVersions versions);
+  // Whether the entity of each of these keys has a row that is at least as new.
+  bool Reaches(const Arrays& keys) const;
+  // In key order.
+  Arrays Finish() const;
+
+ private:
+  struct Best {
+    int64_t index;
+    uint32_t source;
+    uint32_t row;
+  };
+
+  bool CannotImprove(const FileReader& reader, const Value& newest) const;
+
+  TableStatePtr state_;
+  Fields fields_;
+  KeyCodec codec_;
+  std::optional<KeySummaries> summaries_;
+  DeleteLoader deletes_;
+  std::mutex mutex_;
+  ByteDictionary entities_;
+  std::vector<Best> best_;
+  std::vector<Fetch> sources_;
+};
+
+}  // namespace intarsia

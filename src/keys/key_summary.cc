@@ -1,0 +1,102 @@
+#include "keys/key_summary.h"
+
+#include "base/bytes.h"
+#include "keys/byte_dictionary.h"
+
+namespace intarsia {
+namespace {
+
+constexpr const char* kFooterKey = "intarsia.key-summary";
+constexpr size_t kChecksumBytes = 8;
+
+void PutBytes(std::string& out, std::string_view bytes) {
+  PutVarint(out, bytes.size());
+  out += bytes;
+}
+
+// Differences wrap around, so that they fit whatever the numbers are.
+uint64_t Minus(int64_t a, int64_t b) { return static_cast<uint64_t>(a) - static_cast<uint64_t>(b); }
+int64_t Plus(int64_t a, uint64_t b) { return static_cast<int64_t>(static_cast<uint64_t>(a) + b); }
+
+}  // namespace
+
+std::optional<KeySummaries> KeySummaries::For(const std::optional<TimeSeriesKey>& key) {
+  if (!key || key->fields.empty() || !key->spec.index_granularity) return std::nullopt;
+  return KeySummaries(*key);
+}
+
+KeySummaries::KeySummaries(const TimeSeriesKey& key)
+    : codec_(key.fields), buckets_(key.spec, key.fields.back().type) {
+  std::vector<std::string> ids;
+  for (const Field& field : key.fields) ids.push_back(std::to_string(field.id));
+  signature_ = Cat("1;", Join(ids, ","), ";", *key.spec.index_granularity, ";",
+                   key.spec.timezone.value_or(""));
+}
+
+std::string KeySummaries::Header(int64_t rows) const {
+  std::string header;
+  PutBytes(header, signature_);
+  PutVarint(header, rows);
+  return header;
+}
+
+FooterExtras KeySummaries::Write(const FilledBuckets& filled, int64_t rows,
+                                 int64_t size_bytes) const {
+  std::string blob = Header(rows);
+  for (const auto& [entity, runs] : filled.Sorted()) {
+    for (size_t i = 0; i < entity.size(); ++i)
+      PutBytes(blob, EncodeValue(entity[i], key()[i].type));
+    PutVarint(blob, runs.size());
+    for (int64_t previous = 0; const auto [first, last] : runs) {
+      PutZigZag(blob, static_cast<int64_t>(Minus(first, std::exchange(previous, last))));
+      PutVarint(blob, Minus(last, first));
+    }
+  }
+  if (std::ssize(blob) > std::max<int64_t>(4096, size_bytes / 16)) return {};
+  PutFixed(blob, HashBytes(blob));
+  return {.blobs = {{kFooterKey, std::move(blob)}}};
+}
+
+std::optional<std::string> KeySummaries::ValidBlob(const ParquetFile& file) const {
+  auto blob = WhileReading("Parquet file", file.path(), [&] { return file.Blob(kFooterKey); });
+  const std::string header = Header(file.rows());
+  if (!blob || blob->size() < header.size() + kChecksumBytes || !blob->starts_with(header))
+    return std::nullopt;
+  const size_t length = blob->size() - kChecksumBytes;
+  return LoadFixed<uint64_t>(blob->data() + length) == HashBytes({blob->data(), length})
+             ? blob
+             : std::nullopt;
+}
+
+FooterExtras KeySummaries::Carry(const ParquetFile& file) const {
+  auto blob = ValidBlob(file);
+  return blob ? FooterExtras{.blobs = {{kFooterKey, *std::move(blob)}}} : FooterExtras();
+}
+
+std::optional<FilledBuckets> KeySummaries::Read(const ParquetFile& file) const {
+  const auto blob = ValidBlob(file);
+  if (!blob) return std::nullopt;
+  try {
+    ByteReader in(*blob);
+    in.Bytes(Header(file.rows()).size());
+    FilledBuckets filled;
+    while (in.remaining() > kChecksumBytes) {
+      Values entity;
+      for (size_t i = 0; i + 1 < key().size(); ++i) {
+        entity.push_back(DecodeValue(in.Bytes(in.Varint()), key()[i].type));
+        if (IsNull(entity.back())) return std::nullopt;
+      }
+      BucketRuns runs;
+      for (uint64_t count = in.Varint(); count > 0; --count) {
+        const int64_t first = Plus(runs.empty() ? 0 : runs.back().last, in.ZigZag());
+        runs.push_back({first, Plus(first, in.Varint())});
+      }
+      filled.Add(entity, runs);
+    }
+    return filled;
+  } catch (const Malformed&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace intarsia

@@ -1,0 +1,76 @@
+#include "maintain/maintain.h"
+
+#include <arrow/compute/api.h>
+#include "base/status.h"
+#include "catalog/activity.h"
+#include "catalog/properties.h"
+#include "index/head.h"
+#include "index/last_values.h"
+#include "maintain/expire.h"
+#include "maintain/optimize.h"
+#include "maintain/reachable_files.h"
+#include "write/delete.h"
+#include "write/fold.h"
+#include "write/row_age.h"
+
+namespace intarsia {
+namespace {
+
+int64_t ApplyRetention(TableHandle& table) {
+  const TableStatePtr state = table.state();
+  const auto cutoff = RetentionCutoff(*state);
+  if (!cutoff) return 0;
+  namespace cp = arrow::compute;
+  const Field& index = state->key()->fields.back();
+  const auto oldest_kept = Unwrap(ArrayFromValues({*cutoff}, index.type)->GetScalar(0));
+  return DeleteWhere(table, cp::less(cp::field_ref(index.name), cp::literal(oldest_kept)),
+                     DeleteMode::kCopyOnWrite);
+}
+
+std::optional<std::string> ReasonNotToExpire(const TableState& state) {
+  if (KeepSnapshotsUntil(state.metadata())) {
+    return Cat("Snapshots are kept until ",
+               *state.metadata().Property(property::kKeepSnapshotsUntil),
+               ", so that the upgrade can be rolled back.");
+  }
+  try {
+    CheckMayDeleteFiles(state);
+    return std::nullopt;
+  } catch (const UnsupportedError& refusal) {
+    return refusal.what();
+  }
+}
+
+}  // namespace
+
+MaintainReport Maintain(TableHandle& table, const MaintainOptions& options) {
+  const Busy busy(*table.state(), Busy::As::kWriter);
+  // The steps work on a handle of their own, so that a failure before any commit moves nothing.
+  TableHandle newest(table.state()->Newest());
+  MaintainReport report{newest.state()->version()};
+  const auto step = [&](const char* name, bool wanted, const auto& work) {
+    const uint64_t before = newest.state()->version();
+    if (wanted && work()) report.steps.emplace_back(name);
+    if (newest.state()->version() > before) table.Advance(newest.state());
+  };
+  const auto has_committed = [](const auto& done) {
+    return done.committed_version > done.starting_version;
+  };
+
+  step("retention", options.retention,
+       [&] { return (report.rows_deleted = ApplyRetention(newest)) > 0; });
+  step("fold", options.fold, [&] { return has_committed(*(report.fold = Fold(newest))); });
+  step("optimize", options.optimize,
+       [&] { return has_committed(*(report.optimize = Optimize(newest))); });
+  // Before expiry, which may take the snapshot that the index can be brought forward from.
+  step("indexes", options.indexes, [&] { return UpdateLastValues(newest.state()); });
+  step("expiry", options.expiry, [&] {
+    report.note = ReasonNotToExpire(*newest.state());
+    return !report.note && has_committed(*(report.expiry = ExpireSnapshots(newest, {})));
+  });
+  step("head", options.head, [&] { return UpdateHead(*newest.state()); });
+  report.committed_version = newest.state()->version();
+  return report;
+}
+
+}  // namespace intarsia

@@ -1,0 +1,13 @@
+// Rewriting some files as one sorted run, in bounded memory.
+#pragma once
+
+#include "commit/changes.h"
+#include "scan/delete_loader.h"
+#include "write/file_writer.h"
+
+namespace intarsia {
+
+FileChanges MergeFiles(const FileVersions& versions, DeleteLoader& deletes,
+                       const WriteSettings& settings, StagedFiles& staged);
+
+}  // namespace intarsia

@@ -1,0 +1,178 @@
+#include "maintain/verify.h"
+
+#include <arrow/compute/api.h>
+#include <algorithm>
+#include <mutex>
+#include <ranges>
+#include "base/parallel.h"
+#include "base/progress.h"
+#include "base/status.h"
+#include "catalog/activity.h"
+#include "iceberg/arrow_types.h"
+#include "index/head.h"
+#include "index/last_values.h"
+#include "keys/key_summary.h"
+#include "scan/file_reader.h"
+#include "scan/patch_set.h"
+#include "write/uniqueness.h"
+
+namespace intarsia {
+namespace {
+
+[[noreturn]] void Fail(const FileReader& reader, const std::string& problem) {
+  throw CorruptTableError(Cat("The data file ", reader.file()->path(), " ", problem, "."),
+                          reader.file()->path());
+}
+
+// Pruning trusts these ranges, so a value outside one is a row that some query will miss.
+void CheckBounds(const FileReader& reader, const Field& field, const ArrayPtr& values,
+                 const ColumnRange& range) {
+  if (values->null_count() > 0 && (field.required || !range.may_be_null))
+    Fail(reader, Cat("has nulls in '", field.name, "', where it should have none"));
+  const auto extremes = Unwrap(arrow::compute::MinMax(values)).scalar_as<arrow::StructScalar>();
+  for (const auto& scalar : extremes.value) {
+    const Value value = ValueAt(*Unwrap(arrow::MakeArrayFromScalar(*scalar, 1)), 0);
+    if (IsNull(value) || IsNan(value) || range.MayEqual(value)) continue;
+    Fail(reader, Cat("has the value ", QuoteValue(value, field.type), " in '", field.name,
+                     "', outside its recorded bounds"));
+  }
+}
+
+void Decode(const TableState& state, const FileReader& reader, const Fields& fields) {
+  const auto summaries = KeySummaries::For(state.key());
+  const auto summary = summaries ? summaries->Read(*reader.file()) : std::nullopt;
+  FilledBuckets filled;
+  for (size_t group = 0; group < reader.group_count(); ++group) {
+    reader.DeletedRows(group);
+    reader.patches().Rows(group);
+    ParallelFor(fields.size(), [&](size_t i) {
+      const ArrayPtr values = reader.Column(group, fields[i]);
+      const Type& type = fields[i].type;
+      if (!type.is_nested() && type.id != TypeId::kUnknown)
+        CheckBounds(reader, fields[i], values, reader.Ranges(group)(fields[i].id, type));
+    });
+    if (summary) filled.Add(summaries->Summarize(reader.Columns(group, summaries->key())));
+  }
+  const auto same = [](const auto& a, const auto& b) {
+    return IdentityOf(a.first) == IdentityOf(b.first) && a.second == b.second;
+  };
+  if (summary && !std::ranges::equal(summary->Sorted(), filled.Sorted(), same))
+    Fail(reader, "has a key summary that its keys do not bear out");
+}
+
+class Verifier {
+ public:
+  // A new cache, since what matters is what is stored.
+  Verifier(const TableState& held, bool deep)
+      : state_(held.Uncached()),
+        deletes_(state_),
+        report_{.version = held.version(), .deep = deep} {}
+
+  VerifyReport Run() {
+    std::vector<Snapshot> snapshots = state_->metadata().AllSnapshots();
+    std::erase_if(snapshots, HoldsPatches);
+    report_.snapshots = std::ssize(snapshots);
+    Progress progress("Verifying", "snapshots", report_.snapshots);
+    // Newest first, so that a file is read with the latest schema that it was used with.
+    for (const Snapshot& snapshot : std::views::reverse(snapshots)) {
+      Attempt([&] { CheckSnapshot(snapshot); });
+      progress.Advance(1);
+    }
+    const bool is_series = state_->key() && !state_->awaits_schema();
+    if (report_.deep && is_series && problems_.empty())
+      Attempt([&] { CheckWholeTableIsUnique(state_); });
+    if (is_series && problems_.empty()) Attempt([&] { CheckLastValues(); });
+    NoteIfDamaged(kHeadName, HeadState(*state_));
+
+    for (const auto& [message, path] : problems_) report_.problems.push_back({path, message});
+    report_.ok = problems_.empty();
+    return report_;
+  }
+
+ private:
+  void Attempt(const std::function<void()>& check) {
+    try {
+      check();
+    } catch (const Error& error) {
+      const std::scoped_lock lock(mutex_);
+      problems_.emplace(error.what(), error.path());
+    }
+  }
+
+  bool IsNew(const std::string& identity) {
+    const std::scoped_lock lock(mutex_);
+    return seen_.insert(identity).second;
+  }
+
+  void CheckSnapshot(const Snapshot& snapshot) {
+    const auto then =
+        snapshot.schema_id ? state_->metadata().FindSchema(*snapshot.schema_id) : nullptr;
+    const bool is_current = snapshot.id == state_->metadata().current_snapshot_id();
+    const Fields fields =
+        SupportedFields((then && !is_current ? *then : state_->schema()).fields());
+
+    FileVersions versions = PlanFiles(*state_, snapshot);
+    std::erase_if(versions, [&](const FileVersion& version) {
+      return !IsNew("version " + version.Identity());
+    });
+    ParallelFor(versions.size(),
+                [&](size_t i) { Attempt([&] { CheckVersion(versions[i], fields); }); });
+  }
+
+  void CheckVersion(const FileVersion& version, const Fields& fields) {
+    CheckSize(*version.data);
+    for (const DataFilePtr& file : version.deletes) CheckSize(*file);
+    for (const Patch& patch : version.patches) {
+      if (!patch.unstored) CheckSize(*patch.file);
+    }
+    const FileReader reader(version, deletes_);
+    for (size_t patch = 0; patch < version.patches.size(); ++patch) reader.patches().file(patch);
+    if (report_.deep) Decode(*state_, reader, fields);
+  }
+
+  void CheckSize(const DataFile& file) {
+    if (!IsNew(file.path)) return;
+    const auto input = state_->Open("file", file.path);
+    if (input->size() != file.size_bytes) {
+      throw CorruptTableError(Cat("The file ", input->path(), " has ", input->size(),
+                                  " bytes, but its manifest says ", file.size_bytes, "."),
+                              input->path());
+    }
+    const std::scoped_lock lock(mutex_);
+    ++report_.files;
+    report_.rows += file.content == Content::kData && !PatchedFile(file) ? file.record_count : 0;
+    report_.file_size_bytes += file.size_bytes;
+  }
+
+  void CheckLastValues() {
+    NoteIfDamaged(kLastValuesName, LastValuesState(*state_));
+    if (!report_.deep || LastValuesAreRight(state_)) return;
+    const std::string path = SidePath(*state_, kLastValuesName);
+    throw CorruptTableError(
+        Cat("The index ", path,
+            " differs from the data. Delete it; it is rebuilt when it is needed."),
+        path);
+  }
+
+  void NoteIfDamaged(const char* name, IndexState index) {
+    if (index == IndexState::kDamaged)
+      report_.notes.push_back(Cat("The index ", SidePath(*state_, name),
+                                  " is damaged. It is ignored, and maintain() rebuilds it."));
+  }
+
+  TableStatePtr state_;
+  DeleteLoader deletes_;
+  VerifyReport report_;
+  std::mutex mutex_;
+  std::set<std::string> seen_;
+  std::map<std::string, std::string> problems_;  // With their paths.
+};
+
+}  // namespace
+
+VerifyReport Verify(const TableStatePtr& state, bool deep) {
+  const Busy busy(*state, Busy::As::kReader);
+  return Verifier(*state, deep).Run();
+}
+
+}  // namespace intarsia

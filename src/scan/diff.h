@@ -1,0 +1,14 @@
+// The rows that differ between two states of a table.
+#pragma once
+
+#include <arrow/record_batch.h>
+#include "scan/time_travel.h"
+
+namespace intarsia {
+
+// Streams the key, `change`, and the old and new values of the columns that changed. With no key,
+// it throws SchemaMismatchError if rows were both removed and added.
+std::shared_ptr<arrow::RecordBatchReader> Diff(const TableStatePtr& state, const TableView& from,
+                                               const TableView& to, const Fields& key);
+
+}  // namespace intarsia

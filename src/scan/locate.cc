@@ -1,0 +1,66 @@
+#include "scan/locate.h"
+
+#include "base/parallel.h"
+#include "base/progress.h"
+
+namespace intarsia {
+namespace {
+
+// The key join knows a row group as one number.
+int64_t UnitOf(size_t file, size_t group) { return static_cast<int64_t>((file << 32) | group); }
+size_t FileOf(int64_t unit) { return static_cast<size_t>(unit >> 32); }
+
+}  // namespace
+
+Located LocateRows(const KeyCodec& codec, const JoinSource& source, const Candidates& candidates,
+                   DeleteLoader& deletes, const JoinOptions& options) {
+  FileVersions versions;
+  const auto target = [&](const Predicate& bounds, const TargetVisitor& visit) {
+    versions = candidates(bounds);
+    Progress progress("Matching keys", "rows");
+    ForEachGroup(versions, deletes, bounds,
+                 [&](const FileReader& file, size_t index, size_t group) {
+                   TargetKeys keys{UnitOf(index, group), file.Columns(group, codec.fields()),
+                                   file.LiveRows(group)};
+                   if (keys.rows) keys.columns = TakeRows(keys.columns, *keys.rows);
+                   visit(std::move(keys));
+                   progress.Advance(file.group(group).rows);
+                 });
+  };
+  Located located{JoinKeys(codec, source, target, options)};
+  std::optional<size_t> last;
+  for (const int64_t unit : located.join.matches->Units()) {
+    if (std::exchange(last, FileOf(unit)) == FileOf(unit)) continue;
+    located.files.push_back(
+        {versions[*last], [matches = located.join.matches, file = *last](size_t group) {
+           return matches->Take(UnitOf(file, group));
+         }});
+  }
+  return located;
+}
+
+JoinSource GroupByGroup(
+    FileVersions versions, DeleteLoader& deletes,
+    std::function<std::optional<Arrays>(const FileReader&, size_t file, size_t group)> read) {
+  return [&deletes, versions = std::move(versions), read = std::move(read),
+          reader = std::shared_ptr<const FileReader>(), file = size_t{0},
+          group = size_t{0}]() mutable -> std::optional<Arrays> {
+    for (; file < versions.size(); ++file, group = 0, reader = nullptr) {
+      if (!reader) reader = std::make_shared<const FileReader>(versions[file], deletes);
+      while (group < reader->group_count()) {
+        CheckInterrupt();
+        auto columns = read(*reader, file, group++);
+        if (columns && columns->at(0)->length() > 0) return columns;
+      }
+    }
+    return std::nullopt;
+  };
+}
+
+FileVersions VersionsOf(const std::vector<FileCells>& files) {
+  FileVersions versions;
+  for (const FileCells& file : files) versions.push_back(file.version);
+  return versions;
+}
+
+}  // namespace intarsia

@@ -1,0 +1,36 @@
+// Finding a table's rows by key.
+#pragma once
+
+#include <functional>
+#include <vector>
+#include "keys/key_join.h"
+#include "scan/file_reader.h"
+
+namespace intarsia {
+
+// New values for rows of one file version.
+struct FileCells {
+  FileVersion version;
+  CellSource cells;
+};
+
+struct Located {
+  JoinResult join;
+  std::vector<FileCells> files;  // Those in which a row matched.
+};
+
+// The versions to look in, of those that may hold a key within the bounds.
+using Candidates = std::function<FileVersions(const Predicate& bounds)>;
+
+// Joins the source with the live rows of the candidates, of which it reads only the key columns.
+Located LocateRows(const KeyCodec& codec, const JoinSource& source, const Candidates& candidates,
+                   DeleteLoader& deletes, const JoinOptions& options = {});
+
+// A source that gives, for each row group of the versions in turn, what `read` makes of it.
+JoinSource GroupByGroup(
+    FileVersions versions, DeleteLoader& deletes,
+    std::function<std::optional<Arrays>(const FileReader&, size_t file, size_t group)> read);
+
+FileVersions VersionsOf(const std::vector<FileCells>& files);
+
+}  // namespace intarsia

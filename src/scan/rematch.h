@@ -1,0 +1,12 @@
+// Finding patched rows again after another engine has moved or deleted them.
+#pragma once
+
+#include "scan/patch_set.h"
+
+namespace intarsia {
+
+// Replaces each patch that names a row which is not live in `snapshot`. Such a row is looked for by
+// its equality columns, in the files added since; if it is not there, it was deleted.
+void Rematch(const TableState& state, const Snapshot& snapshot, PatchSet& set);
+
+}  // namespace intarsia

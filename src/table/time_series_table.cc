@@ -1,0 +1,48 @@
+#include "base/entry.h"
+#include "catalog/folder_catalog.h"
+#include "index/coverage.h"
+#include "index/last_values.h"
+#include "intarsia/table.h"
+#include "storage/paths.h"
+#include "write/create.h"
+
+namespace intarsia {
+
+TimeSeriesTable TimeSeriesTable::Create(const std::string& table_root,
+                                        const TimeSeriesOptions& options,
+                                        std::shared_ptr<Storage> storage) {
+  const std::string root = AbsolutePath(table_root);
+  return OnTable(root, [&] {
+    const auto catalog = std::make_shared<FolderCatalog>(std::move(storage));
+    return TimeSeriesTable(Table(catalog, catalog->Create(NewTimeSeries(root, options))));
+  });
+}
+
+TimeSeriesTable TimeSeriesTable::Open(const std::string& table_root,
+                                      std::shared_ptr<Storage> storage) {
+  return TimeSeriesTable(Table::Open(table_root, std::move(storage)));
+}
+
+TimeSeriesTable::TimeSeriesTable(Table table) : Table(std::move(table)) {
+  OnTable(root(), [&] { handle_->state()->RequireKey(); });
+}
+
+std::shared_ptr<arrow::Table> TimeSeriesTable::Latest(const LatestOptions& options) const {
+  return OnTable(root(), [&] { return intarsia::Latest(handle_->state(), options); });
+}
+
+std::shared_ptr<arrow::Table> TimeSeriesTable::Coverage(const CoverageOptions& options) const {
+  return OnTable(root(), [&] { return intarsia::Coverage(handle_->state(), options); });
+}
+
+std::shared_ptr<arrow::Table> TimeSeriesTable::Gaps(const CoverageOptions& options) const {
+  return OnTable(root(), [&] { return intarsia::Gaps(handle_->state(), options); });
+}
+
+std::shared_ptr<arrow::Table> TimeSeriesTable::LastFullWindow(
+    const std::string& length, const CoverageOptions& options) const {
+  return OnTable(root(),
+                 [&] { return intarsia::LastFullWindow(handle_->state(), length, options); });
+}
+
+}  // namespace intarsia

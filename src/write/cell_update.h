@@ -1,0 +1,46 @@
+// Storing new values for cells, by rewriting or by patching, in one commit.
+#pragma once
+
+#include <functional>
+#include "commit/file_work.h"
+#include "commit/transaction.h"
+#include "intarsia/reports.h"
+#include "scan/locate.h"
+
+namespace intarsia {
+
+// What an update does to one version of the table.
+struct CellPlan {
+  MetadataUpdates updates;  // They add the assigned columns that are new.
+  Fields assigned;
+  FileVersions versions;
+  // The cells of versions[i]; an empty function if it has none. Called from several threads.
+  std::function<CellSource(size_t i, const FileReader&)> cells;
+};
+
+CellPlan PlanOf(Fields assigned, std::vector<FileCells> files);
+
+class CellUpdate {
+ public:
+  // `unique` are columns that are known to tell the addressed rows apart, if any are.
+  CellUpdate(Transaction& transaction, UpdateMode mode, Fields unique = {})
+      : transaction_(transaction), mode_(mode), unique_(std::move(unique)) {}
+
+  // Throws SchemaMismatchError if the columns cannot be assigned this way. Commit checks too; this
+  // is for doing so before long work.
+  void Check(const TableState& state, const Fields& assigned) const;
+
+  // `plan` is asked again for each new base, and gives a version that it gave before the same
+  // cells.
+  UpdateReport Commit(const std::function<CellPlan()>& plan);
+
+ private:
+  FileChanges Write(const CellPlan& plan);
+
+  Transaction& transaction_;
+  UpdateMode mode_;
+  Fields unique_;
+  FileWork work_;
+};
+
+}  // namespace intarsia

@@ -1,0 +1,102 @@
+#include "write/computed_cells.h"
+
+#include <arrow/io/memory.h>
+#include <arrow/ipc/api.h>
+#include "base/settings.h"
+#include "base/status.h"
+#include "catalog/side_files.h"
+#include "keys/byte_dictionary.h"
+
+namespace intarsia {
+namespace {
+
+constexpr int kMaxIpcDepth = 256;
+
+std::string Checksum(const std::string& key, std::string_view bytes) {
+  std::string sum;
+  PutFixed(sum, HashBytes(key));
+  PutFixed(sum, HashBytes(bytes));
+  return sum;
+}
+
+// An Arrow stream of one batch, and a checksum.
+std::string EncodeRecord(const std::string& key, const Arrays& columns) {
+  auto options = arrow::ipc::IpcWriteOptions::Defaults();
+  options.allow_64bit = true;
+  options.use_threads = false;
+  options.max_recursion_depth = kMaxIpcDepth;
+  const auto sink = Unwrap(arrow::io::BufferOutputStream::Create());
+  Check(arrow::ipc::WriteRecordBatchStream({BatchOf(columns, columns[0]->length())}, options,
+                                           sink.get()));
+  const std::string bytes = Unwrap(sink->Finish())->ToString();
+  return bytes + Checksum(key, bytes);
+}
+
+}  // namespace
+
+ComputedCells::ComputedCells(TableStatePtr state, std::optional<std::string> resume)
+    : state_(std::move(state)), resume_(std::move(resume)) {
+  if (resume_ && (resume_->empty() || resume_->size() > 200 || resume_->starts_with('.') ||
+                  resume_->find_first_of(std::string_view("/\\\0", 3)) != std::string::npos)) {
+    throw InputError("resume must be a name of up to 200 bytes, with no slash and no leading dot.");
+  }
+}
+
+std::string ComputedCells::RecordName(const std::string& key) const {
+  return Cat("resume/", *resume_, "/", Hex(Checksum(key, "").substr(0, 8)), ".arrow");
+}
+
+std::optional<Arrays> ComputedCells::ReadRecord(const std::string& key) const {
+  auto bytes = ReadSideFile(*state_, RecordName(key));
+  if (!bytes || bytes->size() < 16) return std::nullopt;
+  const std::string sum = bytes->substr(bytes->size() - 16);
+  bytes->resize(bytes->size() - 16);
+  if (sum != Checksum(key, *bytes)) return std::nullopt;
+  auto options = arrow::ipc::IpcReadOptions::Defaults();
+  options.use_threads = false;
+  options.max_recursion_depth = kMaxIpcDepth;
+  const auto input =
+      std::make_shared<arrow::io::BufferReader>(arrow::Buffer::FromString(*std::move(bytes)));
+  return Unwrap(Unwrap(arrow::ipc::RecordBatchStreamReader::Open(input, options))->Next())
+      ->columns();
+}
+
+bool ComputedCells::Has(const std::string& key) {
+  if (!known_.contains(key) && resume_ && ReadRecord(key)) known_[key] = 0;
+  return known_.contains(key);
+}
+
+void ComputedCells::Put(const std::string& key, const CellEdits& cells) {
+  Arrays columns = cells.values;
+  columns.push_back(ArrayOf(cells.rows));
+  if (resume_)
+    state_->storage().Replace(SidePath(*state_, RecordName(key)), EncodeRecord(key, columns));
+  known_[key] = resume_ ? 0 : spool_.Add(std::move(columns));
+}
+
+CellEdits ComputedCells::Get(const std::string& key) const {
+  const auto columns = resume_ ? ReadRecord(key) : spool_.Read(known_.at(key));
+  if (!columns) {
+    const std::string path = SidePath(*state_, RecordName(key));
+    throw StorageError(
+        Cat("The resume record ", path,
+            " was removed or damaged meanwhile. Nothing was changed. Run the backfill again."),
+        path);
+  }
+  const auto rows = ValuesOf<uint32_t>(*columns->back());
+  return {{rows.begin(), rows.end()}, {columns->begin(), columns->end() - 1}};
+}
+
+void ComputedCells::Clear() const {
+  if (!resume_) return;
+  const std::string folder = SidePath(*state_, "resume/" + *resume_);
+  try {
+    for (const std::string& name : state_->storage().List(folder))
+      state_->storage().Delete(Cat(folder, "/", name));
+    state_->storage().Delete(folder);
+  } catch (const StorageError& cause) {
+    Warn(Cat("The backfill is committed, but its resume records were left behind. ", cause.what()));
+  }
+}
+
+}  // namespace intarsia
