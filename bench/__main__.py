@@ -8,7 +8,7 @@ from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bench import engines, floor, jobs, planning
+from bench import ageing, engines, features, floor, jobs, planning, queries
 from bench.measure import Measurement, measure
 from bench.results import Results
 from bench.workloads import WORKLOADS
@@ -20,9 +20,13 @@ Outcomes = Iterator[tuple[str, str, str, Measurement]]
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m bench", description=__doc__)
     for flag, choices in {
-        "--tables": [*WORKLOADS, planning.TABLE],
-        "--jobs": [*jobs.JOBS, planning.JOB],
-        "--engines": list(dict.fromkeys([*engines.MODULES, floor.NAME, *planning.ENGINES])),
+        "--tables": [*WORKLOADS, planning.TABLE, features.TABLE, ageing.TABLE],
+        "--jobs": list(
+            dict.fromkeys([*jobs.JOBS, planning.JOB, *queries.JOBS, *features.JOBS, ageing.JOB])
+        ),
+        "--engines": list(
+            dict.fromkeys([*engines.MODULES, floor.NAME, *planning.ENGINES, *queries.ENGINES])
+        ),
     }.items():
         parser.add_argument(flag, nargs="+", choices=choices, default=choices, help="default: all")
     parser.add_argument("--repeat", type=int, default=1, help="runs to take the median of")
@@ -61,13 +65,56 @@ def run_planning(options: argparse.Namespace) -> Outcomes:
             yield planning.TABLE, planning.JOB, engine, measurement
 
 
+def run_queries(options: argparse.Namespace) -> Outcomes:
+    chosen = [engine for engine in queries.ENGINES if engine in options.engines]
+    cases = list(
+        product([job for job in queries.JOBS if job in options.jobs], chosen * options.repeat)
+    )
+    if not (cases and queries.TABLE in options.tables):
+        return
+    with TemporaryDirectory(dir=options.folder) as folder:
+        root = Path(folder)
+        queries.build(root, options.scale)
+        for job, engine in cases:
+            yield (
+                queries.TABLE,
+                job,
+                engine,
+                measure(partial(queries.prepare, job, engine, root), root),
+            )
+
+
+def run_features(options: argparse.Namespace) -> Outcomes:
+    wanted = features.TABLE in options.tables and set(features.JOBS) & set(options.jobs)
+    for _ in range(options.repeat if wanted else 0):
+        with TemporaryDirectory(dir=options.folder) as folder:
+            root = Path(folder)
+            for job in features.JOBS:
+                yield (
+                    features.TABLE,
+                    job,
+                    "intarsia",
+                    measure(partial(features.prepare, job, options.scale, root), root),
+                )
+
+
+def run_ageing(options: argparse.Namespace) -> Outcomes:
+    for _ in range(
+        options.repeat if ageing.TABLE in options.tables and ageing.JOB in options.jobs else 0
+    ):
+        with TemporaryDirectory(dir=options.folder) as folder:
+            for job, measurement in ageing.run(Path(folder), options.scale):
+                yield ageing.TABLE, job, "intarsia", measurement
+
+
 def run(options: argparse.Namespace) -> Outcomes:
     tables = [table for table in WORKLOADS if table in options.tables]
     chosen = [engine for engine in [*engines.MODULES, floor.NAME] if engine in options.engines]
     # Engines take turns, so that a slow spell of the machine does not fall on one alone.
     for table, engine in product(tables, chosen * options.repeat):
         yield from run_table_jobs(table, engine, options)
-    yield from run_planning(options)
+    for suite in (run_planning, run_queries, run_features, run_ageing):
+        yield from suite(options)
 
 
 def main() -> None:

@@ -23,9 +23,9 @@ class Results:
         for (table, job), engines in self._runs.items():
             for engine, runs in engines.items():
                 middle, ratio = _median(runs), _ratio(runs, engines)
-                times = [f"{middle.seconds:.3f}", f"{ratio:.2f}" if ratio else ""]
+                times = [f"{middle.seconds:.4f}", f"{ratio:.2f}" if ratio else ""]
                 sizes = [middle.memory_growth_bytes, middle.written_bytes]
-                lines.append([table, job, engine, *times, *(f"{n / 1e6:,.0f}" for n in sizes)])
+                lines.append([table, job, engine, *times, *(f"{n / 1e6:,.1f}" for n in sizes)])
         grid = "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
         return f"{grid}\n\nMedians. A ratio is the engine's time divided by Intarsia's."
 

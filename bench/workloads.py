@@ -114,3 +114,4 @@ WORKLOADS = {
     "wide": Workload("wide", 500, 64, 4, {VALUE: _rounded, **_columns("feature", 2000, _float32)}),
     "blob": Workload("blob", 64, 1024, 4, {VALUE: _rounded, "image": _blob}),
 }
+FEATURES = Workload("features", 500, 8, 8, {VALUE: _rounded, **_columns("feature", 9997, _float32)})

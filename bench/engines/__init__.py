@@ -7,7 +7,11 @@ from typing import Protocol
 
 import pyarrow as pa
 
-MODULES = {"intarsia": "intarsia_engine", "delta-rs": "delta_engine"}
+MODULES = {
+    "intarsia": "intarsia_engine",
+    "intarsia-patch": "patch_engine",
+    "delta-rs": "delta_engine",
+}
 
 
 class Engine(Protocol):

@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar, Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,6 +12,7 @@ import intarsia
 @dataclass(frozen=True)
 class Engine:
     root: Path
+    mode: ClassVar[Literal["rewrite", "patch"]] = "rewrite"
 
     def load(self, days: Sequence[pa.Table]) -> None:
         table = intarsia.TimeSeriesTable.create(
@@ -32,7 +34,9 @@ class Engine:
 
     def assign(self, source: pa.Table, column: str) -> None:
         table = intarsia.Table.open(self.root)
-        table.update_rows(source, columns=[column], expected_version=table.version())
+        table.update_rows(
+            source, columns=[column], expected_version=table.version(), mode=self.mode
+        )
 
     def read(self, columns: list[str]) -> pa.Table:
         return intarsia.Table.open(self.root).scan(columns).to_arrow()

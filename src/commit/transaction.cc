@@ -66,6 +66,7 @@ void RequirePresent(const TableState& base, const std::set<std::string>& paths) 
   const std::vector<std::string> list(paths.begin(), paths.end());
   ParallelFor(list.size(), [&](size_t i) {
     if (base.storage().Stat(base.Resolve(list[i]))) return;
+    base.Newest();  // Throws the better error if the whole table is gone.
     throw StorageError(
         Cat("The file ", list[i],
             " was deleted before it could be committed, perhaps by a vacuum. Nothing was changed."),

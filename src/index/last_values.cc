@@ -86,7 +86,9 @@ class StoredIndex {
   std::optional<Snapshot> snapshot_;
 };
 
-void Store(const TableState& state, const Arrays& rows) {
+// Returns false for a table with no rows, which needs no index.
+bool Store(const TableState& state, const Arrays& rows) {
+  if (rows[0]->length() == 0) return false;
   Fields fields = WholeRowFields(state);
   Arrays columns;
   for (size_t i = 0; i < fields.size(); ++i) {
@@ -108,6 +110,7 @@ void Store(const TableState& state, const Arrays& rows) {
                               {kVersionKey, std::to_string(state.version())},
                               {"intarsia.checksum", std::string(kBlankSeal)}}});
   WriteIndexFile(state, kLastValuesName, std::move(output.bytes));
+  return true;
 }
 
 // The stored rows that may have lain in one of the files that are gone.
@@ -169,8 +172,7 @@ Arrays CurrentValues(const TableStatePtr& state, const Fields& fields) {
   if (stored.status() == IndexState::kCurrent) return stored.Read(fields);
   const Arrays rows = Rebuild(state, stored);
   try {
-    if (KeepsIndexes(*state) && state->current_snapshot() && !stored.is_ahead())
-      Store(*state, rows);
+    if (KeepsIndexes(*state) && !stored.is_ahead()) Store(*state, rows);
   } catch (const StorageError&) {  // NOLINT(bugprone-empty-catch): a reader may not be allowed to.
   }
   return Select(rows, WholeRowFields(*state), fields);
@@ -185,9 +187,7 @@ bool UpdateLastValues(const TableStatePtr& state) {
       !state->current_snapshot())
     return false;
   const StoredIndex stored(*state);
-  if (stored.status() == IndexState::kCurrent) return false;
-  Store(*state, Rebuild(state, stored));
-  return true;
+  return stored.status() != IndexState::kCurrent && Store(*state, Rebuild(state, stored));
 }
 
 void ExtendLastValues(const TableState& base, const TableStatePtr& now,

@@ -11,7 +11,7 @@ inline constexpr const char* kLastValuesName = "last-values.parquet";
 
 IndexState LastValuesState(const TableState& state);
 
-// Brings the index up to date, and returns false if it was.
+// Brings the index up to date, and returns false if there was nothing to write.
 bool UpdateLastValues(const TableStatePtr& state);
 
 // Derives the index of `now` from that of `base`, if that is current. `appended` holds the newest

@@ -113,8 +113,9 @@ UpgradeReport Upgrade(TableHandle& table, const UpgradeOptions& options) {
     return !was_current || (report.snapshot_before && index < IndexState::kStale);
   };
   const bool optimizes = !was_current && options.compact && NeedsOptimizing(*upgraded);
-  const bool indexes =
-      upgraded->key() && report.snapshot_before && needs(LastValuesState(*upgraded));
+  const bool has_rows =
+      report.snapshot_before && upgraded->current_snapshot()->SummaryNumber("total-records") != 0;
+  const bool indexes = upgraded->key() && has_rows && needs(LastValuesState(*upgraded));
   if (indexes) report.steps.emplace_back("last-values");
   if (optimizes) report.steps.emplace_back("optimize");
   if (needs(HeadState(*upgraded))) report.steps.emplace_back("head");

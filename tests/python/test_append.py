@@ -139,7 +139,7 @@ def test_batch_id_committed_during_the_call_is_a_no_op(series, root):
     assert series.append(stream(readings([4]), rival), batch_id="monday").duplicate
     table = intarsia.Table.open(root)
     assert (table.version(), rows(table)) == (3, rows(readings(range(5))))
-    assert set(root.rglob("*.parquet")) == data_paths(table)
+    assert set(root.glob("data/**/*.parquet")) == data_paths(table)
 
 
 def test_batch_id_of_a_failed_append_stays_free(series):

@@ -35,7 +35,7 @@ def test_loser_of_a_race_for_one_bucket_fails(series, root):
         series.append(stream(readings([4.5]), lambda: rival.append(readings([4]))))
     assert series.version() == 2
     assert rows(intarsia.Table.open(root)) == rows(readings(range(5)))
-    assert set(root.rglob("*.parquet")) == data_paths(rival)
+    assert set(root.glob("data/**/*.parquet")) == data_paths(rival)
 
 
 def test_racing_first_appends_agree_on_the_columns(root):

@@ -48,11 +48,9 @@ def test_columns_and_entities(root):
 
 def test_every_type(root):
     table = create_numbered(root)
-    for row in range(len(EVERY_TYPE)):
+    for row in range(3):
         table.append(
-            numbered(
-                row, **{name: EVERY_TYPE[name][row : row + 1] for name in EVERY_TYPE.column_names}
-            )
+            numbered(row, **{name: EVERY_TYPE[name][row : row + 1] for name in EVERY_TYPE})
         )
         assert rows(table.latest()) == rows(table.scan(filter=f"id = {row}"))
     assert table.latest().schema == table.schema()

@@ -8,7 +8,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from checks import column, counted, refused, rows, unchanged
-from judges import read_with_pyiceberg
 from manifests import by_field_id, current_snapshot, data_paths, read_avro
 from sample_types import EVERY_TYPE
 from series import (
@@ -82,14 +81,14 @@ def test_the_file_and_its_entry_are_as_specified(series):
 
 def test_every_type_can_be_patched_into_a_file_that_lacks_it(root, judges):
     table = create_numbered(root)
-    table.append(numbered(other=list(range(len(EVERY_TYPE) + 1))))
-    table.add_columns(EVERY_TYPE.schema)
-    source = numbered(**dict(zip(EVERY_TYPE.column_names, EVERY_TYPE.columns, strict=True)))
+    table.append(numbered(other=[0, 1, 2, 3]))
+    table.add_columns(pa.table(EVERY_TYPE).schema)
+    source = numbered(**EVERY_TYPE)
     expected = updated(table.scan().to_arrow(), source, on=["id"])
     patch(table, source)
     assert rows(table) == rows(expected)
     table.fold()
-    assert rows(table) == rows(read_with_pyiceberg(table)) == rows(expected)
+    assert rows(table) == rows(judges.duckdb.read(table)) == rows(expected)
 
 
 def test_pruning_and_counts_follow_the_patched_values(series):

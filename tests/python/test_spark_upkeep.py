@@ -68,7 +68,8 @@ def test_no_patch_is_lost_whatever_spark_does(spark, name, format_version, delet
 
     table.append(readings([10], "b"))
     spark.run(
-        f"CALL system.rewrite_data_files(table => 'db.{name}', options => map('rewrite-all', 'true'))"
+        f"""CALL system.rewrite_data_files(
+            table => 'db.{name}', options => map('rewrite-all', 'true'))"""
     )
     clean_up_in_spark(spark, name, table)
     expected = we_see_their_rows_with_our_patches()
@@ -92,11 +93,14 @@ def test_a_rollback_outlives_sparks_expiry(spark, name):
 
 def test_we_upgrade_tidy_and_roll_back_a_table_of_sparks(spark, name, format_version):
     spark.run(
-        f"""CREATE TABLE db.{name} (device string NOT NULL, ts timestamp NOT NULL, v bigint) USING iceberg
-            PARTITIONED BY (days(ts))
-            TBLPROPERTIES ('format-version' = '{format_version}', 'write.delete.mode' = 'merge-on-read')""",
+        f"""CREATE TABLE db.{name} (device string NOT NULL, ts timestamp NOT NULL, v bigint)
+            USING iceberg PARTITIONED BY (days(ts))
+            TBLPROPERTIES ('format-version' = '{format_version}',
+                           'write.delete.mode' = 'merge-on-read')""",
         *(
-            f"INSERT INTO db.{name} SELECT string(id % 2), timestamp_seconds(1704067200 + 3600 * id), id FROM range({first}, {first + 20})"
+            f"""INSERT INTO db.{name}
+                SELECT string(id % 2), timestamp_seconds(1704067200 + 3600 * id), id
+                FROM range({first}, {first + 20})"""
             for first in (20, 0)
         ),
         f"DELETE FROM db.{name} WHERE v = 39",

@@ -95,7 +95,7 @@ def test_any_commit_during_the_call_is_a_conflict(series, root, commit):
         )
     assert (caught.value.expected, caught.value.found, series.version()) == (2, 3, 2)
     assert intarsia.Table.open(root).scan(filter="temp = 7").count() == 0
-    assert set(root.rglob("*.parquet")) == data_paths(rival)
+    assert set(root.glob("data/**/*.parquet")) == data_paths(rival)
 
 
 @pytest.mark.parametrize(

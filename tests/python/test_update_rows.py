@@ -67,7 +67,7 @@ def test_empty_source_commits_nothing(series):
     with unchanged(series):
         report = update(series, keyed([], temp=pa.array([], pa.float64()))).to_dict()
     told = {"starting_version": 2, "committed_version": 2, "no_op": True, "mode": "rewrite"}
-    assert report == dict.fromkeys(report, 0) | told
+    assert report == dict.fromkeys(report, 0) | told | {"note": None}
 
 
 def test_report_counts_only_the_files_that_hold_addressed_rows(series):
@@ -86,6 +86,9 @@ def test_report_counts_only_the_files_that_hold_addressed_rows(series):
         "segments_rewritten": 2,
         "source_file_bytes": sum(path.stat().st_size for path in old),
         "replacement_file_bytes": sum(path.stat().st_size for path in new),
+        "patch_files": 0,
+        "patch_file_bytes": 0,
+        "note": None,
     }
 
 
