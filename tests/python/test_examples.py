@@ -36,9 +36,17 @@ def test_demo_fills_a_column_and_clears_the_impossible_wind(root):
     assert weather["temp_c"] == pc.divide(pc.subtract(weather["temp"], 32), 1.8)
 
 
-def run_manual(page, language, interpreter, folder):
-    """Runs a page's code blocks in order, in a folder that has the examples."""
-    text = (EXAMPLES.parent / "docs" / page).read_text()
+def test_embeddings(root, judges):
+    assert "['pump is leaking oil', 'oil leak at the pump']" in run("embeddings.py", root)
+    table = intarsia.Table.open(root)
+    assert table.scan(filter="embedding IS NOT NULL").count() == 4
+    judges.agree(table, table)
+
+
+def run_manual(pages, language, interpreter, folder):
+    """Runs the pages' code blocks in order, in a folder that has the examples."""
+    pages = [pages] if isinstance(pages, str) else pages
+    text = "".join((EXAMPLES.parent / "docs" / page).read_text() for page in pages)
     code = "\n".join(re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL))
     (folder / "examples").symlink_to(EXAMPLES)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
@@ -52,6 +60,13 @@ def test_python_manual(tmp_path):
         "action",
         "user",
     ]
+
+
+def test_manuals_of_updates_time_series_and_upkeep(tmp_path):
+    pages = ["../README.md", "updates.md", "time-series.md", "upkeep.md", "upgrading.md"]
+    run_manual(pages, "python", [sys.executable, "-c"], tmp_path)
+    table = intarsia.Table.open(tmp_path / "lake/air/weather")
+    assert table.schema().names[-2:] == ["wind_kmh", "rise"] and table.verify(deep=True).ok
 
 
 def test_command_manual(tmp_path):
