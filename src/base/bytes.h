@@ -72,6 +72,7 @@ class ByteReader {
   }
 
   uint64_t Varint() {
+    if (at_ != end_ && (*at_ & 0x80) == 0) return static_cast<uint8_t>(*at_++);
     uint64_t value = 0;
     for (int shift = 0; shift < 64; shift += 7) {
       const auto byte = Fixed<uint8_t>();

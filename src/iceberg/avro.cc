@@ -79,13 +79,6 @@ std::string DecodeBlock(const std::string& codec, std::string_view block) {
 
 }  // namespace
 
-const AvroType& AvroDecoder::Branch(const AvroType& type) {
-  if (type.kind != AvroKind::kUnion) return type;
-  const auto index = static_cast<uint64_t>(in_.ZigZag());
-  if (index >= type.children.size()) throw Malformed("a union has no such branch");
-  return type.children[index];
-}
-
 int64_t AvroDecoder::BlockCount() {
   const int64_t count = in_.ZigZag();
   if (count < 0) in_.ZigZag();  // The block's size in bytes.
@@ -94,21 +87,9 @@ int64_t AvroDecoder::BlockCount() {
   return count < 0 ? -count : count;
 }
 
-int AvroDecoder::Int(const AvroType& type) {
-  const int64_t value = Long(type);
-  if (!std::in_range<int>(value)) throw Malformed("a number is out of range");
-  return static_cast<int>(value);
-}
-
 bool AvroDecoder::Boolean(const AvroType& type) {
   Require(type, AvroKind::kBoolean);
   return in_.Fixed<uint8_t>() != 0;
-}
-
-std::string_view AvroDecoder::Bytes(const AvroType& type) {
-  if (type.kind == AvroKind::kFixed) return in_.Bytes(type.size);
-  Require(type, AvroKind::kBytes);
-  return in_.Bytes(in_.ZigZag());
 }
 
 Value AvroDecoder::Primitive(const AvroType& type, const Type& as) {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include <utility>
 #include "base/bytes.h"
 #include "iceberg/value.h"
 
@@ -58,13 +59,34 @@ class AvroDecoder {
     }
   }
 
+  // Iceberg's maps with integer keys, which are most of a manifest. Calls visit(key, type) for each
+  // value that is not null.
+  template <typename Visit>
+  void IntMap(const AvroType& array, Visit&& visit) {
+    Array(array, [&](const AvroType& pair) {
+      Require(pair, AvroType::Kind::kRecord);
+      if (pair.children.size() != 2) throw Malformed("a map's entries are not pairs");
+      const int key = Int(Branch(pair.children[0]));
+      const AvroType& value = Branch(pair.children[1]);
+      if (value.kind != AvroType::Kind::kNull) visit(key, value);
+    });
+  }
+
   int64_t Long(const AvroType& type) {
     Require(type, AvroType::Kind::kLong);
     return in_.ZigZag();
   }
-  int Int(const AvroType& type);
+  int Int(const AvroType& type) {
+    const int64_t value = Long(type);
+    if (!std::in_range<int>(value)) throw Malformed("a number is out of range");
+    return static_cast<int>(value);
+  }
   bool Boolean(const AvroType& type);
-  std::string_view Bytes(const AvroType& type);
+  std::string_view Bytes(const AvroType& type) {
+    if (type.kind == AvroType::Kind::kFixed) return in_.Bytes(type.size);
+    Require(type, AvroType::Kind::kBytes);
+    return in_.Bytes(in_.ZigZag());
+  }
   // A primitive, as a value of an Iceberg type that may since have been widened.
   Value Primitive(const AvroType& type, const Type& as);
   void Skip(const AvroType& type);
@@ -75,7 +97,12 @@ class AvroDecoder {
   static void Require(const AvroType& type, AvroType::Kind kind) {
     if (type.kind != kind) throw Malformed("a field has the wrong Avro type");
   }
-  const AvroType& Branch(const AvroType& type);
+  const AvroType& Branch(const AvroType& type) {
+    if (type.kind != AvroType::Kind::kUnion) return type;
+    const auto index = static_cast<uint64_t>(in_.ZigZag());
+    if (index >= type.children.size()) throw Malformed("a union has no such branch");
+    return type.children[index];
+  }
   int64_t BlockCount();
 
   ByteReader in_;

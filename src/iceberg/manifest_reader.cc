@@ -12,17 +12,7 @@ class MetricsCollector {
  public:
   template <typename ReadValue>
   void ReadMap(AvroDecoder& in, const AvroType& map, ReadValue&& read_value) {
-    next_ = 0;
-    in.Array(map, [&](const AvroType& pair) {
-      ColumnMetrics* column = nullptr;
-      in.Record(pair, [&](int, const AvroType& type) {
-        if (column == nullptr) {
-          column = &Find(in.Int(type));
-        } else {
-          read_value(*column, type);
-        }
-      });
-    });
+    in.IntMap(map, [&](int field_id, const AvroType& type) { read_value(Find(field_id), type); });
   }
 
   std::vector<ColumnMetrics> Finish() {
@@ -37,21 +27,22 @@ class MetricsCollector {
 
  private:
   ColumnMetrics& Find(int field_id) {
-    // Most writers give each map in the order of the first.
-    if (next_ < columns_.size() && columns_[next_].field_id == field_id) return columns_[next_++];
+    const auto index = static_cast<size_t>(field_id);
+    if (index < kDenseIds && index >= dense_slots_.size()) dense_slots_.resize(2 * (index + 1));
     // Slots are left over from earlier files, so each is checked rather than cleared.
-    size_t& slot = slots_[field_id];
+    size_t& slot = index < kDenseIds ? dense_slots_[index] : other_slots_[field_id];
     if (slot >= columns_.size() || columns_[slot].field_id != field_id) {
       slot = columns_.size();
       columns_.push_back({field_id});
     }
-    next_ = slot + 1;
+
     return columns_[slot];
   }
 
   std::vector<ColumnMetrics> columns_;
-  std::unordered_map<int, size_t> slots_;
-  size_t next_ = 0;
+  static constexpr size_t kDenseIds = 1 << 17;
+  std::vector<size_t> dense_slots_;
+  std::unordered_map<int, size_t> other_slots_;
 };
 
 class EntryReader {

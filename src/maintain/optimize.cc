@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 #include "base/progress.h"
+#include "catalog/properties.h"
 #include "commit/transaction.h"
 #include "maintain/merge.h"
 #include "maintain/merge_plan.h"
@@ -28,6 +29,9 @@ std::vector<FileChanges> RewriteGroups(Transaction& transaction) {
   const TableState& base = transaction.base();
   WriteSettings settings(base);
   settings.suffix = kMergedSuffix;
+  // A query of one entity decodes a row group of every file, and these are the files that last.
+  if (base.key() && base.key()->fields.size() > 1)
+    settings.group_rows = NumberProperty(base.metadata(), property::kRowGroupRows, 1 << 15);
   const auto groups =
       PlanMerges(base, PlanFiles(base, base.current_snapshot()), settings.file_size_bytes);
   int64_t bytes = 0;

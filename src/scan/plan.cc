@@ -16,7 +16,9 @@ DataFiles MatchingFiles(const TableState& state, const std::optional<Snapshot>& 
                         const Predicate& predicate, const PatchSet& patches) {
   const ManifestFiles manifests = state.Manifests(snapshot);
   std::vector<DataFiles> found(manifests.size());
-  ParallelFor(manifests.size(), [&](size_t i) {
+  // From the end, where the largest lie, so that the threads finish together.
+  ParallelFor(manifests.size(), [&](size_t task) {
+    const size_t i = manifests.size() - 1 - task;
     const ManifestFile& manifest = manifests[i];
     const auto ranges = [&](int id, const Type& type) {
       return patches.assigned_ids.contains(id)
