@@ -1,9 +1,11 @@
-// Files as sources.
+// Files as sources. docs/files.md lists the forms that are read.
 #pragma once
 
-#include <arrow/type_fwd.h>
+#include <arrow/record_batch.h>
 
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,22 +13,54 @@
 
 namespace intarsia {
 
-struct ReadFileOptions {
-  // Types for the file's columns, by name. Fields that the file lacks are ignored, so a table's
-  // schema serves for any file that is meant for it.
-  std::shared_ptr<arrow::Schema> schema;
+// How to read 03/04/05. A date that begins with four digits or names its month needs none.
+enum class DateOrder { kDayMonthYear, kMonthDayYear, kYearMonthDay };
+
+// Which instant a local time is in the hour that occurs twice when clocks go back.
+enum class RepeatedHour {
+  kRefuse,
+  kFirst,
+  kSecond,
+  kInOrder,  // The earlier one that is after the row above.
 };
 
-// Streams a local Parquet file, or a UTF-8 file of comma-separated values with a header (of
-// tab-separated ones if it is named .tsv or .tab), gzipped or not.
-//
-// A text file's column with no given type gets the narrowest one that fits all of its values, which
-// takes one more pass over the file. An empty cell is null, and so are NA, N/A and NULL in columns
-// that are not text. Failures, here and from the reader, are InputErrors that name the file.
-Source ReadFile(const std::string& path, const ReadFileOptions& options = {});
+// What is left out is worked out from the files, and refused where they leave it open.
+struct ReadFileOptions {
+  // Types and spellings for the file's columns, by name. Fields that the file lacks are ignored, so
+  // a table's schema serves for any file that is meant for it.
+  std::shared_ptr<arrow::Schema> schema;
+  // Columns that identify a row. They are never null, so NA in them is a name.
+  std::vector<std::string> keys;
 
-// The files one after another, with types that fit them all. They have the same column names, in
-// any order.
-Source ReadFiles(const std::vector<std::string>& paths, const ReadFileOptions& options = {});
+  std::optional<std::string> encoding;  // Any name that iconv knows.
+  std::optional<char> delimiter;
+  bool quotes = true;                  // Whether "..." encloses a cell.
+  std::optional<int64_t> header_line;  // Lines count from 1.
+  std::optional<int64_t> data_line;    // Where the rows begin, if not just below the header.
+  std::vector<std::string> column_names;  // For files that have no header.
+
+  std::vector<std::string> null_values;  // Null in every column, beside the usual words.
+  std::optional<char> decimal;           // '.' or ','
+  std::optional<DateOrder> date_order;
+  std::optional<std::string> timezone;  // Of times that have no offset, as an IANA name.
+  RepeatedHour repeated_hour = RepeatedHour::kRefuse;
+};
+
+// A source that knows its length.
+class FileRows : public arrow::RecordBatchReader {
+ public:
+  virtual int64_t row_count() const = 0;
+};
+
+// Streams a local file of delimited text, JSON Lines or Parquet, gzipped or not.
+//
+// Text is read twice: this call settles the types and what is ambiguous over all of it, and the
+// reader converts. Failures of both are InputErrors that name the file, the line and the way out.
+std::shared_ptr<FileRows> ReadFile(const std::string& path, const ReadFileOptions& options = {});
+
+// The files one after another, with types that fit them all. They have the same columns, in any
+// order; only JSON may leave some out.
+std::shared_ptr<FileRows> ReadFiles(const std::vector<std::string>& paths,
+                                    const ReadFileOptions& options = {});
 
 }  // namespace intarsia

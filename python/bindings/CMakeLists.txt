@@ -7,7 +7,7 @@ endif()
 file(GLOB ARROW_PYTHON_LIBRARY "${PYARROW_DIR}/libarrow_python.so.[0-9][0-9][0-9][0-9]"
      "${PYARROW_DIR}/libarrow_python.[0-9][0-9][0-9][0-9].dylib")
 
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOSTRIP
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOSTRIP files.cc
   builders.cc catalog.cc config.cc errors.cc module.cc reports.cc scan.cc streams.cc table.cc)
 target_link_libraries(_core PRIVATE intarsia ${ARROW_PYTHON_LIBRARY})
 # Nearly all of each file's compile time is the same headers.

@@ -51,6 +51,7 @@ inline nb::object LenientText(std::string_view text) {
 void TranslateErrors();
 void BindConfig(nb::module_& module);
 void BindStreams(nb::module_& module);
+void BindFiles(nb::module_& module);
 void BindScan(nb::module_& module);
 void BindBuilders(nb::module_& module);
 void BindTable(nb::module_& module);

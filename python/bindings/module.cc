@@ -8,6 +8,7 @@ NB_MODULE(_core, module) {
   python::TranslateErrors();
   python::BindConfig(module);
   python::BindStreams(module);
+  python::BindFiles(module);
   python::BindScan(module);
   python::BindBuilders(module);
   python::BindTable(module);

@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "intarsia/errors.h"
-#include "intarsia/read_file.h"
 
 namespace intarsia::python {
 namespace {
@@ -146,14 +145,6 @@ void BindStreams(nb::module_& module) {
       .def("export", &Reader::Export)
       .def("cancel", &Reader::Cancel)
       .def("raise_failure", &Reader::RaiseFailure, WithoutGil());
-
-  module.def(
-      "read_files",
-      [](const std::vector<std::string>& paths,
-         const std::optional<std::shared_ptr<arrow::Schema>>& schema) {
-        return Reader(ReadFiles(paths, {.schema = schema.value_or(nullptr)}));
-      },
-      WithoutGil());
 }
 
 }  // namespace intarsia::python

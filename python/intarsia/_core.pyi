@@ -23,10 +23,36 @@ def counters() -> dict[str, int]: ...
 def library_version() -> str: ...
 def parse_byte_size(text: str, /) -> int: ...
 def parse_duration_micros(text: str, /) -> int: ...
-def read_files(paths: list[str], schema: pa.Schema | None, /) -> Reader: ...
+def read_files(paths: list[str], options: ReadFileOptions, /) -> tuple[Reader, int]: ...
 def read_version_hint(location: str, /) -> int | None: ...
 def find_latest_metadata(location: str, /) -> str: ...
 def read_metadata_file(path: str, /) -> str: ...
+
+class DateOrder(enum.Enum):
+    DMY = 0
+    MDY = 1
+    YMD = 2
+
+class RepeatedHour(enum.Enum):
+    ERROR = 0
+    FIRST = 1
+    SECOND = 2
+    IN_ORDER = 3
+
+class ReadFileOptions:
+    schema: pa.Schema
+    keys: list[str]
+    encoding: str | None
+    delimiter: str | None
+    quotes: bool
+    header_line: int | None
+    data_line: int | None
+    column_names: list[str]
+    null_values: list[str]
+    decimal: str | None
+    date_order: DateOrder | None
+    timezone: str | None
+    repeated_hour: RepeatedHour
 
 class Source:
     def __init__(self, schema: pa.Schema, batches: Iterator[pa.RecordBatch], /) -> None: ...

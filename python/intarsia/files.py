@@ -1,31 +1,97 @@
 """Files as sources."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Literal
 
 import pyarrow as pa
 
 from intarsia import _arguments as check
+from intarsia import _progress
 from intarsia._arguments import Location, SchemaLike
 from intarsia._engine import core
-from intarsia._sources import to_pyarrow
+
+_DATE_ORDERS = {"dmy": core.DateOrder.DMY, "mdy": core.DateOrder.MDY, "ymd": core.DateOrder.YMD}
+_REPEATED_HOURS = {
+    "error": core.RepeatedHour.ERROR,
+    "first": core.RepeatedHour.FIRST,
+    "second": core.RepeatedHour.SECOND,
+    "in-order": core.RepeatedHour.IN_ORDER,
+}
 
 
 def read_file(
-    path: Location | Sequence[Location], *, schema: SchemaLike | None = None
+    path: Location | Sequence[Location],
+    *,
+    schema: SchemaLike | None = None,
+    keys: Sequence[str] = (),
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    quotes: bool = True,
+    header_line: int | None = None,
+    data_line: int | None = None,
+    column_names: Sequence[str] = (),
+    null_values: Sequence[str] = (),
+    decimal: Literal[".", ","] | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    timezone: str | None = None,
+    repeated_hour: Literal["error", "first", "second", "in-order"] = "error",
 ) -> pa.RecordBatchReader:
-    """Streams a Parquet file, or a CSV or TSV file with a header, gzipped or not.
+    """Streams CSV, TSV, JSON Lines or Parquet, gzipped or not, as people and programs save it.
 
-    A text file's column gets the narrowest type that fits all of its values. An empty cell is null,
-    and so are `NA`, `N/A` and `NULL` in columns that are not text.
+    What is left out is worked out from the files. Where they leave it open, as 03/04/2026 does,
+    the error names the line, the value and the argument that settles it.
 
     Args:
-        path: A file, or a list of files with the same column names, to be read as one.
-        schema: Types for the columns, by name. Fields that the file lacks are ignored, so a table's
-            schema serves for any file that is meant for it.
+        path: A file, or a list of files with the same columns, to be read as one.
+        schema: Types and spellings for the columns, by name. Fields that the file lacks are
+            ignored, so a table's schema serves for any file that is meant for it.
+        keys: Columns of names, in which `NA` is one and `1.10` is not `1.1`.
+        encoding: Default: UTF-8, UTF-16, UTF-32 or Windows-1252, as the bytes show.
+        delimiter: Default: a comma, a semicolon, a tab or a bar, as the first lines show.
+        quotes: Whether `"..."` encloses a cell.
+        header_line: The line of the column names, from 1.
+        data_line: The line of the first row, if it is not just below the header.
+        column_names: For files that have no header.
+        null_values: Cells that are null in every column, beside `NA`, `NULL` and the like.
+        decimal: The decimal mark. The other mark separates thousands.
+        date_order: Of dates such as 03/04/2026.
+        timezone: The IANA zone of times that have no offset.
+        repeated_hour: Which instant a local time is when clocks go back. `"in-order"` takes the
+            earlier one that is after the row above.
 
     Raises:
         InputError: The file cannot be read. The reader raises it too.
     """
+    options = core.ReadFileOptions()
+    if schema is not None:
+        options.schema = check.schema("schema", schema)
+    options.keys = check.names("keys", keys)
+    options.encoding = check.optional_text("encoding", encoding)
+    options.delimiter = _character("delimiter", delimiter)
+    options.quotes = check.flag("quotes", quotes)
+    options.header_line = check.optional_integer("header_line", header_line, 1)
+    options.data_line = check.optional_integer("data_line", data_line, 1)
+    options.column_names = check.names("column_names", column_names)
+    options.null_values = check.names("null_values", null_values)
+    options.decimal = None if decimal is None else check.choice("decimal", decimal, [".", ","])
+    if date_order is not None:
+        options.date_order = _DATE_ORDERS[check.choice("date_order", date_order, _DATE_ORDERS)]
+    options.timezone = check.optional_text("timezone", timezone)
+    hour = check.choice("repeated_hour", repeated_hour, _REPEATED_HOURS)
+    options.repeated_hour = _REPEATED_HOURS[hour]
+
     paths = path if isinstance(path, list | tuple) else [path]
-    types = None if schema is None else check.schema("schema", schema)
-    return to_pyarrow(core.read_files([check.location("path", p) for p in paths], types))
+    reader, row_count = core.read_files([check.location("path", p) for p in paths], options)
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        with _progress.display.expecting(row_count):
+            yield from iter(reader.next, None)
+
+    return pa.RecordBatchReader.from_batches(reader.schema(), batches())
+
+
+def _character(name: str, value: object) -> str | None:
+    text = check.optional_text(name, value)
+    if text is not None and (len(text) != 1 or not text.isascii() or text == "\0"):
+        raise ValueError(f"{name} must be one ASCII character, not {text!r}.")
+    return text

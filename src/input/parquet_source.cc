@@ -1,13 +1,15 @@
 // A Parquet file as a source, read by name. Tables read theirs by field id, in parquet/.
-#include <arrow/io/file.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/metadata.h>
 
 #include <algorithm>
 
+#include "base/status.h"
+#include "input/file_bytes.h"
 #include "input/source_file.h"
+#include "input/unreadable.h"
 
-namespace intarsia {
+namespace intarsia::input {
 namespace {
 
 // About 32 MiB of values, however wide the rows are.
@@ -21,34 +23,8 @@ int64_t RowsPerBatch(const parquet::FileMetaData& footer) {
   return std::clamp<int64_t>((int64_t{32} << 20) / row_bytes, 1, 65'536);
 }
 
-class ParquetSource : public SourceFile {
- public:
-  explicit ParquetSource(std::string path) : path_(std::move(path)) {}
-
-  arrow::FieldVector Fields(const TypesByName& given) const override {
-    const auto file = Open();
-    arrow::FieldVector fields = OrUnreadable(file->GetRecordBatchReader())->schema()->fields();
-    for (auto& field : fields) {
-      const auto found = given.find(field->name());
-      if (found != given.end()) field = field->WithType(found->second);
-    }
-    return fields;
-  }
-
-  NextBatch Read(const TypesByName& /*wanted*/) const override {
-    struct OpenFile {
-      std::unique_ptr<parquet::arrow::FileReader> file;
-      std::unique_ptr<arrow::RecordBatchReader> batches;  // Refers to `file`.
-    };
-    const auto open = std::make_shared<OpenFile>(OpenFile{Open(), nullptr});
-    open->batches = OrUnreadable(open->file->GetRecordBatchReader());
-    return [open] { return OrUnreadable(open->batches->Next()); };
-  }
-
-  bool IsText() const override { return false; }
-
- private:
-  std::unique_ptr<parquet::arrow::FileReader> Open() const {
+struct ParquetBatches {
+  explicit ParquetBatches(const std::string& path) {
     parquet::ArrowReaderProperties properties;
     // Buffering ahead would hold the whole file in memory.
     properties.set_pre_buffer(false);
@@ -56,19 +32,35 @@ class ParquetSource : public SourceFile {
     // As nanoseconds, Spark's times beyond the years 1677 to 2262 would wrap around.
     properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
     parquet::arrow::FileReaderBuilder builder;
-    const arrow::Status opened = builder.Open(OrUnreadable(arrow::io::ReadableFile::Open(path_)));
+    const arrow::Status opened = builder.Open(FileBytes(path).Seekable());
     if (!opened.ok()) throw Unreadable(opened.message());
     properties.set_batch_size(RowsPerBatch(*builder.raw_reader()->metadata()));
-    return OrUnreadable(builder.properties(properties)->Build());
+    file = OrUnreadable(builder.properties(properties)->Build());
+    batches = OrUnreadable(file->GetRecordBatchReader());
   }
 
-  std::string path_;
+  std::unique_ptr<parquet::arrow::FileReader> file;
+  std::unique_ptr<arrow::RecordBatchReader> batches;  // Refers to `file`.
 };
 
 }  // namespace
 
-std::unique_ptr<SourceFile> ParquetSourceFile(std::string path) {
-  return std::make_unique<ParquetSource>(std::move(path));
+SourceFile OpenParquetFile(const std::string& path) {
+  const ParquetBatches opened(path);
+  const auto schema = opened.batches->schema();
+  SourceFile file{.path = path, .rows = opened.file->parquet_reader()->metadata()->num_rows()};
+  for (const auto& field : schema->fields()) {
+    file.columns.push_back({.stored = field, .plan = {.name = field->name()}});
+  }
+  file.read = [path, schema](const std::vector<FileColumn>&) -> NextColumns {
+    const auto open = std::make_shared<ParquetBatches>(path);
+    if (!open->batches->schema()->Equals(*schema)) throw Unreadable(kFileChanged);
+    return [open] {
+      const BatchPtr batch = OrUnreadable(open->batches->Next());
+      return batch ? batch->columns() : Arrays();
+    };
+  };
+  return file;
 }
 
-}  // namespace intarsia
+}  // namespace intarsia::input

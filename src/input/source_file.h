@@ -1,55 +1,46 @@
-// A user's file of rows, in any format.
+// A user's file of rows, in any format, after a first look at all of it.
 #pragma once
 
-#include <arrow/result.h>
-#include <arrow/type.h>
-
 #include <functional>
-#include <memory>
-#include <stdexcept>
 #include <string>
-#include <unordered_map>
+#include <vector>
 
 #include "base/arrays.h"
+#include "base/progress.h"
+#include "input/cell_parser.h"
+#include "input/cell_survey.h"
+#include "input/column_names.h"
 
-namespace intarsia {
+namespace intarsia::input {
 
-using TypesByName = std::unordered_map<std::string, ArrowType>;
+enum class FileFormat { kDelimited, kJsonLines, kParquet };
 
-// Returns null at the end.
-using NextBatch = std::function<BatchPtr()>;
-
-// Holds no descriptor between calls, so that thousands of files can wait their turn.
-class SourceFile {
- public:
-  virtual ~SourceFile() = default;
-
-  // The file's columns, with the types that it would have by itself unless they are `given`. A
-  // column with no values may have the null type.
-  virtual arrow::FieldVector Fields(const TypesByName& given) const = 0;
-
-  // Streams the rows. Where the format leaves a choice, a column gets its type in `wanted`.
-  virtual NextBatch Read(const TypesByName& wanted) const = 0;
-
-  // Whether any column can be read as text.
-  virtual bool IsText() const = 0;
+struct FileColumn {
+  std::shared_ptr<arrow::Field> stored;  // In Parquet.
+  CellSurvey survey;                     // In text.
+  ColumnPlan plan;                       // It has only the name until the types are settled.
+  size_t position = 0;                   // In the file.
 };
 
-std::unique_ptr<SourceFile> CsvSourceFile(std::string path, char delimiter, bool gzipped);
-std::unique_ptr<SourceFile> ParquetSourceFile(std::string path);
+// One array for each column; none at the end.
+using NextColumns = std::function<Arrays()>;
 
-// Says what is wrong with a file. Whoever knows the file's name turns it into an InputError.
-class Unreadable : public std::runtime_error {
-  using std::runtime_error::runtime_error;
+// Holds no descriptor, so that thousands of files can wait their turn.
+struct SourceFile {
+  std::string path;
+  FileFormat format = FileFormat::kParquet;
+  char delimiter = 0;
+  int64_t rows = 0;
+  std::vector<FileColumn> columns;
+  // Streams these columns, as their plans say.
+  std::function<NextColumns(const std::vector<FileColumn>&)> read;
 };
 
-template <typename T>
-T OrUnreadable(arrow::Result<T> result) {
-  if (!result.ok()) throw Unreadable(result.status().message());
-  return std::move(result).ValueUnsafe();
-}
+// These and their streams throw Unreadable.
+SourceFile OpenParquetFile(const std::string& path);
+SourceFile SurveyTextFile(const std::string& path, const ReadFileOptions& options,
+                          const ColumnNames& expected, Progress& progress_bytes);
 
-// The narrowest type that holds the values of both, or null if there is none.
-ArrowType CommonType(const ArrowType& a, const ArrowType& b);
+inline constexpr const char* kFileChanged = "It changed while it was being read";
 
-}  // namespace intarsia
+}  // namespace intarsia::input

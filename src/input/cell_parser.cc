@@ -1,0 +1,266 @@
+#include "input/cell_parser.h"
+
+#include <arrow/builder.h>
+#include <arrow/json/from_string.h>
+#include <arrow/util/decimal.h>
+
+#include <charconv>
+#include <utility>
+
+#include "base/status.h"
+#include "input/number_text.h"
+#include "input/time_text.h"
+#include "input/unreadable.h"
+
+namespace intarsia::input {
+namespace {
+
+constexpr int kMostDecimalDigits = 38;
+
+std::string NotA(std::string_view kind) {
+  return Cat("which is not ", kind, ". If it stands for a missing value, add it to ",
+             kNullValuesOption);
+}
+
+// Reads the cells of one block. The functions that take one cell throw BadCell.
+class BlockParser {
+ public:
+  BlockParser(const Cells& cells, const ColumnPlan& plan, LocalTimes& local_times)
+      : cells_(cells),
+        plan_(plan),
+        local_times_(local_times),
+        decimal_(cells.syntax == CellSyntax::kJsonLiteral ? '.' : plan.decimal) {}
+
+  ArrayPtr Parse() {
+    const ArrowType& type = plan_.type;
+    if (type->id() == arrow::Type::UINT64) {
+      return Map<arrow::UInt64Builder>(type, [&](auto cell) { return Integer<uint64_t>(cell); });
+    }
+    if (arrow::is_integer(type->id())) return CastArray(Integers(), type);
+    if (arrow::is_nested(type->id())) return Nested();
+    switch (type->id()) {
+      case arrow::Type::NA:
+        return NullArray(type, std::ssize(cells_.text));
+      case arrow::Type::BOOL:
+        return Map<arrow::BooleanBuilder>(type, Boolean);
+      case arrow::Type::FLOAT:
+        return Map<arrow::FloatBuilder>(type, [&](auto cell) { return Real<float>(cell); });
+      case arrow::Type::HALF_FLOAT:
+      case arrow::Type::DOUBLE:
+        return Map<arrow::DoubleBuilder>(arrow::float64(),
+                                         [&](auto cell) { return Real<double>(cell); });
+      case arrow::Type::DECIMAL128:
+        return Decimals(static_cast<const arrow::Decimal128Type&>(*type));
+      case arrow::Type::DATE32:
+      case arrow::Type::DATE64:
+        return Map<arrow::Date32Builder>(arrow::date32(), [&](auto cell) { return Date(cell); });
+      case arrow::Type::TIME32:
+      case arrow::Type::TIME64:
+        return Map<arrow::Time64Builder>(arrow::time64(arrow::TimeUnit::NANO), Clock);
+      case arrow::Type::TIMESTAMP:
+        return Timestamps(static_cast<const arrow::TimestampType&>(*type));
+      case arrow::Type::BINARY:
+      case arrow::Type::LARGE_BINARY:
+      case arrow::Type::FIXED_SIZE_BINARY:
+        return Map<arrow::BinaryBuilder>(arrow::binary(), Bytes);
+      case arrow::Type::EXTENSION:
+        return Map<arrow::StringBuilder>(arrow::utf8(), std::identity());
+      default:
+        return Text();
+    }
+  }
+
+ private:
+  template <typename Builder, typename Convert>
+  ArrayPtr Map(const ArrowType& type, Convert&& convert) {
+    Builder builder(type, arrow::default_memory_pool());
+    Check(builder.Reserve(std::ssize(cells_.text)));
+    for (size_t row = 0; row < cells_.text.size(); ++row) {
+      const std::string_view cell = TrimCell(cells_.text[row]);
+      try {
+        if (cell.empty() || (!IsDigit(cell.back()) && IsNullWord(cell))) {
+          builder.UnsafeAppendNull();
+        } else if constexpr (std::is_base_of_v<arrow::BinaryBuilder, Builder>) {
+          Check(builder.Append(convert(cell)));
+        } else {
+          builder.UnsafeAppend(convert(cell));
+        }
+      } catch (const BadCell& bad) {
+        throw Unreadable(Cat(CellAt(cells_.lines[row], plan_.name, cell), ", ", bad.why));
+      }
+    }
+    return Unwrap(builder.Finish());
+  }
+
+  ArrayPtr Text() const {
+    arrow::StringBuilder builder;
+    int64_t size = 0;
+    for (const std::string_view cell : cells_.text) size += std::ssize(cell);
+    Check(builder.Reserve(std::ssize(cells_.text)));
+    Check(builder.ReserveData(size));
+    for (const std::string_view cell : cells_.text) {
+      cell.data() == nullptr ? builder.UnsafeAppendNull() : builder.UnsafeAppend(cell);
+    }
+    return Unwrap(builder.Finish());
+  }
+
+  static bool Boolean(std::string_view cell) {
+    if (const auto word = ParseBoolean(cell)) return word->value;
+    throw BadCell{NotA("true or false")};
+  }
+
+  static std::string Bytes(std::string_view cell) {
+    if (auto bytes = ParseHex(cell)) return *std::move(bytes);
+    throw BadCell{NotA("bytes in hexadecimal")};
+  }
+
+  // A list, a struct or a map is JSON in its cell.
+  ArrayPtr Nested() {
+    Arrays values = {NullArray(plan_.type, 0)};
+    const ArrayPtr null = NullArray(plan_.type, 1);
+    for (size_t row = 0; row < cells_.text.size(); ++row) {
+      const std::string_view cell = TrimCell(cells_.text[row]);
+      const auto value =
+          IsNullWord(cell) ? arrow::Result<ArrayPtr>(null)
+                           : arrow::json::ArrayFromJSONString(plan_.type, Cat("[", cell, "]"));
+      if (!value.ok() || (*value)->length() != 1) {
+        throw Unreadable(Cat(CellAt(cells_.lines[row], plan_.name, cell), ", which is not a ",
+                             plan_.type->ToString(), " in JSON"));
+      }
+      values.push_back(*value);
+    }
+    return ConcatenateArrays(values);
+  }
+
+  [[noreturn]] void RefuseInexact() const {
+    throw BadCell{Cat("which its type ", plan_.type->ToString(), " cannot hold. A table's column ",
+                      "gets another type with retype_column (alter --retype)")};
+  }
+
+  PlainNumber Number(std::string_view cell) {
+    if (const auto number = ParseNumber(cell, decimal_, scratch_)) return *number;
+    if (ParseNumber(cell, decimal_ == '.' ? ',' : '.', scratch_)) {
+      throw BadCell{Cat("which is not a number if ", Option("decimal"), " is '", decimal_, "'")};
+    }
+    throw BadCell{NotA("a number")};
+  }
+
+  template <typename Float>
+  Float Real(std::string_view cell) {
+    const PlainNumber number = Number(cell);
+    const auto value = ToFloat<Float>(number);
+    if (!value || NeedsInteger(number)) RefuseInexact();
+    if constexpr (std::is_same_v<Float, float>) {
+      if (number.is_whole && *value != ToFloat<double>(number)) RefuseInexact();
+    }
+    return *value;
+  }
+
+  arrow::Decimal128 Exact(const PlainNumber& number, int precision, int scale) const {
+    arrow::Decimal256 value;
+    int32_t digits = 0;
+    int32_t found_scale = 0;
+    const bool parsed =
+        arrow::Decimal256::FromString(number.text, &value, &digits, &found_scale).ok();
+    // Within these bounds, 256 bits cannot overflow.
+    if (!parsed || digits > 2 * kMostDecimalDigits || found_scale > 2 * kMostDecimalDigits ||
+        digits - found_scale > kMostDecimalDigits) {
+      RefuseInexact();
+    }
+    const auto scaled = value.Rescale(found_scale, scale);
+    if (!scaled.ok() || !scaled->FitsInPrecision(precision)) RefuseInexact();
+    const auto& words = scaled->little_endian_array();
+    return {static_cast<int64_t>(words[1]), words[0]};
+  }
+
+  ArrayPtr Decimals(const arrow::Decimal128Type& type) {
+    return Map<arrow::Decimal128Builder>(
+        plan_.type, [&](auto cell) { return Exact(Number(cell), type.precision(), type.scale()); });
+  }
+
+  template <typename Int>
+  Int Integer(std::string_view cell) {
+    const PlainNumber number = Number(cell);
+    // pandas writes 7.0 for an integer once its column has a gap.
+    const std::string_view digits =
+        number.is_whole ? number.text : (scratch_ = Exact(number, 20, 0).ToIntegerString());
+    Int value = 0;
+    if (std::from_chars(digits.begin(), digits.end(), value).ec != std::errc()) RefuseInexact();
+    return value;
+  }
+
+  ArrayPtr Integers() {
+    const bool is_signed = arrow::is_signed_integer(plan_.type->id());
+    const int64_t most = INT64_MAX >> (64 - plan_.type->bit_width() - (is_signed ? 0 : 1));
+    const int64_t least = is_signed ? -most - 1 : 0;
+    return Map<arrow::Int64Builder>(arrow::int64(), [&](auto cell) {
+      const auto value = Integer<int64_t>(cell);
+      if (value < least || value > most) RefuseInexact();
+      return value;
+    });
+  }
+
+  struct Moment {
+    Int128 nanos;  // As the clock showed them.
+    std::optional<int> offset_seconds;
+  };
+
+  Moment Time(std::string_view cell) {
+    auto time = ParseWrittenTime(cell);
+    if (!time) time = ParseTerseDate(cell);
+    if (!time && ParseNumber(cell, decimal_, scratch_)) {
+      throw BadCell{"which is a number, not a date. Export the column as dates: 2026-04-03 17:30"};
+    }
+    if (!time) throw BadCell{NotA("a date")};
+    const auto day = time->Day(plan_.date_order);
+    if (day) {
+      return {(Int128{*day} * kNanosPerDay) + time->nanos_of_day.value_or(0), time->offset_seconds};
+    }
+    if (time->layout == WrittenTime::Layout::kSettled) throw BadCell{NotA("a day of the calendar")};
+    constexpr std::array<std::string_view, 3> kOrders = {"dmy", "mdy", "ymd"};
+    throw BadCell{Cat("which is not a day of the calendar if ", Option("date_order"), " is ",
+                      kOrders[static_cast<size_t>(plan_.date_order)])};
+  }
+
+  int32_t Date(std::string_view cell) {
+    const Moment moment = Time(cell);
+    if (moment.nanos % kNanosPerDay != 0 || moment.offset_seconds.value_or(0) != 0) RefuseInexact();
+    return static_cast<int32_t>(moment.nanos / kNanosPerDay);
+  }
+
+  static int64_t Clock(std::string_view cell) {
+    if (const auto nanos = ParseClock(cell)) return *nanos;
+    throw BadCell{NotA("a time of day")};
+  }
+
+  ArrayPtr Timestamps(const arrow::TimestampType& type) {
+    constexpr std::array<int64_t, 4> kNanos = {kNanosPerSecond, 1'000'000, 1'000, 1};
+    const int64_t unit = kNanos.at(type.unit());
+    const bool zoned = !type.timezone().empty();
+    return Map<arrow::TimestampBuilder>(plan_.type, [&](auto cell) {
+      auto [nanos, offset_seconds] = Time(cell);
+      if (offset_seconds && !zoned) {
+        throw BadCell{"which has a UTC offset, but the column's times have no zone"};
+      }
+      if (offset_seconds) nanos -= Int128{*offset_seconds} * kNanosPerSecond;
+      if (zoned && !offset_seconds) nanos = local_times_.ToUtc(nanos);
+      const Int128 count = nanos / unit;
+      if (count * unit != nanos || count < INT64_MIN || count > INT64_MAX) RefuseInexact();
+      return static_cast<int64_t>(count);
+    });
+  }
+
+  const Cells& cells_;
+  const ColumnPlan& plan_;
+  LocalTimes& local_times_;
+  char decimal_;
+  std::string scratch_;
+};
+
+}  // namespace
+
+ArrayPtr CellParser::Parse(const Cells& cells) {
+  return BlockParser(cells, plan_, local_times_).Parse();
+}
+
+}  // namespace intarsia::input

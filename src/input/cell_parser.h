@@ -1,0 +1,37 @@
+// Turning a column's cells into values.
+#pragma once
+
+#include <string>
+
+#include "base/arrays.h"
+#include "input/cells.h"
+#include "input/local_times.h"
+#include "intarsia/read_file.h"
+
+namespace intarsia::input {
+
+// How one column of one file is to be read.
+struct ColumnPlan {
+  std::string name;
+  ArrowType type;
+  char decimal = '.';
+  DateOrder date_order = DateOrder::kDayMonthYear;
+};
+
+// Takes the blocks of one column in order.
+class CellParser {
+ public:
+  CellParser(ColumnPlan plan, const ReadFileOptions& options)
+      : plan_(std::move(plan)), local_times_(options) {}
+
+  const ColumnPlan& plan() const { return plan_; }
+
+  // The cells as the planned type, or as one that converts to it without loss. Throws Unreadable.
+  ArrayPtr Parse(const Cells& cells);
+
+ private:
+  ColumnPlan plan_;
+  LocalTimes local_times_;
+};
+
+}  // namespace intarsia::input

@@ -1,0 +1,310 @@
+#include "input/csv_layout.h"
+
+#include <arrow/csv/parser.h>
+
+#include <algorithm>
+#include <map>
+#include <span>
+
+#include "base/status.h"
+#include "input/cell_survey.h"
+#include "input/unreadable.h"
+
+namespace intarsia::input {
+namespace {
+
+constexpr size_t kSampleRecords = 200;
+constexpr size_t kSampleBytes = size_t{1} << 20;
+
+// A line that is not blank, or several if a cell has line ends.
+struct Record {
+  int64_t line;
+  int64_t next_line;
+  std::vector<std::string> cells;
+
+  size_t filled() const { return cells.size() - std::ranges::count(cells, ""); }
+  size_t extent() const {
+    size_t size = cells.size();
+    while (size > 0 && cells[size - 1].empty()) --size;
+    return size;
+  }
+  bool Has(CellKind kind) const {
+    return std::ranges::any_of(cells, [&](const auto& cell) { return KindOf(cell) == kind; });
+  }
+  bool IsLabel() const { return cells[0].ends_with(':'); }
+  bool IsComment() const { return cells[0].starts_with('#') && cells[0] != "#"; }
+};
+
+// Returns the size of the first record, or 0 if a quote in it is still open at the end.
+size_t ParseRecord(std::string_view text, const arrow::csv::ParseOptions& syntax,
+                   std::vector<std::string>& cells) {
+  // The parser allocates as much as it is given, so it gets no more than it needs.
+  for (size_t size = 0; size < text.size();) {
+    size = std::min(2 * size, text.size());
+    size += FirstLineSize(text.substr(size));
+    arrow::csv::BlockParser parser(syntax, -1, -1, 1);
+    uint32_t used = 0;
+    if (!parser.Parse(text.substr(0, size), &used).ok() || parser.num_rows() == 0) continue;
+    Check(parser.VisitLastRow([&](const uint8_t* data, uint32_t length, bool quoted, bool) {
+      cells.emplace_back(TrimCell(CsvCell(data, length, quoted)));
+      return arrow::Status::OK();
+    }));
+    return used;
+  }
+  return 0;
+}
+
+// The first records, as one delimiter splits them.
+struct Sample {
+  arrow::csv::ParseOptions syntax;
+  std::vector<Record> records;
+  int64_t unclosed_line = 0;
+
+  Sample(const TextFile& file, char delimiter, bool quotes) {
+    syntax.delimiter = delimiter;
+    syntax.quoting = quotes;
+    syntax.newlines_in_values = true;
+    syntax.ignore_empty_lines = false;
+    std::string_view text = file.text();
+    for (int64_t line = file.line(); !text.empty() && records.size() < kSampleRecords;) {
+      if (records.size() > 8 && file.text().size() - text.size() > kSampleBytes) break;
+      Record record{line, line, {}};
+      const size_t size = ParseRecord(text, syntax, record.cells);
+      if (size == 0) {
+        unclosed_line = line;
+        break;
+      }
+      line = record.next_line += CountLineEnds(text.substr(0, size));
+      text.remove_prefix(size);
+      if (record.filled() > 0) records.push_back(std::move(record));
+    }
+  }
+
+  // The number of cells that accounts for most of them, from record `first` on.
+  size_t Width(size_t first = 0) const {
+    std::map<size_t, size_t> cells;
+    for (const Record& record : std::span(records).subspan(first)) {
+      cells[record.cells.size()] += record.cells.size();
+    }
+    const auto most = std::ranges::max_element(cells, {}, [](auto& entry) { return entry.second; });
+    return most == cells.end() ? 0 : most->first;
+  }
+
+  // How many lines it splits alike. One with numbers alone under a single name is not split: those
+  // are decimal commas.
+  size_t Score() const {
+    const size_t width = Width();
+    const auto alike = [&](const Record& record) { return record.cells.size() == width; };
+    const auto count = static_cast<size_t>(std::ranges::count_if(records, alike));
+    if (width < 2 || (count == 1 && records.size() > 2)) return 0;
+    const auto first = std::ranges::find_if(records, alike);
+    const bool has_own_header = first == records.begin() || !first->Has(CellKind::kNumber);
+    return has_own_header || width > 2 || std::prev(first)->cells.size() > 1 ? count : 0;
+  }
+};
+
+// Excel's "sep=;".
+std::optional<char> TakeDelimiterLine(TextFile& file) {
+  const std::string_view line = file.text().substr(0, FirstLineSize(file.text()));
+  if (!line.starts_with("sep=") || line.find_first_of("\r\n") != 5) return std::nullopt;
+  const char delimiter = line[4];
+  file.Consume(line.size(), 1);
+  return delimiter;
+}
+
+Sample BestSample(const TextFile& file, std::optional<char> delimiter, bool quotes) {
+  if (delimiter) return {file, *delimiter, quotes};
+  // A tie goes to the character that is rarer in text.
+  std::optional<Sample> best;
+  for (const char candidate : {'\t', ';', '|', ','}) {
+    Sample sample(file, candidate, quotes);
+    if (sample.Score() == 0) continue;
+    const auto rank = [](const Sample& s) { return std::pair(s.Score(), s.Width()); };
+    const bool commas_are_decimal =
+        best && candidate == ',' && best->Score() >= sample.Score() && best->records.size() > 1 &&
+        best->syntax.delimiter != '|';
+    if (!best || (rank(sample) > rank(*best) && !commas_are_decimal)) best = std::move(sample);
+  }
+  if (best) return *std::move(best);
+  // One column, unless its name says otherwise; then the rows that differ are reported.
+  const std::string_view top = file.text().substr(0, FirstLineSize(file.text()));
+  const size_t found = top.find_first_of("\t;|,");
+  return {file, found == top.npos ? '\t' : top[found], quotes};
+}
+
+// Tells the header from titles above it and rows below it, by the kinds of value in the rows.
+class HeaderFinder {
+ public:
+  explicit HeaderFinder(const Sample& sample) : records_(sample.records), kinds_(sample.Width()) {
+    std::vector<std::array<size_t, kCellKinds>> counts(kinds_.size());
+    for (size_t i = 0; i < records_.size(); ++i) {
+      const Record& record = records_[i];
+      if (record.cells.size() != kinds_.size()) continue;
+      most_filled_ = std::max(most_filled_, record.filled());
+      extent_ = std::max(extent_, record.extent());
+      for (size_t column = 0; i >= records_.size() / 2 && column < kinds_.size(); ++column) {
+        const CellKind kind = KindOf(record.cells[column]);
+        if (kind != CellKind::kNull) ++counts[column][static_cast<size_t>(kind)];
+      }
+    }
+    std::ranges::transform(counts, kinds_.begin(), [](const auto& count) {
+      return static_cast<CellKind>(std::ranges::max_element(count) - count.begin());
+    });
+  }
+
+  size_t Find(const ColumnNames& expected) const {
+    const size_t top = FirstFrom(0, [&](const Record& record) {
+      return record.cells.size() >= extent_ && IsWide(record) && !record.IsLabel();
+    });
+    const size_t row = FirstFrom(top, [&](const Record& record) { return Fits(record); });
+    for (size_t i = 0; i <= row && i < records_.size(); ++i) {
+      if (IsExpected(records_[i], expected)) return i;
+    }
+    size_t header = row - 1;
+    if (row == records_.size()) {
+      header = top < records_.size() ? top : 0;
+    } else if (row == top && NamesSomeValues(records_[row])) {
+      header = row;  // As in "time,0,1,2".
+    } else if (row == 0 || !IsWide(records_[header])) {
+      throw Unreadable(Cat("Line ", records_[row].line, " looks like a row, and no header is above ",
+                           "it. If it is the header, set ", Option("header_line"), " to ",
+                           records_[row].line, "; if there is none, give ", Option("column_names")));
+    }
+    RequireOneHeader(header);
+    return header;
+  }
+
+ private:
+  template <typename Test>
+  size_t FirstFrom(size_t first, Test&& test) const {
+    return std::find_if(records_.begin() + first, records_.end(), test) - records_.begin();
+  }
+
+  bool IsWide(const Record& record) const {
+    // pandas leaves the name of its index out.
+    return (2 * record.filled()) + (record.cells[0].empty() ? 1 : 0) > most_filled_;
+  }
+
+  bool IsExpected(const Record& record, const ColumnNames& expected) const {
+    const auto known = [&](const std::string& cell) { return expected.Find(cell) != nullptr; };
+    return record.cells.size() >= extent_ && IsWide(record) &&
+           2 * static_cast<size_t>(std::ranges::count_if(record.cells, known)) > record.filled();
+  }
+
+  // Whether some cell passes `test(its kind, the column's)`, in a column that is not text.
+  template <typename Test>
+  bool AnyTypedColumn(const Record& record, Test&& test) const {
+    for (size_t column = 0; column < std::min(kinds_.size(), record.cells.size()); ++column) {
+      const CellKind usual = kinds_[column];
+      const bool typed = usual != CellKind::kNull && usual != CellKind::kText;
+      if (typed && test(KindOf(record.cells[column]), usual)) return true;
+    }
+    return false;
+  }
+
+  bool HasTextOverValues(const Record& record) const {
+    return AnyTypedColumn(record, [](CellKind kind, CellKind) { return kind == CellKind::kText; });
+  }
+
+  bool NamesSomeValues(const Record& record) const {
+    return HasTextOverValues(record) && !record.Has(CellKind::kTime);
+  }
+
+  // A row that has nothing but gaps in those columns fits too, unless it is a title.
+  bool Fits(const Record& record) const {
+    if (record.IsLabel() && record.cells.size() != kinds_.size()) return false;
+    // "No" is a column's name as often as a value.
+    const auto same = [](CellKind kind, CellKind usual) {
+      return kind == usual && kind != CellKind::kBoolean;
+    };
+    if (AnyTypedColumn(record, same)) return true;
+    const bool has_typed = AnyTypedColumn(record, [](CellKind, CellKind) { return true; });
+    return has_typed && !HasTextOverValues(record) && (IsWide(record) || FollowsNames(record));
+  }
+
+  bool FollowsNames(const Record& record) const {
+    return &record != records_.data() && (&record - 1)->filled() == most_filled_;
+  }
+
+  // A row of units below the names looks just like names below a row of groups.
+  void RequireOneHeader(size_t header) const {
+    if (header == 0) return;
+    const Record& above = records_[header - 1];
+    const Record& names = records_[header];
+    const bool stands_apart =
+        above.next_line < names.line &&
+        (header + 1 == records_.size() || names.next_line == records_[header + 1].line);
+    if (stands_apart || !IsWide(above) || above.IsLabel() || above.IsComment()) return;
+    throw Unreadable(Cat("Lines ", above.line, " and ", names.line, " both look like the header. ",
+                         "Set ", Option("header_line"), " to the one with the names, and ",
+                         Option("data_line"), " to the first row"));
+  }
+
+  const std::vector<Record>& records_;
+  std::vector<CellKind> kinds_;  // What each column holds in the later half of the sample.
+  size_t most_filled_ = 0;
+  size_t extent_ = 0;
+};
+
+Sample TakeSample(TextFile& file, const ReadFileOptions& options) {
+  const std::optional<char> declared = TakeDelimiterLine(file);
+  const bool has_header = options.column_names.empty();
+  file.SkipTo((has_header ? options.header_line : options.data_line).value_or(1));
+  for (;;) {
+    Sample sample = BestSample(file, options.delimiter ? options.delimiter : declared, options.quotes);
+    // Lines may be so long that the window has too few of them.
+    if (sample.records.size() < 3 && file.text().size() <= kMaxLineBytes && file.Extend()) continue;
+    if (!sample.records.empty() || !has_header) return sample;
+    if (sample.unclosed_line > 0) RefuseOpenQuote(sample.unclosed_line);
+    throw Unreadable(options.header_line ? Cat("It ends before line ", *options.header_line)
+                                         : "It is empty; a header row is needed");
+  }
+}
+
+}  // namespace
+
+CsvLayout FindCsvLayout(TextFile& file, const ReadFileOptions& options,
+                        const ColumnNames& expected) {
+  const Sample sample = TakeSample(file, options);
+  CsvLayout layout{sample.syntax, options.column_names, 0, file.line()};
+  if (layout.names.empty()) {
+    const Record& header =
+        sample.records[options.header_line ? 0 : HeaderFinder(sample).Find(expected)];
+    layout.names = header.cells;
+    layout.names.resize(header.extent());
+    layout.data_line = options.data_line.value_or(header.next_line);
+    if (layout.data_line < header.next_line) {
+      throw Unreadable(Cat("Its header is on line ", header.line, ", so ", Option("data_line"),
+                           " cannot be ", layout.data_line));
+    }
+    if (std::ranges::any_of(layout.names, [](auto& name) { return name.find('\0') != name.npos; })) {
+      throw Unreadable("It is neither text nor Parquet");
+    }
+  }
+  const auto rows = std::ranges::lower_bound(sample.records, layout.data_line, {}, &Record::line);
+  layout.width = layout.names.size();
+  // Separators at the ends of the lines count only if the first row has them, like most others.
+  if (rows != sample.records.end() && rows->extent() <= layout.width &&
+      rows->cells.size() == sample.Width(rows - sample.records.begin())) {
+    layout.width = std::max(layout.width, rows->cells.size());
+  }
+  return layout;
+}
+
+void RefuseOpenQuote(int64_t line) {
+  throw Unreadable(Cat("A quote on line ", line, " is not closed at the end of a cell. If quotes ",
+                       "are plain text in this file, turn quotes off (--no-quotes)"));
+}
+
+std::string_view CsvCell(const uint8_t* data, uint32_t size, bool quoted) {
+  const std::string_view raw(reinterpret_cast<const char*>(data), size);
+  if (quoted) return raw;
+  const std::string_view cell = TrimCell(raw);
+  // After ", " the parser does not take a quote for one.
+  if (raw.starts_with(' ') && cell.starts_with('"') && cell.find('"', 1) == cell.size() - 1) {
+    return cell.substr(1, cell.size() - 2);
+  }
+  return cell.empty() ? std::string_view() : cell;
+}
+
+}  // namespace intarsia::input

@@ -1,0 +1,33 @@
+// Finding the table in a file of delimited text.
+#pragma once
+
+#include <arrow/csv/options.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "input/column_names.h"
+#include "input/text_file.h"
+#include "intarsia/read_file.h"
+
+namespace intarsia::input {
+
+struct CsvLayout {
+  arrow::csv::ParseOptions syntax;
+  std::vector<std::string> names;
+  size_t width = 0;  // The cells of each row, with empty ones after the last name.
+  int64_t data_line = 1;
+};
+
+// Judges by the first lines. A line of `expected` names is the header, whatever else it looks
+// like. Throws Unreadable unless the lines that it passes over are plainly not rows.
+CsvLayout FindCsvLayout(TextFile& file, const ReadFileOptions& options,
+                        const ColumnNames& expected);
+
+[[noreturn]] void RefuseOpenQuote(int64_t line);
+
+// A cell without the spaces around it, unless it is in quotes. An empty one is then null.
+std::string_view CsvCell(const uint8_t* data, uint32_t size, bool quoted);
+
+}  // namespace intarsia::input

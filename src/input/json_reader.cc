@@ -1,0 +1,156 @@
+#include "input/json_reader.h"
+
+#include <nlohmann/json.hpp>
+
+#include "input/unreadable.h"
+
+namespace intarsia::input {
+namespace {
+
+constexpr int kMostJsonLevels = 64;
+constexpr size_t kMostJsonKeys = 50'000;
+
+// Python writes NaN and Infinity bare, which JSON forbids.
+std::string QuoteNonFinite(std::string_view line) {
+  std::string quoted;
+  bool in_string = false;
+  while (!line.empty()) {
+    size_t word = 0;
+    for (const std::string_view name : {"NaN", "Infinity", "-Infinity"}) {
+      if (!in_string && line.starts_with(name)) word = name.size();
+    }
+    const size_t size = word > 0 ? word : (in_string && line[0] == '\\' ? 2 : 1);
+    in_string ^= line[0] == '"';
+    quoted += word > 0 ? Cat('"', line.substr(0, size), '"') : line.substr(0, size);
+    line.remove_prefix(std::min(size, line.size()));
+  }
+  return quoted;
+}
+
+}  // namespace
+
+// Takes the events of one line from the JSON library. Nested values are written out again.
+class JsonReader::LineParser {
+ public:
+  using Json = nlohmann::json;
+
+  explicit LineParser(JsonReader& reader) : reader_(reader), text_(reader.text_) {}
+
+  bool null() { return depth_ == 1 || Literal("null"); }
+  bool boolean(bool value) { return Literal(value ? "true" : "false"); }
+  bool number_integer(int64_t value) { return Literal(std::to_string(value)); }
+  bool number_unsigned(uint64_t value) { return Literal(std::to_string(value)); }
+  bool number_float(double, const std::string& text) { return Literal(text); }
+  bool binary(const Json::binary_t&) { return false; }
+  bool string(const std::string& text) {
+    if (depth_ != 1) return Literal(Json(text).dump());
+    text_ += text;
+    return EndValue(CellSyntax::kJsonString);
+  }
+  bool start_object(size_t) { return depth_ == 0 ? ++depth_ : Open('{'); }
+  bool start_array(size_t) { return Open('['); }
+  bool end_object() { return depth_ == 1 || Close('}'); }
+  bool end_array() { return Close(']'); }
+  bool parse_error(size_t, const std::string&, const std::exception&) { return false; }
+
+  bool key(const std::string& name) {
+    if (depth_ > 1) {
+      Append(Json(name).dump() + ':');
+      return true;
+    }
+    column_ = reader_.ColumnOf(name);
+    begin_ = text_.size();
+    const auto& values = reader_.values_[column_];
+    if (values.empty() || values.back().row != reader_.lines_.size()) return true;
+    throw Unreadable(Cat("Line ", reader_.file_.line(), " has the key ", Shown(name), " twice"));
+  }
+
+ private:
+  void Append(std::string_view token) {
+    if (text_.size() > begin_ && std::string_view("[{:").find(text_.back()) == token.npos) {
+      text_ += ',';
+    }
+    text_ += token;
+  }
+
+  bool Literal(std::string_view token) {
+    if (depth_ == 0) return false;
+    Append(token);
+    return depth_ > 1 || EndValue(CellSyntax::kJsonLiteral);
+  }
+
+  bool Open(char bracket) {
+    if (depth_ > kMostJsonLevels) {
+      throw Unreadable(Cat("Line ", reader_.file_.line(), " nests deeper than the limit of ",
+                           kMostJsonLevels, " levels"));
+    }
+    Append({&bracket, 1});
+    return depth_++ > 0;
+  }
+
+  bool Close(char bracket) {
+    text_ += bracket;
+    return --depth_ > 1 || EndValue(CellSyntax::kJsonNested);
+  }
+
+  bool EndValue(CellSyntax syntax) {
+    reader_.values_[column_].push_back({reader_.lines_.size(), begin_, text_.size(), syntax});
+    return true;
+  }
+
+  JsonReader& reader_;
+  std::string& text_;
+  int depth_ = 0;
+  size_t column_ = 0;
+  size_t begin_ = 0;
+};
+
+size_t JsonReader::Next() {
+  for (auto& values : values_) values.clear();
+  text_.clear();
+  lines_.clear();
+  while (!file_.text().empty() && text_.size() < kBlockBytes &&
+         lines_.size() * (names_.size() + 1) < kMaxBlockCells) {
+    const std::string_view line = file_.text().substr(0, FirstLineSize(file_.text()));
+    if (line.find_first_not_of(" \t\r\n") != line.npos) AddLine(line);
+    file_.Consume(line.size(), 1);
+  }
+  return lines_.size();
+}
+
+void JsonReader::AddLine(std::string_view line) {
+  const bool may_have_bare = line.find("NaN") != line.npos || line.find("Infinity") != line.npos;
+  const std::string quoted = may_have_bare ? QuoteNonFinite(line) : "";
+  LineParser parser(*this);
+  if (!nlohmann::json::sax_parse(may_have_bare ? quoted : line, &parser)) {
+    throw Unreadable(Cat("Line ", file_.line(), " is not one whole JSON object: ",
+                         Shown(line.substr(0, line.find_first_of("\r\n"))),
+                         ". Each row must be an object on a line of its own"));
+  }
+  lines_.push_back(file_.line());
+}
+
+size_t JsonReader::ColumnOf(const std::string& name) {
+  const auto [found, is_new] = columns_.try_emplace(name, names_.size());
+  if (is_new) {
+    if (names_.size() == kMostJsonKeys) {
+      throw Unreadable(Cat("It has more keys than the limit of ", kMostJsonKeys));
+    }
+    names_.push_back(name);
+    values_.emplace_back();
+  }
+  return found->second;
+}
+
+Cells JsonReader::Column(size_t column) const {
+  Cells cells{std::vector<std::string_view>(lines_.size()), lines_, CellSyntax::kJsonString};
+  if (column >= values_.size() || values_[column].empty()) return cells;
+  cells.syntax = values_[column].front().syntax;
+  for (const Value& value : values_[column]) {
+    cells.text[value.row] = std::string_view(text_).substr(value.begin, value.end - value.begin);
+    if (value.syntax != cells.syntax) cells.syntax = CellSyntax::kJsonLiteral;
+  }
+  return cells;
+}
+
+}  // namespace intarsia::input

@@ -1,0 +1,41 @@
+// The cells of a file of JSON Lines.
+#pragma once
+
+#include <unordered_map>
+
+#include "input/cell_reader.h"
+#include "input/text_file.h"
+
+namespace intarsia::input {
+
+// Each key is a column. A cell is a string's text, or any other value as it is written, so that
+// numbers keep all their digits until their type is known.
+class JsonReader : public CellReader {
+ public:
+  explicit JsonReader(TextFile& file) : file_(file) {}
+
+  size_t Next() override;
+  const std::vector<std::string>& names() const override { return names_; }
+  Cells Column(size_t column) const override;
+
+ private:
+  class LineParser;
+  struct Value {
+    size_t row;
+    size_t begin;  // In `text_`.
+    size_t end;
+    CellSyntax syntax;
+  };
+
+  void AddLine(std::string_view line);
+  size_t ColumnOf(const std::string& name);
+
+  TextFile& file_;
+  std::vector<std::string> names_;
+  std::unordered_map<std::string, size_t> columns_;
+  std::vector<std::vector<Value>> values_;  // For each column, without its nulls.
+  std::string text_;
+  std::vector<int64_t> lines_;
+};
+
+}  // namespace intarsia::input

@@ -1,0 +1,63 @@
+#include "input/local_times.h"
+
+#include <arrow/vendored/datetime.h>
+
+#include "input/unreadable.h"
+
+namespace intarsia::input {
+
+namespace tz = arrow_vendored::date;
+
+LocalTimes::LocalTimes(const ReadFileOptions& options)
+    : zone_name_(options.timezone.value_or("")), repeated_hour_(options.repeated_hour) {
+  if (!options.timezone || zone_name_ == "UTC") return;
+  try {
+    zone_ = tz::locate_zone(zone_name_);
+  } catch (const std::runtime_error&) {
+    throw InputError(
+        Cat("'", zone_name_, "' is not a time zone. Use an IANA name, such as Europe/Paris."));
+  }
+}
+
+Int128 LocalTimes::ToUtc(Int128 local) {
+  if (zone_name_.empty()) {
+    throw BadCell{Cat("which has no UTC offset, but the column's times have a zone. Set ",
+                      Option("timezone"), " to the zone it is in, such as UTC or Europe/Paris")};
+  }
+  if (zone_ == nullptr) return local;
+  const auto seconds = static_cast<int64_t>(FloorDiv<Int128>(local, kNanosPerSecond));
+  previous_ = local - (Int128{OffsetSeconds(seconds, local)} * kNanosPerSecond);
+  return *previous_;
+}
+
+int64_t LocalTimes::OffsetSeconds(int64_t local_seconds, Int128 local) {
+  if (local_seconds >= steady_begin_ && local_seconds < steady_end_) return steady_offset_;
+  const tz::local_info info = static_cast<const tz::time_zone*>(zone_)->get_info(
+      tz::local_seconds(std::chrono::seconds(local_seconds)));
+  const int64_t first = info.first.offset.count();
+  if (info.result == tz::local_info::unique) {
+    steady_begin_ = info.first.begin.time_since_epoch().count() + (2 * kSecondsPerDay);
+    steady_end_ = info.first.end.time_since_epoch().count() - (2 * kSecondsPerDay);
+    return steady_offset_ = first;
+  }
+  if (info.result == tz::local_info::nonexistent) {
+    throw BadCell{Cat("which the clocks in ", zone_name_, " skipped. If the source keeps one ",
+                      "offset all year, set ", Option("timezone"),
+                      " to that: Etc/GMT-1 is an hour ahead of UTC")};
+  }
+  const int64_t second = info.second.offset.count();
+  if (repeated_hour_ == RepeatedHour::kFirst) return first;
+  if (repeated_hour_ == RepeatedHour::kSecond) return second;
+  if (repeated_hour_ == RepeatedHour::kRefuse) {
+    throw BadCell{Cat("which the clocks in ", zone_name_, " showed twice. Set ",
+                      Option("repeated_hour"),
+                      " to first, to second, or to in-order if each row is later than the last")};
+  }
+  for (const int64_t offset : {first, second}) {
+    if (!previous_ || local - (Int128{offset} * kNanosPerSecond) > *previous_) return offset;
+  }
+  throw BadCell{Cat("which the clocks in ", zone_name_, " showed twice, and neither is after the ",
+                    "row above. For in-order, sort the rows by series and then by time")};
+}
+
+}  // namespace intarsia::input

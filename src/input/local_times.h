@@ -1,0 +1,39 @@
+// The instants that a column's local times stand for.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/calendar.h"
+#include "intarsia/read_file.h"
+
+namespace intarsia::input {
+
+// Why a cell cannot be read. It follows the cell: "which is not a number".
+struct BadCell {
+  std::string why;
+};
+
+class LocalTimes {
+ public:
+  // Throws InputError if the options name no real zone.
+  explicit LocalTimes(const ReadFileOptions& options);
+
+  // Both are nanoseconds since 1970. Call it in the order of the rows. Throws BadCell.
+  Int128 ToUtc(Int128 local);
+
+ private:
+  int64_t OffsetSeconds(int64_t local_seconds, Int128 local);
+
+  std::string zone_name_;
+  const void* zone_ = nullptr;  // The type is in a header that is slow to compile.
+  RepeatedHour repeated_hour_;
+  std::optional<Int128> previous_;
+  // Local seconds that are known to have one offset, which spares most lookups.
+  int64_t steady_begin_ = 0;
+  int64_t steady_end_ = 0;
+  int64_t steady_offset_ = 0;
+};
+
+}  // namespace intarsia::input

@@ -1,0 +1,122 @@
+// A text file as a source: one pass to survey its cells, and one to convert them.
+#include <filesystem>
+#include <optional>
+
+#include "base/parallel.h"
+#include "input/csv_reader.h"
+#include "input/json_reader.h"
+#include "input/source_file.h"
+#include "input/unreadable.h"
+
+namespace intarsia::input {
+namespace {
+
+bool IsJson(const std::string& path, std::string_view text) {
+  std::filesystem::path name = AsciiLower(path);
+  if (name.extension() == ".gz") name = name.stem();
+  const auto extension = name.extension();
+  return extension == ".json" || extension == ".jsonl" || extension == ".ndjson" ||
+         text.starts_with("{\"");
+}
+
+std::unique_ptr<CellReader> ReaderOf(TextFile& text, const std::optional<CsvLayout>& layout) {
+  if (layout) return std::make_unique<CsvReader>(text, *layout);
+  return std::make_unique<JsonReader>(text);
+}
+
+Cells CellsOf(const CellReader& reader, size_t column, const ReadFileOptions& options) {
+  Cells cells = reader.Column(column);
+  cells.Clear(options.null_values);
+  return cells;
+}
+
+// A column with no name is dropped if it is a mere gap, and else named for its place.
+void NameColumns(SourceFile& file, const std::vector<std::string>& names) {
+  for (size_t i = 0; i < names.size(); ++i) {
+    FileColumn& column = file.columns[i];
+    column.position = i;
+    column.plan.name = TrimCell(names[i]);
+    const CellTraits& traits = column.survey.traits;
+    if (column.plan.name.empty() && (traits.values() > 0 || traits.null_words)) {
+      column.plan.name = Cat("column_", i + 1);
+    }
+  }
+  std::erase_if(file.columns, [](const FileColumn& column) { return column.plan.name.empty(); });
+}
+
+class TextConverter {
+ public:
+  TextConverter(const std::string& path, const ReadFileOptions& options,
+                const std::optional<CsvLayout>& layout, const std::vector<FileColumn>& columns)
+      : options_(options), text_(path, options.encoding), reader_(ReaderOf(text_, layout)) {
+    for (const FileColumn& column : columns) {
+      positions_.push_back(column.position);
+      parsers_.emplace_back(column.plan, options);
+    }
+  }
+
+  Arrays Next() {
+    if (reader_->Next() == 0) return {};
+    Arrays arrays(parsers_.size());
+    std::vector<std::string> faults(parsers_.size());
+    ParallelFor(arrays.size(), [&](size_t i) {
+      try {
+        arrays[i] = parsers_[i].Parse(CellsOf(*reader_, positions_[i], options_));
+      } catch (const Unreadable& cause) {
+        faults[i] = cause.what();
+      }
+    });
+    // The message does not depend on which thread was first.
+    for (const std::string& fault : faults) {
+      if (!fault.empty()) throw Unreadable(fault);
+    }
+    return arrays;
+  }
+
+ private:
+  ReadFileOptions options_;
+  TextFile text_;
+  std::unique_ptr<CellReader> reader_;
+  std::vector<size_t> positions_;
+  std::vector<CellParser> parsers_;
+};
+
+}  // namespace
+
+SourceFile SurveyTextFile(const std::string& path, const ReadFileOptions& options,
+                          const ColumnNames& expected, Progress& progress_bytes) {
+  const auto modified = [path] {
+    std::error_code ignored;
+    return std::filesystem::last_write_time(path, ignored);
+  };
+  const auto surveyed_at = modified();
+  TextFile text(path, options.encoding);
+  std::optional<CsvLayout> layout;
+  if (!IsJson(path, text.text())) layout = FindCsvLayout(text, options, expected);
+  SourceFile file{path, layout ? FileFormat::kDelimited : FileFormat::kJsonLines,
+                  layout ? layout->syntax.delimiter : '\0'};
+
+  const auto reader = ReaderOf(text, layout);
+  int64_t reported = 0;
+  while (const size_t rows = reader->Next()) {
+    file.rows += static_cast<int64_t>(rows);
+    file.columns.resize(reader->names().size());
+    ParallelFor(file.columns.size(),
+                [&](size_t i) { file.columns[i].survey.Add(CellsOf(*reader, i, options)); });
+    progress_bytes.Advance(text.position() - reported);
+    reported = text.position();
+  }
+  file.columns.resize(reader->names().size());
+  NameColumns(file, reader->names());
+  if (file.columns.empty()) throw Unreadable("It is empty");
+
+  file.read = [=](const std::vector<FileColumn>& columns) -> NextColumns {
+    if (modified() != surveyed_at) throw Unreadable(kFileChanged);
+    return [converter = std::make_shared<TextConverter>(path, options, layout, columns)] {
+      return converter->Next();
+    };
+  };
+  return file;
+}
+
+}  // namespace intarsia::input
