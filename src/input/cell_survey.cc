@@ -127,6 +127,8 @@ void CellTraits::Add(const CellTraits& other) {
 
 void CellSurvey::Add(const Cells& cells) {
   traits.beyond_json_strings |= cells.syntax != CellSyntax::kJsonString;
+  last = {};
+  last.Note(cells.lines.back(), cells.text.back());
   // Nothing more is to be learnt about a column that is plainly text.
   if (2 * traits.count(CellKind::kText) > traits.values()) return;
   Surveyor surveyor(*this, cells.syntax);

@@ -52,6 +52,7 @@ struct CellTraits {
 struct CellSurvey {
   CellTraits traits;
   std::array<Witness, kCellKinds> first;
+  Witness last;
   std::array<bool, 2> fractions = {};  // With each decimal mark.
   Readings decimal_marks;
   Witness open_point;  // 1.234, which is less doubtful than 1,234.

@@ -165,6 +165,10 @@ class HeaderFinder {
       header = top < records_.size() ? top : 0;
     } else if (row == top && NamesSomeValues(records_[row])) {
       header = row;  // As in "time,0,1,2".
+    } else if (row > top && !IsWide(records_[header])) {
+      throw Unreadable(Cat("Line ", records_[header].line, " looks like neither the header nor a ",
+                           "row. Set ", Option("header_line"), " to the line with the names, and ",
+                           Option("data_line"), " to the first row"));
     } else if (row == 0 || !IsWide(records_[header])) {
       throw Unreadable(Cat("Line ", records_[row].line, " looks like a row, and no header is above ",
                            "it. If it is the header, set ", Option("header_line"), " to ",

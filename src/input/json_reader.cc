@@ -1,5 +1,7 @@
 #include "input/json_reader.h"
 
+#include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 
 #include "input/unreadable.h"
@@ -9,6 +11,8 @@ namespace {
 
 constexpr int kMostJsonLevels = 64;
 constexpr size_t kMostJsonKeys = 50'000;
+// JSON has no such numbers, so in quotes they count as numbers too.
+constexpr std::array<std::string_view, 3> kNonFinite = {"NaN", "Infinity", "-Infinity"};
 
 // Python writes NaN and Infinity bare, which JSON forbids.
 std::string QuoteNonFinite(std::string_view line) {
@@ -16,7 +20,7 @@ std::string QuoteNonFinite(std::string_view line) {
   bool in_string = false;
   while (!line.empty()) {
     size_t word = 0;
-    for (const std::string_view name : {"NaN", "Infinity", "-Infinity"}) {
+    for (const std::string_view name : kNonFinite) {
       if (!in_string && line.starts_with(name)) word = name.size();
     }
     const size_t size = word > 0 ? word : (in_string && line[0] == '\\' ? 2 : 1);
@@ -44,6 +48,7 @@ class JsonReader::LineParser {
   bool binary(const Json::binary_t&) { return false; }
   bool string(const std::string& text) {
     if (depth_ != 1) return Literal(Json(text).dump());
+    if (std::ranges::count(kNonFinite, text) > 0) return Literal(text);
     text_ += text;
     return EndValue(CellSyntax::kJsonString);
   }

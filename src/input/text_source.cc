@@ -1,4 +1,5 @@
 // A text file as a source: one pass to survey its cells, and one to convert them.
+#include <algorithm>
 #include <filesystem>
 #include <optional>
 
@@ -42,6 +43,23 @@ void NameColumns(SourceFile& file, const std::vector<std::string>& names) {
     }
   }
   std::erase_if(file.columns, [](const FileColumn& column) { return column.plan.name.empty(); });
+}
+
+// Every other row has a time, so this one is no reading of a series named Total.
+void RefuseTotals(const SourceFile& file) {
+  const auto says_total = [](const FileColumn& column) {
+    const std::string word = AsciiLower(column.survey.last.text);
+    return word == "total" || word == "totals" || word == "grand total" || word == "sum";
+  };
+  const auto lacks_last_time = [&](const FileColumn& column) {
+    return file.rows > 1 && column.survey.last.text.empty() &&
+           column.survey.traits.count(CellKind::kTime) == file.rows - 1;
+  };
+  const auto label = std::ranges::find_if(file.columns, says_total);
+  if (label == file.columns.end() || std::ranges::none_of(file.columns, lacks_last_time)) return;
+  const Witness& last = label->survey.last;
+  throw Unreadable(Cat(CellAt(last.line, label->plan.name, last.text),
+                       ", and the row has no time. It looks like a row of totals; remove it"));
 }
 
 class TextConverter {
@@ -109,6 +127,7 @@ SourceFile SurveyTextFile(const std::string& path, const ReadFileOptions& option
   file.columns.resize(reader->names().size());
   NameColumns(file, reader->names());
   if (file.columns.empty()) throw Unreadable("It is empty");
+  RefuseTotals(file);
 
   file.read = [=](const std::vector<FileColumn>& columns) -> NextColumns {
     if (modified() != surveyed_at) throw Unreadable(kFileChanged);

@@ -1,19 +1,20 @@
 """`intarsia backfill`."""
 
 import re
+from typing import Literal
 
 import click
 
-import intarsia
-from intarsia.command.options import json_option, locate, split_names, warehouse_option
-from intarsia.command.terminal import counted, print_json, printable, size
-from intarsia.errors import UnsupportedError
+from intarsia.command.help_pages import command
+from intarsia.command.options import command_line, mode_option, on_option, open_table, report_options, table_argument
+from intarsia.command.outcome import say_undo, say_updated
+from intarsia.command.terminal import print_json, say
 
 _ASSIGNMENT = re.compile(r'\s*(?:"((?:[^"]|"")+)"|([^"=\s][^"=]*?))\s*=\s*(\S.*)', re.DOTALL)
 
 
-@click.command(short_help="Compute columns in SQL and store them.")
-@click.argument("table")
+@command(short_help="Compute columns in SQL and store them.")
+@table_argument
 @click.option(
     "--set",
     "assignments",
@@ -23,16 +24,15 @@ _ASSIGNMENT = re.compile(r'\s*(?:"((?:[^"]|"")+)"|([^"=\s][^"=]*?))\s*=\s*(\S.*)
     help="A column and its value. Repeat it for more columns.",
 )
 @click.option("--where", metavar="SQL", help="Only these rows. Window functions still see all.")
-@click.option("--on", metavar="COLUMN,...", help="What identifies a row, if the table has no key.")
-@click.option("--mode", type=click.Choice(["rewrite", "patch"]), default="rewrite", hidden=True)
-@json_option
-@warehouse_option
+@on_option
+@mode_option
+@report_options
 def backfill(
     table: str,
     assignments: tuple[str, ...],
     where: str | None,
-    on: str | None,
-    mode: str,
+    on: list[str] | None,
+    mode: Literal["rewrite", "patch"],
     as_json: bool,
 ) -> None:
     """Compute columns in SQL and store them, adding those that are new.
@@ -48,22 +48,20 @@ def backfill(
     """
     from intarsia.command.computed import store_computed
 
-    if mode != "rewrite":
-        raise UnsupportedError("This version of Intarsia lacks --mode patch.")
     parsed = [_parse(assignment) for assignment in assignments]
-    report, added = store_computed(
-        intarsia.Table.open(locate(table)), parsed, where, split_names(on)
-    )
+    handle = open_table(table)
+    report, added = store_computed(handle, parsed, where, on, mode)
     if as_json:
         print_json(report.to_dict() | {"columns_added": added})
         return
     for name in added:
-        click.echo(f"Added the column {printable(name)}.")
-    click.echo(
-        f"Updated {counted(report.rows_updated, 'row')} of {table}: "
-        f"{size(report.bytes_copied)} copied, {size(report.bytes_encoded)} encoded. "
-        f"It is at version {report.committed_version}."
-    )
+        say(f"Added the column {name}.")
+    say_updated(table, handle, report)
+    if len(added) < len(parsed):
+        say_undo(table, handle, report.starting_version)
+    else:
+        drops = [word for name in added for word in ("--drop", name)]
+        say(f"To undo: {command_line('alter', table, *drops)}", dim=True)
 
 
 def _parse(assignment: str) -> tuple[str, str]:

@@ -5,11 +5,13 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from typing import Literal
 
 import pyarrow as pa
 
 from intarsia._engine import core
 from intarsia._sql.names import fold, quote
+from intarsia.command.options import match_columns
 from intarsia.errors import CommitUnknownError, IntarsiaError, SchemaMismatchError
 from intarsia.reports import UpdateReport
 from intarsia.session import Session
@@ -24,11 +26,12 @@ class _Assignment:
 
 
 def store_computed(
-    table: Table, expressions: list[tuple[str, str]], where: str | None, on: list[str] | None
+    table: Table, expressions: list[tuple[str, str]], where: str | None, on: list[str] | None, mode: Literal["rewrite", "patch"]
 ) -> tuple[UpdateReport, list[str]]:
     """Returns the report, and the columns that were added."""
     schema = table.schema()
-    key = on or _key_columns(table)
+    key = match_columns(table, on)
+    on = on and key
     assignments = [_assignment(schema, column, sql) for column, sql in expressions]
     columns = [assignment.column for assignment in assignments]
     for column in columns:
@@ -46,30 +49,15 @@ def store_computed(
     added = [assignment.column for assignment in assignments if assignment.stored_type is None]
     if not added:
         return table.update_rows(
-            values, columns=columns, expected_version=table.version(), on=on
+            values, columns=columns, expected_version=table.version(), on=on, mode=mode
         ), []
     # All values come first, so that SQL that fails on its last row has changed nothing.
     with _spooled(values) as computed:
         version = table.add_columns(pa.schema([(c, values.schema.field(c).type) for c in added]))
         with _dropped_on_failure(table, added):
             return table.update_rows(
-                computed, columns=columns, expected_version=version, on=on
+                computed, columns=columns, expected_version=version, on=on, mode=mode
             ), added
-
-
-def _key_columns(table: Table) -> list[str]:
-    if index := table.index_spec():
-        return [*index["entity_columns"], index["index_column"]]
-    metadata = table.metadata()
-    for schema in metadata.get("schemas", []):
-        if schema["schema-id"] == metadata["current-schema-id"]:
-            ids = schema.get("identifier-field-ids", [])
-            if key := [field["name"] for field in schema["fields"] if field["id"] in ids]:
-                return key
-    raise SchemaMismatchError(
-        "The table has no key. Name the columns that identify a row with --on.",
-        table_root=table.root(),
-    )
 
 
 def _assignment(schema: pa.Schema, column: str, expression: str) -> _Assignment:

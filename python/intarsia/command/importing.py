@@ -5,81 +5,104 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 import click
 
 import intarsia
-from intarsia.command.options import json_option, locate, split_names, warehouse_option
-from intarsia.command.terminal import counted, print_json, size
+from intarsia.command.help_pages import command
+from intarsia.command.creating import index_options, index_type_of
+from intarsia.command.editing import batch_id_option, say_added
+from intarsia.command.info import print_columns
+from intarsia.command.input_files import InputFiles, files_argument
+from intarsia.command.options import locate, report_options, spelled_as, table_argument
+from intarsia.command.outcome import say_done
+from intarsia.command.terminal import counted, print_json, say
 from intarsia.errors import (
     CommitUnknownError,
+    DuplicateKeyError,
+    InputError,
     IntarsiaError,
     SchemaMismatchError,
     TableExistsError,
     TableNotFoundError,
-    UnsupportedError,
 )
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from intarsia import AppendReport, Table
-
-IndexType = Literal["int64", "uint64", "timestamp", "date"]
+    from intarsia import AppendReport, Table, UpsertReport
 
 
-@click.command("import", short_help="Append files, creating the table if it is missing.")
-@click.argument("table")
-@click.argument("files", nargs=-1, required=True, type=click.Path())
-@click.option("--index", metavar="COLUMN", help="The time or integer column. A new table needs it.")
-@click.option("--entity", metavar="COLUMN,...", help="The columns that tell the series apart.")
+@command("import", short_help="Load files, creating the table if it is missing.")
+@table_argument
+@index_options
 @click.option(
-    "--every", metavar="SPAN", help="At most one row per entity in each 1h, 15m, 1mo, ..."
+    "--duplicates",
+    type=click.Choice(["error", "last"]),
+    default="error",
+    show_default=True,
+    help="With last, a row replaces an earlier one with its key, in the files or in the table.",
 )
-@click.option("--duplicates", type=click.Choice(["error", "last"]), default="error", hidden=True)
-@json_option
-@warehouse_option
+@batch_id_option
+@files_argument
+@report_options
 def import_files(
     table: str,
-    files: tuple[str, ...],
+    files: InputFiles,
     index: str | None,
-    entity: str | None,
+    entity: list[str] | None,
     every: str | None,
-    duplicates: str,
+    duplicates: Literal["error", "last"],
+    batch_id: str | None,
     as_json: bool,
 ) -> None:
-    """Append CSV, TSV or Parquet files, creating the table if it is missing.
+    """Load CSV, TSV, JSON Lines or Parquet files, creating the table if it is missing.
 
-    All FILES are one commit. If anything fails, nothing is changed.
+    FILES are files, folders, patterns, or - for standard input. They are one commit: if anything
+    fails, nothing is changed. A new table needs --index; leave it out to see the likely columns.
 
     \b
     Examples:
-      intarsia import air.weather january.csv --index time_hour --entity origin --every 1h
-      intarsia import air.weather february.csv march.csv.gz
-      intarsia import ./lake/rates rates.parquet --index Date --entity Country
+      intarsia import air.weather exports/ --index time_hour --entity origin --every 1h
+      intarsia import air.weather "2026-*.csv.gz" --date-order dmy --timezone Europe/Paris
+      intarsia import ./lake/rates rates.parquet --index Date --entity Country --every 1mo
     """
-    if duplicates != "error":
-        raise UnsupportedError("This version of Intarsia lacks --duplicates last.")
+
+    def store(handle: Table, source: pa.RecordBatchReader) -> AppendReport | UpsertReport:
+        if duplicates == "last":
+            return handle.upsert(source, duplicates="last", batch_id=batch_id)
+        try:
+            return handle.append(source, batch_id=batch_id)
+        except DuplicateKeyError as error:
+            error.add_note(
+                "To keep the last row for each key, add --duplicates last. If the rows belong to "
+                "different series, a new table needs --entity."
+            )
+            raise
+
     location = locate(table)
-    entities = split_names(entity)
     report = None
     if not _exists(location):
-        # Another import may create the table first; then this one appends to it.
+        # Another import may create the table first; then this one adds to it.
         with suppress(TableExistsError):
-            report = _create_from(files, location, index, entities, every)
+            source = files.read(entity or [])
+            with _new_table(location, files, source.schema, index, entity, every) as handle:
+                report = store(handle, source)
     created = report is not None
     if report is None:
-        existing = intarsia.Table.open(location)
-        _require_same_index(existing, index, entities, every)
-        report = existing.append(intarsia.read_file(files, schema=existing.schema()))
+        handle = intarsia.Table.open(location)
+        _require_same_index(handle, index, entity, every)
+        report = store(handle, files.read_for(handle))
 
     if as_json:
         print_json(report.to_dict())
+    elif created:
+        say_done(f"Created {table} with {counted(handle.info().rows, 'row')}", handle)
+        say()
+        print_columns(handle)
     else:
-        rows = f"{counted(report.row_count, 'row')} ({size(report.file_size_bytes)})"
-        done = f"Created {table} with {rows}" if created else f"Appended {rows} to {table}"
-        click.echo(f"{done}. It is at version {report.committed_version}.")
+        say_added(table, handle, report)
 
 
 def _exists(location: str) -> bool:
@@ -90,53 +113,69 @@ def _exists(location: str) -> bool:
     return True
 
 
-def _create_from(
-    files: tuple[str, ...],
+@contextmanager
+def _new_table(
     root: str,
+    files: InputFiles,
+    schema: pa.Schema,
     index: str | None,
     entities: list[str] | None,
     every: str | None,
-) -> AppendReport:
-    source = intarsia.read_file(files)
-    likely = [
-        field.name for field in source.schema if _index_type(field.type) in ("timestamp", "date")
-    ]
+) -> Iterator[Table]:
     if index is None:
-        hint = f" Likely: {', '.join(map(repr, likely))}." if likely else ""
-        raise click.UsageError(f"A new table needs --index, its time or integer column.{hint}")
-    if index not in source.schema.names:
-        known = ", ".join(map(repr, source.schema.names[:20]))
-        raise SchemaMismatchError(f"{files[0]} has no column {index!r}. It has {known}.")
-    if (index_type := _index_type(source.schema.field(index).type)) is None:
-        raise SchemaMismatchError(
-            f"The index {index!r} reads as {source.schema.field(index).type}. Its values must be "
-            "all integers, all dates (2024-03-01) or all times (2024-03-01 12:30:00, each with an "
-            "offset or each without)."
-        )
-    new_folders = [
-        f for f in [Path(root, "metadata"), *Path(root, "metadata").parents] if not f.exists()
-    ]
+        raise click.UsageError(_ask_for_index(schema))
+    index, *entities = spelled_as(schema.names, [index, *(entities or [])], files.paths[0])
+    if (index_type := index_type_of(schema.field(index).type)) is None:
+        _refuse_index(files, schema.field(index))
+    metadata = Path(root, "metadata")
+    new_folders = [folder for folder in [metadata, *metadata.parents] if not folder.exists()]
     table = intarsia.TimeSeriesTable.create(
         table_root=root,
         index_column=index,
         index_type=index_type,
         index_granularity=every,
         entity_columns=entities,
+        timezone=files.options["timezone"] if _is_zoned(schema.field(index).type) else None,
     )
     with _removed_on_failure(table, new_folders):
-        return table.append(source)
+        yield table
 
 
-def _index_type(kind: pa.DataType) -> IndexType | None:
+def _is_zoned(kind: pa.DataType) -> bool:
+    return getattr(kind, "tz", None) is not None
+
+
+def _ask_for_index(schema: pa.Schema) -> str:
+    times = [f.name for f in schema if index_type_of(f.type) in ("timestamp", "date")]
+    likely = times or [f.name for f in schema if index_type_of(f.type)]
+    series = [f.name for f in schema if f.type == "string"]
+    message = "A new table needs --index, its time or integer column. "
+    message += f"Likely: {_listed(likely)}." if likely else "No column reads as either."
+    if series:
+        message += f"\nIf the rows are several series, add --entity. Likely: {_listed(series)}."
+    return message
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(map(repr, names[:5]))
+
+
+def _refuse_index(files: InputFiles, field: pa.Field[Any]) -> NoReturn:
     import pyarrow as pa
 
-    if pa.types.is_timestamp(kind):
-        return "timestamp"
-    if pa.types.is_date(kind):
-        return "date"
-    if pa.types.is_integer(kind):
-        return "uint64" if kind == pa.uint64() else "int64"
-    return None
+    from intarsia.command.type_names import type_name
+
+    message = (
+        f"The index {field.name!r} reads as {type_name(field.type)}, and must hold times, dates "
+        "or whole numbers."
+    )
+    try:
+        # Reading it as times finds the line and the value.
+        for _ in files.read([], [field.with_type(pa.timestamp("ns", "UTC"))]):
+            pass
+    except InputError as cause:
+        message += f"\n{cause}"
+    raise SchemaMismatchError(message)
 
 
 @contextmanager
@@ -167,7 +206,7 @@ def _require_same_index(
         ("--entity", entities and ",".join(entities), ",".join(spec.get("entity_columns", []))),
         ("--every", every, spec.get("index_granularity")),
     ]:
-        if given and given != str(stored):
+        if given and given.casefold() != str(stored).casefold():
             has = f"{option} {stored}" if stored else f"no {option}"
             raise SchemaMismatchError(
                 f"The table exists, with {has}. Leave out {option} {given}, or use another table.",

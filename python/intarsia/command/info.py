@@ -1,22 +1,76 @@
-"""`intarsia info`."""
+"""The commands that describe tables: `ls`, `info` and `history`."""
 
-from collections.abc import Iterator
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import intarsia
-from intarsia.command.options import json_option, locate, warehouse_option
-from intarsia.command.terminal import counted, print_aligned, print_json, printable, size
-from intarsia.reports import History, TableInfo
+from intarsia.command.help_pages import command
+from intarsia.command.options import (
+    command_line, key_columns, open_table, report_options, table_argument, warehouse, warehouse_tables,
+)
+from intarsia.command.terminal import counted, print_error, print_facts, print_json, print_table, say, size
+from intarsia.errors import IntarsiaError
+from intarsia.reports import SnapshotInfo, TableInfo
+
+if TYPE_CHECKING:
+    from intarsia import Table
 
 _MAX_COLUMNS = 50
 _MAX_SNAPSHOTS = 10
 
 
-@click.command()
-@click.argument("table")
-@json_option
-@warehouse_option
+@command()
+@click.argument("namespace", required=False)
+@report_options
+def ls(namespace: str | None, as_json: bool) -> None:
+    """List the tables in the warehouse.
+
+    \b
+    Examples:
+      intarsia ls
+      intarsia ls air --json
+    """
+    tables = {
+        name: _summary(name, location)
+        for name, location in warehouse_tables().items()
+        if namespace is None or name.startswith(f"{namespace}.")
+    }
+    if as_json:
+        print_json([{"table": name} | summary for name, summary in tables.items()])
+    elif tables:
+        rows = [
+            [name, *map(s.get, ["version", "rows", "columns"]), size(s["size_bytes"]) if "rows" in s else None, s.get("index")]
+            for name, s in tables.items()
+        ]
+        print_table(["table", "version", "rows", "columns", "size", "index"], rows)
+    else:
+        place = "/".join(filter(None, [warehouse().warehouse, namespace]))
+        say(f"{place} has no tables. `{command_line('import', '--help')}` shows how to make one.")
+
+
+def _summary(name: str, location: str) -> dict[str, Any]:
+    """One table that cannot be opened does not hide the others."""
+    try:
+        report = intarsia.Table.open(location).info()
+    except IntarsiaError as error:
+        print_error(f"{name}: {error}", "Warning:", "yellow")
+        return {"error": str(error)}
+    return {
+        "version": report.version,
+        "rows": report.rows,
+        "columns": len(report.schema),
+        "size_bytes": report.size_bytes,
+        "index": report.index and report.index["index_column"],
+    }
+
+
+@command()
+@table_argument
+@report_options
 def info(table: str, as_json: bool) -> None:
     """Show a table's key, size, columns and snapshots.
 
@@ -25,28 +79,24 @@ def info(table: str, as_json: bool) -> None:
       intarsia info air.weather
       intarsia info ./lake/rates --json
     """
-    handle = intarsia.Table.open(locate(table))
+    handle = open_table(table)
     report, history = handle.info(), handle.history()
     if as_json:
-        print_json(report.to_dict() | {"history": history.to_dict()["snapshots"]})
+        more = {"properties": handle.properties(), "history": history.to_dict()["snapshots"]}
+        print_json(report.to_dict() | more)
         return
-    print_aligned(list(_facts(report)))
-
-    click.echo(f"\n{counted(len(report.schema), 'column')}")
-    shown = list(report.schema)[:_MAX_COLUMNS]
-    print_aligned([[f.name, str(f.type), "" if f.nullable else "required"] for f in shown], "  ")
-    if len(report.schema) > _MAX_COLUMNS:
-        click.echo(f"  and {len(report.schema) - _MAX_COLUMNS:,} more; --json lists all")
-
-    click.echo(f"\n{counted(len(history), 'snapshot')}")
+    print_facts(_facts(table, report))
+    if report.schema:
+        say()
+        print_columns(handle)
     if history:
-        for line in str(History(history[-_MAX_SNAPSHOTS:])).split("\n"):
-            click.echo(f"  {printable(line)}")
-    if len(history) > _MAX_SNAPSHOTS:
-        click.echo(f"  and {len(history) - _MAX_SNAPSHOTS:,} earlier; --json lists all")
+        say()
+        _print_snapshots(history[-_MAX_SNAPSHOTS:])
+    if (earlier := len(history) - _MAX_SNAPSHOTS) > 0:
+        say(f"and {earlier:,} earlier: {command_line('history', table)}", dim=True)
 
 
-def _facts(report: TableInfo) -> Iterator[tuple[str, str]]:
+def _facts(name: str, report: TableInfo) -> Iterator[tuple[str, str]]:
     yield "Location", report.root
     yield "Version", str(report.version)
     ours = f", Intarsia {report.table_format}" if report.table_format else ""
@@ -63,3 +113,47 @@ def _facts(report: TableInfo) -> Iterator[tuple[str, str]]:
     yield "Rows", f"{report.rows:,}"
     deletes = f", {counted(report.delete_files, 'delete file')}" if report.delete_files else ""
     yield "Size", f"{size(report.size_bytes)} in {counted(report.files, 'data file')}{deletes}"
+    if report.pending_patches:
+        unseen = f"other engines see the old values until: {command_line('fold', name)}"
+        yield "Patches", f"{report.pending_patches:,} pending; {unseen}"
+
+
+def print_columns(table: Table) -> None:
+    from intarsia.command.type_names import type_name
+
+    fields, key = list(table.schema()), key_columns(table)
+    rows = [
+        [f.name, type_name(f.type), "key" if f.name in key else "" if f.nullable else "required"]
+        for f in fields[:_MAX_COLUMNS]
+    ]
+    print_table(["column", "type", ""], rows)
+    if len(fields) > _MAX_COLUMNS:
+        say(f"and {len(fields) - _MAX_COLUMNS:,} more; `intarsia info --json` lists all", dim=True)
+
+
+@command()
+@table_argument
+@report_options
+def history(table: str, as_json: bool) -> None:
+    """List the states that a table can go back to.
+
+    The oldest comes first. `changes`, `scan` and `rollback` take these version numbers.
+
+    \b
+    Examples:
+      intarsia history air.weather
+      intarsia history air.weather --json
+    """
+    report = open_table(table).history()
+    if as_json:
+        print_json(report.to_dict())
+    else:
+        _print_snapshots(report.snapshots)
+
+
+def _print_snapshots(snapshots: Sequence[SnapshotInfo]) -> None:
+    rows: list[list[str | int | None]] = [
+        [s.version, str(s.snapshot_id), f"{s.timestamp:%F %T}", s.operation, s.total_rows, ", ".join(s.refs)]
+        for s in snapshots
+    ]
+    print_table(["version", "snapshot", "time (UTC)", "operation", "rows", "refs"], rows)

@@ -1,36 +1,44 @@
 """Writing the rows of a result, in bounded memory."""
 
+import codecs
 import json
-import math
 import os
-import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
-from intarsia.command.terminal import counted, pad, printable, width
+from intarsia._texts import is_number, json_values, texts
+from intarsia.command.output import RowOutput
+from intarsia.command.terminal import counted, fit, printable, screen_width, styled, table_lines, width
 from intarsia.errors import StorageError, UnsupportedError
 
 _ROWS_MEASURED = 1000
-_ROWS_ON_TERMINAL = 100
-_CELL_WIDTH_ON_TERMINAL = 40
+_ROWS_CONVERTED = 100
+# What a spreadsheet would take for the start of a formula.
+_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 
 
-def write_rows(rows: pa.RecordBatchReader, row_format: str, output: Path | None) -> None:
-    write = {"table": _table, "csv": _csv, "jsonl": _json_lines, "parquet": _parquet}[row_format]
-    with _opened(output) as out:
+def write_rows(rows: pa.RecordBatchReader, output: RowOutput) -> None:
+    with _opened(output.path) as out:
         try:
-            write(rows, out)
+            if output.format == "table":
+                lines = _table(rows, None if output.path else screen_width(), output.rows_on_terminal)
+                out.writelines(f"{line}\n".encode() for line in lines)
+            elif output.format == "csv":
+                _csv(rows, out, output.spreadsheet_safe)
+            else:
+                (_json_lines if output.format == "jsonl" else _parquet)(rows, out)
         except (pa.ArrowNotImplementedError, OverflowError) as error:
             raise UnsupportedError(
-                f"Cannot write the result as {row_format}: {error}. Cast that column to VARCHAR."
+                f"Cannot write the result as {output.format}: {error}. Cast that column to VARCHAR."
             ) from error
         out.flush()
 
@@ -63,19 +71,27 @@ def _parquet(rows: pa.RecordBatchReader, out: BinaryIO) -> None:
             writer.write_batch(batch)
 
 
-def _csv(rows: pa.RecordBatchReader, out: BinaryIO) -> None:
-    schema = pa.schema([f if _csv_takes(f.type) else f.with_type(pa.string()) for f in rows.schema])
+def _csv(rows: pa.RecordBatchReader, out: BinaryIO, spreadsheet_safe: bool) -> None:
+    def cells(column: "pa.Array[Any]") -> "pa.Array[Any]":
+        if not _csv_takes(column.type):
+            column = pa.array(texts(column), pa.string())
+        if spreadsheet_safe and column.type == pa.string():
+            return pc.replace_substring_regex(column.cast(pa.string()), _FORMULA, r"'\1")
+        return column
+
+    names = cells(pa.array(rows.schema.names, pa.string())).to_pylist()
+    types = [kind if _csv_takes(kind) else pa.string() for kind in rows.schema.types]
+    schema = pa.schema([(str(name), kind) for name, kind in zip(names, types, strict=True)])
+    if spreadsheet_safe:
+        out.write(codecs.BOM_UTF8)
     with pyarrow.csv.CSVWriter(out, schema) as writer:
         for batch in rows:
-            columns = [
-                c if _csv_takes(c.type) else pa.array(_texts(c), pa.string()) for c in batch.columns
-            ]
-            writer.write_batch(pa.RecordBatch.from_arrays(columns, schema=schema))
+            writer.write_batch(pa.record_batch(list(map(cells, batch.columns)), schema=schema))
 
 
 def _csv_takes(kind: pa.DataType) -> bool:
     is_time = pa.types.is_temporal(kind) and not pa.types.is_interval(kind)
-    return is_time or _is_number(kind) or pa.types.is_string(kind) or pa.types.is_boolean(kind)
+    return is_time or is_number(kind) or pa.types.is_string(kind) or pa.types.is_boolean(kind)
 
 
 def _json_lines(rows: pa.RecordBatchReader, out: BinaryIO) -> None:
@@ -86,85 +102,39 @@ def _json_lines(rows: pa.RecordBatchReader, out: BinaryIO) -> None:
             name += "_"
         names[name] = None
     for batch in rows:
-        for row in zip(*map(_values, batch.columns), strict=True):
+        for row in zip(*map(json_values, batch.columns), strict=True):
             line = json.dumps(dict(zip(names, row, strict=True)), ensure_ascii=False)
             out.write(f"{line}\n".encode())
 
 
-def _table(rows: pa.RecordBatchReader, out: BinaryIO) -> None:
-    """Writes everything to a pipe or a file, and to a terminal what fits."""
+def _table(rows: pa.RecordBatchReader, room: int | None, most_rows: int) -> Iterator[str]:
+    """Everything, or on a terminal of the width `room`, what fits."""
     if rows.schema.names == ["explain_key", "explain_value"]:
-        out.writelines(f"{plan}\n".encode() for plan in rows.read_all()[1].to_pylist())
+        yield from map(str, rows.read_all()[1].to_pylist())
         return
-    on_terminal = out.isatty()
-
-    def cell(text: str | None) -> str:
-        text = "NULL" if text is None else printable(text)
-        too_long = on_terminal and len(text) > _CELL_WIDTH_ON_TERMINAL
-        return text[: _CELL_WIDTH_ON_TERMINAL - 1] + "…" if too_long else text
-
-    header = [cell(name) for name in rows.schema.names]
+    header = [printable(name) for name in rows.schema.names]
+    if room is not None:
+        # Converting thousands of columns that cannot be shown would take seconds.
+        header = header[: len(fit([width(name) for name in header], room))]
     cells = (
-        [cell(text) for text in row]
+        ["NULL" if text is None else printable(text) for text in row]
         for batch in rows
-        for start in range(0, len(batch), _ROWS_ON_TERMINAL)
-        for row in zip(*map(_texts, batch.slice(start, _ROWS_ON_TERMINAL).columns), strict=True)
+        for start in range(0, len(batch), _ROWS_CONVERTED)
+        for row in zip(
+            *(texts(c.slice(start, _ROWS_CONVERTED)) for c in batch.columns[: len(header)]),
+            strict=True,
+        )
     )
-    first = list(islice(cells, _ROWS_ON_TERMINAL if on_terminal else _ROWS_MEASURED))
-    widths = [max(map(width, column)) for column in zip(header, *first, strict=True)]
-    while on_terminal and len(widths) > 1 and sum(widths) + 2 * len(widths) - 2 > _terminal_width():
-        widths.pop()
-    numeric = [_is_number(field.type) for field in rows.schema]
-    for row in chain([header, ["-" * w for w in widths]], first, [] if on_terminal else cells):
-        line = "  ".join(pad(row[i], w, right=numeric[i]) for i, w in enumerate(widths))
-        out.write(f"{line.rstrip()}\n".encode())
+    right = [is_number(kind) for kind in rows.schema.types]
+    if room is None:
+        yield from table_lines(header, list(islice(cells, _ROWS_MEASURED)), right, None, cells)
+        return
 
+    lines = list(table_lines(header, list(islice(cells, most_rows)), right, room))
+    yield from lines
     hidden = ["more rows"] if next(cells, None) is not None else []
-    if len(widths) < len(header):
-        hidden.append(counted(len(header) - len(widths), "more column"))
+    # The rule has one run of dashes for each column that is shown.
+    if more_columns := len(rows.schema) - len(lines[1].split()):
+        hidden.append(counted(more_columns, "more column"))
     if hidden:
-        out.write(f"Not shown: {' and '.join(hidden)}. A pipe or --output gets all.\n".encode())
-
-
-def _terminal_width() -> int:
-    return shutil.get_terminal_size().columns
-
-
-def _is_number(kind: pa.DataType) -> bool:
-    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
-
-
-def _texts(column: "pa.Array[Any]") -> list[str | None]:
-    values = _values(column)
-    return [
-        v if v is None or isinstance(v, str) else json.dumps(v, ensure_ascii=False) for v in values
-    ]
-
-
-def _values(column: "pa.Array[Any]") -> list[Any]:
-    """The column as values that JSON has."""
-    if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
-        # Arrow prints nanoseconds and far years, which `datetime` cannot hold.
-        texts = column.cast(pa.string()).to_pylist()
-        return [
-            t and t.replace(".000000000", "").replace(".000000Z", "Z").removesuffix(".000000")
-            for t in texts
-        ]
-    if column.type == pa.float32():
-        # By way of text, or 0.1 would print as 0.10000000149011612.
-        column = column.cast(pa.string()).cast(pa.float64())
-    return [_json_value(value) for value in column.to_pylist()]
-
-
-def _json_value(value: Any) -> Any:
-    if isinstance(value, float):
-        return value if math.isfinite(value) else json.dumps(value)
-    if value is None or isinstance(value, str | int):
-        return value
-    if isinstance(value, pa.MonthDayNano):
-        return f"P{value.months}M{value.days}DT{value.nanoseconds / 1e9:.15g}S"
-    if isinstance(value, list | tuple):
-        return [_json_value(item) for item in value]
-    if isinstance(value, dict):
-        return {key: _json_value(item) for key, item in value.items()}
-    return value.hex() if isinstance(value, bytes) else str(value)
+        yield styled(f"Not shown: {' and '.join(hidden)}. A pipe or --output gets all.", dim=True)

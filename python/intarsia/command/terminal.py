@@ -1,15 +1,22 @@
 """Text for people."""
 
 import json
+import os
 import re
+import shutil
+import sys
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import click
 
 # A terminal would obey these rather than show them.
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_GAP = "  "
+# A column is cut to this before any other is left out.
+_NARROW_COLUMN = 24
 
 
 def printable(text: str) -> str:
@@ -20,7 +27,7 @@ def width(text: str) -> int:
     """The columns that the text takes on a terminal."""
     if text.isascii():
         return len(text)
-    spaced = (c for c in text if not unicodedata.combining(c))
+    spaced = (c for c in text if unicodedata.category(c) not in ("Mn", "Me", "Cf"))
     return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in spaced)
 
 
@@ -29,24 +36,100 @@ def pad(text: str, columns: int, *, right: bool = False) -> str:
     return space + text if right else text + space
 
 
-def print_error(error: Exception) -> None:
-    lines = map(printable, str(error).split("\n"))
-    click.echo("Error: " + "\n".join(lines), err=True)
+def cut(text: str, columns: int) -> str:
+    if width(text) <= columns:
+        return text
+    text = text[:columns]
+    while text and width(text) >= columns:
+        text = text[:-1]
+    return text + "…"
+
+
+def screen_width() -> int | None:
+    """None if the output is a pipe or a file."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+
+
+def styled(text: str, *, err: bool = False, **style: Any) -> str:
+    stream = sys.stderr if err else sys.stdout
+    plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb" or not stream.isatty()
+    return text if plain else click.style(text, **style)
+
+
+def say(text: str = "", **style: Any) -> None:
+    """Prints one line, which may hold users' text."""
+    click.echo(styled(printable(text), **style) if style else printable(text))
+
+
+def print_error(problem: object, label: str = "Error:", colour: str = "red") -> None:
+    lines = "\n".join(map(printable, str(problem).split("\n")))
+    click.echo(f"{styled(label, err=True, fg=colour, bold=True)} {lines}", err=True)
 
 
 def print_json(value: Any) -> None:
     click.echo(json.dumps(value, indent=2))
 
 
-def print_aligned(rows: Sequence[Sequence[str]], indent: str = "") -> None:
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(width, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        click.echo(indent + "  ".join(map(pad, row, widths)).rstrip())
+def fit(widths: Sequence[int], room: int) -> list[int]:
+    """The widths of as many of the first columns as there is room for."""
+    shown: list[int] = []
+    room += len(_GAP)
+    for wanted in widths:
+        narrow = min(wanted, _NARROW_COLUMN)
+        if shown and narrow + len(_GAP) > room:
+            break
+        shown.append(max(1, min(narrow, room - len(_GAP))))
+        room -= shown[-1] + len(_GAP)
+    # Those that lack least come first, so that as many as possible are whole.
+    for i in sorted(range(len(shown)), key=lambda i: widths[i] - shown[i]):
+        extra = max(0, min(room, widths[i] - shown[i]))
+        shown[i] += extra
+        room -= extra
+    return shown
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def table_lines(
+    header: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    right: Sequence[bool],
+    room: int | None,
+    more: Iterable[Sequence[str]] = (),
+) -> Iterator[str]:
+    """Aligns printable cells within `room`. The widths are settled before `more` is read."""
+    widths = [max(map(width, column)) for column in zip(header, *rows, strict=True)]
+    if room is not None:
+        widths = fit(widths, room)
+
+    def line(row: Sequence[str]) -> str:
+        cells = row if room is None else map(cut, row, widths)
+        padded = (pad(c, w, right=r) for c, w, r in zip(cells, widths, right, strict=False))
+        return _GAP.join(padded).rstrip()
+
+    rule = line(["-" * w for w in widths])
+    yield line(header) if room is None else styled(line(header), bold=True)
+    yield rule if room is None else styled(rule, dim=True)
+    yield from map(line, chain(rows, more))
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[str | int | None]]) -> None:
+    right = [any(isinstance(row[i], int) for row in rows) for i in range(len(header))]
+    cells = [
+        [f"{c:,}" if isinstance(c, int) else "-" if c is None else printable(c) for c in row]
+        for row in rows
+    ]
+    for line in table_lines(list(map(printable, header)), cells, right, screen_width()):
+        click.echo(line)
+
+
+def print_facts(facts: Iterable[tuple[str, str]]) -> None:
+    listed = list(facts)
+    columns = max(width(name) for name, _ in listed)
+    for name, value in listed:
+        click.echo(f"{styled(pad(name, columns), bold=True)}{_GAP}{printable(value)}")
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def size(size_bytes: int) -> str:

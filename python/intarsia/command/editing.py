@@ -1,0 +1,194 @@
+"""The commands that change rows: `append`, `upsert`, `update` and `delete`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal
+
+import click
+
+from intarsia.command.help_pages import command
+from intarsia.command.input_files import InputFiles, files_argument
+from intarsia.command.options import (
+    Decorator, match_columns, mode_option, on_option, open_table, report_options, table_argument,
+)
+from intarsia.command.outcome import say_done, say_undo, say_updated
+from intarsia.command.terminal import counted, print_json, size
+from intarsia.errors import InputError, KeyMatchError
+from intarsia.reports import AppendReport, UpsertReport
+
+if TYPE_CHECKING:
+    from intarsia import Table
+
+batch_id_option: Decorator = click.option(
+    "--batch-id", metavar="ID", help="Do nothing if a load with this id was committed before."
+)
+
+
+@command(short_help="Add the rows of files to a table.")
+@table_argument
+@batch_id_option
+@files_argument
+@report_options
+def append(table: str, files: InputFiles, batch_id: str | None, as_json: bool) -> None:
+    """Add the rows of files to a table, in one commit.
+
+    FILES are files, folders, patterns, or - for standard input.
+
+    \b
+    Examples:
+      intarsia append air.weather march.csv april.csv
+      gunzip -c may.csv.gz | intarsia append air.weather - --batch-id 2026-05
+    """
+    handle = open_table(table)
+    report = handle.append(files.read_for(handle), batch_id=batch_id)
+    if as_json:
+        print_json(report.to_dict())
+    else:
+        say_added(table, handle, report)
+
+
+@command(short_help="Correct rows from files, and add those that are new.")
+@table_argument
+@on_option
+@click.option(
+    "--duplicates",
+    type=click.Choice(["error", "last"]),
+    default="error",
+    show_default=True,
+    help="With last, the last of several rows for a key wins.",
+)
+@click.option(
+    "--delete-missing",
+    metavar="FILTER",
+    help="Delete the rows that match this and are not in the files.",
+)
+@batch_id_option
+@files_argument
+@report_options
+def upsert(
+    table: str, files: InputFiles, on: list[str] | None, as_json: bool, **options: Any
+) -> None:
+    """Set the files' columns in the rows that exist, and add the other rows, in one commit.
+
+    \b
+    Examples:
+      intarsia upsert air.weather corrections.csv
+      intarsia upsert air.weather 2026-03-04.csv \\
+        --delete-missing "time_hour >= '2026-03-04' AND time_hour < '2026-03-05'"
+    """
+    handle = open_table(table)
+    report = handle.upsert(files.read_for(handle), on=on and match_columns(handle, on), **options)
+    if as_json:
+        print_json(report.to_dict())
+    else:
+        say_added(table, handle, report)
+
+
+def say_added(name: str, table: Table, report: AppendReport | UpsertReport) -> None:
+    if report.duplicate:
+        say_done(f"{name} has this batch already, so nothing was added", table)
+    elif isinstance(report, AppendReport):
+        rows = f"{counted(report.row_count, 'row')} ({size(report.file_size_bytes)})"
+        say_done(f"Appended {rows} to {name}", table)
+    else:
+        deleted = f", deleted {report.rows_deleted:,}" if report.rows_deleted else ""
+        rows = f"{counted(report.rows_updated, 'row')} of {name}"
+        say_done(f"Updated {rows}{deleted} and added {report.rows_inserted:,}", table)
+    if not report.duplicate:
+        say_undo(name, table, report.starting_version)
+
+
+@command(short_help="Set columns of existing rows from files.")
+@table_argument
+@click.option(
+    "--expect-version",
+    metavar="N",
+    type=click.IntRange(1),
+    help="The version that the values were made from. Default: the current one.",
+)
+@mode_option
+@on_option
+@click.option(
+    "--match",
+    type=click.Choice(["one", "all"]),
+    default="one",
+    show_default=True,
+    help="With all, a row of the file sets every row that it meets.",
+)
+@click.option(
+    "--on-conflict",
+    type=click.Choice(["fail", "rebase"]),
+    default="fail",
+    show_default=True,
+    help="With rebase, go on over later commits that left these cells alone.",
+)
+@files_argument
+@report_options
+def update(
+    table: str,
+    files: InputFiles,
+    expect_version: int | None,
+    on: list[str] | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Set columns of existing rows, in one commit.
+
+    The files hold the key columns and those to set. An empty cell clears a value. A row whose key
+    is not in the table is an error.
+
+    \b
+    Examples:
+      intarsia update air.weather corrected_temps.csv
+      intarsia update air.weather scores.parquet --expect-version 7 --mode patch
+      intarsia update air.weather cities.csv --on origin --match all
+    """
+    handle = open_table(table)
+    key = match_columns(handle, on)
+    source = files.read_for(handle)
+    if not (columns := [name for name in source.schema.names if name not in key]):
+        raise InputError(f"{files.paths[0]} has only key columns, so there is nothing to set.")
+    version = expect_version or handle.version()
+    try:
+        report = handle.update_rows(
+            source, columns=columns, expected_version=version, on=on and key, **options
+        )
+    except KeyMatchError as error:
+        if error.reason == "unmatched_source_key":
+            error.add_note("`intarsia upsert` takes the same files.")
+        raise
+    if as_json:
+        print_json(report.to_dict())
+    else:
+        say_updated(table, handle, report)
+        if not report.no_op:
+            say_undo(table, handle, report.committed_version - 1)
+
+
+@command()
+@table_argument
+@click.option("--where", metavar="FILTER", required=True, help="The rows to delete.")
+@click.option(
+    "--mode",
+    type=click.Choice(["copy-on-write", "merge-on-read"]),
+    help="Rewrite the files, or only mark the rows. Default: the table's write.delete.mode.",
+)
+@report_options
+def delete(
+    table: str, where: str, mode: Literal["copy-on-write", "merge-on-read"] | None, as_json: bool
+) -> None:
+    """Delete the rows that match a filter.
+
+    \b
+    Examples:
+      intarsia delete air.weather --where "origin = 'EWR' AND time_hour < '2013-02-01'"
+      intarsia delete air.weather --where "temp IS NULL" --mode merge-on-read
+    """
+    handle = open_table(table)
+    rows = handle.delete_where(where, mode)
+    if as_json:
+        print_json({"rows_deleted": rows, "committed_version": handle.version()})
+        return
+    say_done(f"Deleted {counted(rows, 'row')} of {table}", handle)
+    if rows:
+        say_undo(table, handle, handle.version() - 1)

@@ -1,0 +1,144 @@
+"""The FILES argument, and the options that say how to read them."""
+
+from __future__ import annotations
+
+import functools
+import glob
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import intarsia
+from intarsia.command.options import Callback, combined, names_option, pairs_option, spelled_as
+from intarsia.errors import InputError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from intarsia import Table
+
+_EXTENSIONS = (".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".parquet")
+# The arguments of `read_file` that the options of the same names give as they are.
+READ_OPTIONS = (
+    *("delimiter", "quotes", "encoding", "header_line", "data_line", "column_names"),
+    *("null_values", "decimal", "date_order", "timezone", "repeated_hour"),
+)
+
+
+@dataclass(frozen=True)
+class InputFiles:
+    paths: list[str]
+    types: dict[str, str]
+    options: dict[str, Any]
+
+    def read(self, keys: Sequence[str], fields: Sequence[pa.Field[Any]] = ()) -> pa.RecordBatchReader:
+        """The types of `fields` apply where `--type` gives none."""
+        import pyarrow as pa
+
+        from intarsia.command.type_names import parse_type
+
+        chosen = {name.casefold(): (name, parse_type(kind)) for name, kind in self.types.items()}
+        known = [(f.name, chosen.pop(f.name.casefold(), (f.name, f.type))[1]) for f in fields]
+        schema = pa.schema([*known, *chosen.values()])
+        source = intarsia.read_file(self.paths, schema=schema, keys=keys, **self.options)
+        spelled_as(source.schema.names, self.types, self.paths[0])
+        return source
+
+    def read_for(self, table: Table) -> pa.RecordBatchReader:
+        index = table.index_spec()
+        return self.read(index["entity_columns"] if index else [], list(table.schema()))
+
+
+def _delimiter(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
+    if text in ("tab", "\\t"):
+        return "\t"
+    if text is not None and (len(text) != 1 or not text.isascii()):
+        raise click.BadParameter("Give one character, or the word tab.")
+    return text
+
+
+_options = combined(
+    click.argument("files", nargs=-1, required=True, type=click.Path(allow_dash=True)),
+    pairs_option(
+        "--type",
+        "types",
+        metavar="COLUMN=TYPE",
+        help="Such as string, long, double, boolean, date or decimal(9,2). Repeat it for more.",
+    ),
+    click.option(
+        "--null",
+        "null_values",
+        metavar="TEXT",
+        multiple=True,
+        help="A cell that stands for a missing value, such as -999. Repeat it for more.",
+    ),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    click.option(
+        "--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="Of dates like 03/04/2026."
+    ),
+    click.option(
+        "--timezone",
+        metavar="ZONE",
+        help="Of times with no offset, such as UTC or Europe/Paris. A new table's days follow it.",
+    ),
+    click.option(
+        "--repeated-hour",
+        type=click.Choice(["error", "first", "second", "in-order"]),
+        default="error",
+        help="Which instant a local time is when the clocks go back.",
+    ),
+    click.option("--delimiter", metavar="CHAR", callback=_delimiter, help="One character, or tab."),
+    click.option("--no-quotes", "quotes", flag_value=False, default=True, help='" is plain text.'),
+    click.option("--encoding", metavar="NAME", help="Such as windows-1251 or shift_jis."),
+    click.option("--header-line", metavar="N", type=click.IntRange(1), help="Where the names are."),
+    click.option("--data-line", metavar="N", type=click.IntRange(1), help="Where the rows begin."),
+    names_option("--column-names", help="For files that have no header."),
+)
+
+
+def files_argument(callback: Callback) -> Callback:
+    """Gives the command one argument for them all: `files`, an `InputFiles`."""
+
+    @functools.wraps(callback)
+    def gather(files: Sequence[str], types: dict[str, str], **arguments: Any) -> None:
+        options = {name: arguments.pop(name) for name in READ_OPTIONS}
+        options["column_names"] = options["column_names"] or ()
+        paths = [path for word in files for path in _expand(word)]
+        callback(files=InputFiles(paths, types, options), **arguments)
+
+    return _options(gather)
+
+
+def _expand(word: str) -> Iterator[str]:
+    if word == "-":
+        yield _copy_of_standard_input()
+    elif os.path.isdir(word):
+        names = [name for name in sorted(os.listdir(word)) if _is_data_file(name)]
+        if not names:
+            raise InputError(f"The folder {word} has no {', '.join(_EXTENSIONS)} file.", path=word)
+        yield from (os.path.join(word, name) for name in names)
+    elif os.path.lexists(word) or glob.escape(word) == word:
+        yield word
+    elif matches := sorted(filter(os.path.isfile, glob.glob(word, recursive=True))):
+        yield from matches
+    else:
+        raise InputError(f"No file matches {word}.", path=word)
+
+
+def _is_data_file(name: str) -> bool:
+    return not name.startswith(".") and name.lower().removesuffix(".gz").endswith(_EXTENSIONS)
+
+
+def _copy_of_standard_input() -> str:
+    """Text is read twice, which a pipe does not allow."""
+    folder = click.get_current_context().with_resource(tempfile.TemporaryDirectory())
+    path = os.path.join(folder, "stdin")
+    with open(path, "wb") as copy:
+        shutil.copyfileobj(sys.stdin.buffer, copy)
+    return path

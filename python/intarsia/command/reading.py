@@ -1,0 +1,101 @@
+"""The commands that print a table's rows: `scan` and `changes`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import click
+
+from intarsia.command.help_pages import command
+from intarsia.command.options import names_option, on_option, open_table, table_argument
+from intarsia.command.output import RowOutput, output_options
+from intarsia.command.terminal import say
+
+
+def parse_cutoff(_: click.Context, __: click.Parameter, text: str | None) -> datetime | str | None:
+    """A time, in UTC unless it has an offset. Anything else is left for a duration."""
+    try:
+        time = datetime.fromisoformat(text or "")
+    except ValueError:
+        return text
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+@command()
+@table_argument
+@names_option("--columns", help="Default: all.")
+@click.option("--where", metavar="FILTER", help="Comparisons, IN, BETWEEN, IS NULL, AND, OR, NOT.")
+@click.option("--limit", metavar="N", type=click.IntRange(0), help="At most so many rows.")
+@click.option("--version", metavar="N", type=click.IntRange(1), help="As it was at this version.")
+@click.option("--snapshot", metavar="ID", type=int, help="As it was at this snapshot.")
+@click.option("--tag", metavar="NAME", help="As it was at this tag.")
+@click.option(
+    "--as-of",
+    metavar="WHEN",
+    callback=parse_cutoff,
+    help='As it was at a time in UTC ("2026-03-04 12:00"), or so long ago (2h).',
+)
+@output_options
+def scan(
+    table: str,
+    columns: list[str] | None,
+    where: str | None,
+    limit: int | None,
+    version: int | None,
+    snapshot: int | None,
+    tag: str | None,
+    as_of: datetime | str | None,
+    output: RowOutput,
+) -> None:
+    """Print or export rows, as they are or as they were.
+
+    Rows come in no promised order; `intarsia sql` can sort them.
+
+    \b
+    Examples:
+      intarsia scan air.weather --where "origin = 'EWR' AND temp > 95" --columns time_hour,temp
+      intarsia scan air.weather --version 2 --output before.csv
+    """
+    if sum(state is not None for state in (version, snapshot, tag, as_of)) > 1:
+        raise click.UsageError("Give at most one of --version, --snapshot, --tag and --as-of.")
+    rows = open_table(table).scan(
+        columns, where, version=version, snapshot_id=snapshot, tag=tag, as_of=as_of, limit=limit
+    )
+    replace(output, rows_on_terminal=limit or output.rows_on_terminal).write(rows.to_reader())
+
+
+@command()
+@table_argument
+@click.option(
+    "--from",
+    "first",
+    metavar="VERSION",
+    type=click.IntRange(1),
+    help="Default: the version before the last change of rows.",
+)
+@click.option("--to", "last", metavar="VERSION", type=click.IntRange(1), help="Default: the newest.")
+@on_option
+@output_options
+def changes(
+    table: str, first: int | None, last: int | None, on: list[str] | None, output: RowOutput
+) -> None:
+    """Show the rows that differ between two versions.
+
+    Each has its key, whether it is an insert, a delete or an update, and the old and new values.
+
+    \b
+    Examples:
+      intarsia changes air.weather
+      intarsia changes air.weather --from 2 --to 5 --output changes.csv
+    """
+    handle = open_table(table)
+    last = last or handle.version()
+    if first is None:
+        # Compaction, which commits as `replace`, changes no row.
+        versions = [s.version for s in handle.history() if s.operation != "replace"]
+        first = max((v - 1 for v in versions if v and 1 < v <= last), default=last)
+    rows = handle.changes(first, last, on=on)
+    if output.is_for_people:
+        say(f"From version {first} to version {last}:", dim=True)
+    output.write(rows)
