@@ -34,9 +34,9 @@ struct ReadFileOptions {
 
   std::optional<std::string> encoding;  // Any name that iconv knows.
   std::optional<char> delimiter;
-  bool quotes = true;                  // Whether "..." encloses a cell.
-  std::optional<int64_t> header_line;  // Lines count from 1.
-  std::optional<int64_t> data_line;    // Where the rows begin, if not just below the header.
+  bool quotes = true;                     // Whether "..." encloses a cell.
+  std::optional<int64_t> header_line;     // Lines count from 1.
+  std::optional<int64_t> data_line;       // Where the rows begin, if not just below the header.
   std::vector<std::string> column_names;  // For files that have no header.
 
   std::vector<std::string> null_values;  // Null in every column, beside the usual words.

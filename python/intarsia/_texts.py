@@ -2,6 +2,7 @@
 
 import json
 import math
+from datetime import timedelta
 from typing import Any
 
 import pyarrow as pa
@@ -40,6 +41,8 @@ def _json_value(value: Any) -> Any:
         return value
     if isinstance(value, pa.MonthDayNano):
         return f"P{value.months}M{value.days}DT{value.nanoseconds / 1e9:.15g}S"
+    if isinstance(value, timedelta):
+        return f"PT{value.total_seconds():.15g}S"
     if isinstance(value, list | tuple):
         return [_json_value(item) for item in value]
     if isinstance(value, dict):

@@ -29,6 +29,11 @@ class Report:
     def __contains__(self, name: object) -> bool:
         return any(field.name == name for field in fields(self))
 
+    def _repr_html_(self) -> str:
+        from intarsia._html import report_html
+
+        return report_html(self)
+
     def to_dict(self) -> dict[str, Any]:
         """The fields as plain values, which `json.dumps` takes."""
         return {field.name: _plain(getattr(self, field.name)) for field in fields(self)}

@@ -71,6 +71,11 @@ class Table:
         """The name of the table's folder."""
         return self._table.name()
 
+    def _repr_html_(self) -> str:
+        from intarsia._html import table_html
+
+        return table_html(self)
+
     def schema(self) -> pa.Schema:
         """The columns. A time-series table made with no schema has none until its first append."""
         return self._table.schema()

@@ -120,9 +120,9 @@ class BlockParser {
     const ArrayPtr null = NullArray(plan_.type, 1);
     for (size_t row = 0; row < cells_.text.size(); ++row) {
       const std::string_view cell = TrimCell(cells_.text[row]);
-      const auto value =
-          IsNullWord(cell) ? arrow::Result<ArrayPtr>(null)
-                           : arrow::json::ArrayFromJSONString(plan_.type, Cat("[", cell, "]"));
+      const auto value = IsNullWord(cell)
+                             ? arrow::Result<ArrayPtr>(null)
+                             : arrow::json::ArrayFromJSONString(plan_.type, Cat("[", cell, "]"));
       if (!value.ok() || (*value)->length() != 1) {
         throw Unreadable(Cat(CellAt(cells_.lines[row], plan_.name, cell), ", which is not a ",
                              plan_.type->ToString(), " in JSON"));

@@ -120,9 +120,8 @@ Sample BestSample(const TextFile& file, std::optional<char> delimiter, bool quot
     Sample sample(file, candidate, quotes);
     if (sample.Score() == 0) continue;
     const auto rank = [](const Sample& s) { return std::pair(s.Score(), s.Width()); };
-    const bool commas_are_decimal =
-        best && candidate == ',' && best->Score() >= sample.Score() && best->records.size() > 1 &&
-        best->syntax.delimiter != '|';
+    const bool commas_are_decimal = best && candidate == ',' && best->Score() >= sample.Score() &&
+                                    best->records.size() > 1 && best->syntax.delimiter != '|';
     if (!best || (rank(sample) > rank(*best) && !commas_are_decimal)) best = std::move(sample);
   }
   if (best) return *std::move(best);
@@ -170,9 +169,10 @@ class HeaderFinder {
                            "row. Set ", Option("header_line"), " to the line with the names, and ",
                            Option("data_line"), " to the first row"));
     } else if (row == 0 || !IsWide(records_[header])) {
-      throw Unreadable(Cat("Line ", records_[row].line, " looks like a row, and no header is above ",
-                           "it. If it is the header, set ", Option("header_line"), " to ",
-                           records_[row].line, "; if there is none, give ", Option("column_names")));
+      throw Unreadable(
+          Cat("Line ", records_[row].line, " looks like a row, and no header is above ",
+              "it. If it is the header, set ", Option("header_line"), " to ", records_[row].line,
+              "; if there is none, give ", Option("column_names")));
     }
     RequireOneHeader(header);
     return header;
@@ -255,7 +255,8 @@ Sample TakeSample(TextFile& file, const ReadFileOptions& options) {
   const bool has_header = options.column_names.empty();
   file.SkipTo((has_header ? options.header_line : options.data_line).value_or(1));
   for (;;) {
-    Sample sample = BestSample(file, options.delimiter ? options.delimiter : declared, options.quotes);
+    Sample sample =
+        BestSample(file, options.delimiter ? options.delimiter : declared, options.quotes);
     // Lines may be so long that the window has too few of them.
     if (sample.records.size() < 3 && file.text().size() <= kMaxLineBytes && file.Extend()) continue;
     if (!sample.records.empty() || !has_header) return sample;
@@ -281,7 +282,8 @@ CsvLayout FindCsvLayout(TextFile& file, const ReadFileOptions& options,
       throw Unreadable(Cat("Its header is on line ", header.line, ", so ", Option("data_line"),
                            " cannot be ", layout.data_line));
     }
-    if (std::ranges::any_of(layout.names, [](auto& name) { return name.find('\0') != name.npos; })) {
+    if (std::ranges::any_of(layout.names,
+                            [](auto& name) { return name.find('\0') != name.npos; })) {
       throw Unreadable("It is neither text nor Parquet");
     }
   }

@@ -47,7 +47,7 @@ void CsvReader::VisitCells(size_t column, Visit&& visit) const {
 size_t CsvReader::Next() {
   lines_.clear();
   while (lines_.empty() && !file_.text().empty()) {
-    const std::string_view text = file_.text().substr(0, ParseBlock());
+    const std::string_view text = ParseBlock();
     if (layout_.syntax.quoting) RequireQuotesEndCells(text, layout_.syntax.delimiter, file_.line());
     FindBlankRows();
     const int64_t lines = NumberLines(text);
@@ -57,8 +57,8 @@ size_t CsvReader::Next() {
   return lines_.size();
 }
 
-// Returns how much of the text it took.
-size_t CsvReader::ParseBlock() {
+// Returns the text that it took.
+std::string_view CsvReader::ParseBlock() {
   arrow::csv::ParseOptions syntax = layout_.syntax;
   syntax.invalid_row_handler = [&](const arrow::csv::InvalidRow& row) {
     odd_rows_.push_back({row.number, row.actual_columns, std::string(row.text)});
@@ -71,9 +71,10 @@ size_t CsvReader::ParseBlock() {
                                                        /*first_row=*/0, most_rows);
     uint32_t used = 0;
     Check<Unreadable>(block_->Parse(file_.text(), &used), "Splitting it into cells failed");
-    if (used > 0) return used;
+    if (used > 0) return file_.text().substr(0, used);
     if (file_.text().size() > kMaxLineBytes) {
-      throw Unreadable(Cat("The row on line ", file_.line(), " is longer than the limit of 64 MiB, ",
+      throw Unreadable(Cat("The row on line ", file_.line(),
+                           " is longer than the limit of 64 MiB, ",
                            "or a quote in it is never closed"));
     }
     if (!file_.Extend()) RefuseOpenQuote(file_.line());
@@ -108,7 +109,8 @@ int64_t CsvReader::NumberLines(std::string_view text) {
   size_t row = 0;
   for (int64_t position = 0; position < block_->total_num_rows(); ++position, ++line) {
     if (odd != odd_rows_.end() && odd->position == position) {
-      if (!IsBlankRow(odd->text, layout_.syntax.delimiter)) RefuseWidth(line, odd->cells, odd->text);
+      if (!IsBlankRow(odd->text, layout_.syntax.delimiter))
+        RefuseWidth(line, odd->cells, odd->text);
       ++odd;
     } else {
       if (!blank_[row]) lines_.push_back(line);
@@ -134,7 +136,8 @@ void CsvReader::RefuseWidth(int64_t line, size_t cells, std::string_view text) c
   throw Unreadable(Cat("Line ", line, " has ", cells, cells == 1 ? " cell" : " cells", ", not ",
                        layout_.width, ": ", Shown(text), ". Correct or remove it. If ",
                        ListNames(layout_.names), " are not the columns, set ",
-                       Option("header_line"), ", or a ", Option("delimiter"), " other than ", shown));
+                       Option("header_line"), ", or a ", Option("delimiter"), " other than ",
+                       shown));
 }
 
 Cells CsvReader::Column(size_t column) const {

@@ -28,7 +28,7 @@ class CsvReader : public CellReader {
     std::string text;
   };
 
-  size_t ParseBlock();
+  std::string_view ParseBlock();
   int64_t NumberLines(std::string_view text);
   void FindBlankRows();
   void RequireEmptyEnds() const;

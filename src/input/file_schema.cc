@@ -33,7 +33,8 @@ struct SharedColumn {
   }
 };
 
-std::vector<SharedColumn> MatchColumns(std::span<SourceFile> files, const ReadFileOptions& options) {
+std::vector<SharedColumn> MatchColumns(std::span<SourceFile> files,
+                                       const ReadFileOptions& options) {
   ColumnNames spellings = ExpectedNames({.schema = options.schema});
   std::vector<SharedColumn> columns;
   std::unordered_map<std::string, size_t> positions;

@@ -62,7 +62,8 @@ std::optional<PlainNumber> Rewrite(std::string_view text, char decimal, std::str
   out.clear();
   MoveSign(text, out);
   if (IsWord(text, "nan")) return PlainNumber{"nan", false, false};
-  if (IsWord(text, "inf") || IsWord(text, "infinity")) return PlainNumber{out += "inf", false, false};
+  if (IsWord(text, "inf") || IsWord(text, "infinity"))
+    return PlainNumber{out += "inf", false, false};
 
   const size_t leading = LeadingDigits(text);
   const bool may_group = leading >= 1 && leading <= 3 && text[0] != '0';

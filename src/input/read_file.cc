@@ -20,7 +20,8 @@ void CheckOptions(const ReadFileOptions& options) {
   if (options.decimal && kDecimalMarks.find(*options.decimal) == kDecimalMarks.npos) {
     throw InputError(Cat(Option("decimal"), " must be '.' or ','."));
   }
-  if (options.delimiter && std::string_view("\"\r\n").find(*options.delimiter) != std::string::npos) {
+  if (options.delimiter &&
+      std::string_view("\"\r\n").find(*options.delimiter) != std::string::npos) {
     throw InputError(Cat(Option("delimiter"), " cannot be a quote or a line end."));
   }
   if (options.header_line && !options.column_names.empty()) {

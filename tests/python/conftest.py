@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("checks", "judges", "spark_judge")
+pytest.register_assert_rewrite("checks", "commands", "judges", "spark_judge")
 
+from commands import folder, weather  # noqa: E402, F401
 from series import create_series, readings  # noqa: E402
 
 import intarsia  # noqa: E402

@@ -1,9 +1,11 @@
-"""The command `intarsia`."""
+"""The command as a whole, and `import`, `backfill`, `sql` and `info`."""
 
 import json
 import os
 import pty
+import re
 import shlex
+import signal
 import subprocess
 import sys
 from decimal import Decimal
@@ -13,65 +15,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from checks import unchanged
-from click.testing import CliRunner
+from commands import INSTALLED, JANUARY, KEY, column, installed, json_rows, on_terminal, report, run
 from series import numbered
 
 import intarsia
+from intarsia._progress import describe_step
 from intarsia.command import main
 
-INSTALLED = Path(sys.executable).with_name("intarsia")
-JANUARY = """\
-site,at,temp,wind
-a,2024-01-01T00:00:00Z,32,5
-a,2024-01-01T01:00:00Z,41,1048
-a,2024-01-01T02:00:00Z,59,NA
-b,2024-01-01T00:00:00Z,NA,7
-"""
-FEBRUARY = "site,at,temp,wind\na,2024-02-01T00:00:00Z,27.5,3\n"
-KEY = "--index at --entity site --every 1h"
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("INTARSIA_WAREHOUSE", raising=False)
-    Path("january.csv").write_text(JANUARY)
-    Path("february.csv").write_text(FEBRUARY)
-
-
-def run(line, *more, status=0, **options):
-    """Returns what the command printed: its output, or if it is to fail, its message."""
-    result = CliRunner().invoke(
-        main, [*shlex.split(line), *more], catch_exceptions=False, **options
-    )
-    assert result.exit_code == status, result.output
-    assert (result.stdout if status else result.stderr) == ""
-    return result.stderr if status else result.stdout
-
-
-@pytest.fixture
-def weather():
-    run(f"import air.weather january.csv {KEY}")
-    return intarsia.Table.open("warehouse/air/weather")
-
-
-def column(table, name):
-    table.refresh()
-    return table.scan().to_arrow().sort_by([("site", "ascending"), ("at", "ascending")])[name]
-
-
-def test_installed_command_runs_the_main_job():
-    def installed(line, **options):
-        command = [INSTALLED, *shlex.split(line)]
-        return subprocess.run(
-            command, check=True, stdout=subprocess.PIPE, text=True, **options
-        ).stdout
-
-    assert installed(f"import air.weather january.csv {KEY}").startswith(
-        "Created air.weather with 4 rows"
-    )
-    assert "Updated 4 rows" in installed("backfill air.weather --set 'c = (temp - 32) / 1.8'")
-    assert installed("sql --format csv", input="SELECT max(c) AS c FROM air.weather") == '"c"\n15\n'
+pytestmark = pytest.mark.usefixtures("folder")
 
 
 def test_module_is_the_command_too():
@@ -80,8 +31,12 @@ def test_module_is_the_command_too():
 
 
 @pytest.mark.parametrize("command", ["", *main.commands])
-def test_help_has_examples(command):
-    assert f"  intarsia {command}" in run(f"{command} --help").split("Examples:")[1]
+def test_help_has_examples_that_parse(command):
+    examples = run(f"{command} --help").split("Examples:")[1].split("Options:")[0]
+    assert f"intarsia {command}" in examples
+    for line in re.findall(r"(?:^ +|\| )intarsia ([^|\n]*)", examples.replace("\\\n", ""), re.M):
+        name, *arguments = shlex.split(line.partition(" < ")[0])
+        main.commands[name].make_context(name, arguments)  # Raises if it is bad usage.
 
 
 @pytest.mark.parametrize(
@@ -92,10 +47,21 @@ def test_help_has_examples(command):
         ("backfill air.weather --set temp", "column = expression"),
         ("sql 'SELECT 1' --table weather", "NAME=LOCATION"),
         ("sql 'SELECT 1' --json --format csv", "contradict"),
+        ("import air.new january.csv", "add --entity. Likely: 'site'"),
+        ("alter air.weather --add x=real8", "not a type"),
+        ("alter air.weather --drop wind --tag t", "one kind of change"),
+        ("alter air.weather", "one kind of change"),
+        ("create air.new", "--index"),
+        ("drop air.weather", "--yes"),
+        ("rollback air.weather", "intarsia history air.weather"),
+        ("scan air.weather --version 1 --tag t", "at most one"),
+        ("gaps air.weather --start yesterday", "2026-03-01"),
+        ("upgrade --index at", "Name the tables"),
     ],
 )
 def test_bad_usage_exits_with_2(weather, line, message):
-    assert message in run(line, status=2)
+    with unchanged(weather):
+        assert message in run(line, status=2)
 
 
 def test_warehouse_comes_from_an_option_or_the_environment():
@@ -110,8 +76,8 @@ def test_warehouse_comes_from_an_option_or_the_environment():
 
 
 def test_import_settles_types_over_all_files_in_one_commit():
-    report = json.loads(run(f"import air.weather january.csv february.csv {KEY} --json"))
-    assert (report["row_count"], report["committed_version"]) == (5, 2)
+    done = report(f"import air.weather january.csv february.csv {KEY}")
+    assert (done["row_count"], done["committed_version"]) == (5, 2)
     table = intarsia.Table.open("warehouse/air/weather")
     assert column(table, "temp").to_pylist() == [32, 41, 59, 27.5, None]
     assert table.index_spec()["index_granularity"] == "1h"
@@ -139,10 +105,13 @@ def test_import_takes_the_index_type_from_the_file(cell, kind):
         (f"january.csv january.csv {KEY}", "bucket"),
         (f"january.csv absent.csv {KEY}", "absent.csv"),
         ("january.csv --index when", "no column 'when'"),
-        ("january.csv --index site", "reads as string"),
+        ("january.csv --index site", "line 2, column 'site' holds 'a'"),
         ("january.csv --index at --entity city", "city"),
         ("january.csv --index at --every often", "often"),
-        (f"january.csv {KEY} --duplicates last", "--duplicates last"),
+        (f"january.csv january.csv {KEY}", "add --duplicates last"),
+        (f"'march*.csv' {KEY}", "No file matches"),
+        (f"january.csv {KEY} --type wnid=double", "no column 'wnid'"),
+        (f"february.csv {KEY} --type temp=long --duplicates last", "27.5"),
     ],
 )
 def test_failed_import_leaves_nothing_behind(arguments, message):
@@ -157,9 +126,9 @@ def test_failed_import_spares_the_files_that_were_in_the_folder():
 
 
 def test_backfill_adds_a_column_and_copies_the_others(weather):
-    report = json.loads(run("backfill air.weather --set 'c = (temp - 32) / 1.8' --json"))
-    assert (report["columns_added"], report["rows_updated"]) == (["c"], 4)
-    assert report["bytes_copied"] > report["bytes_encoded"] > 0
+    done = report("backfill air.weather --set 'c = (temp - 32) / 1.8'")
+    assert (done["columns_added"], done["rows_updated"]) == (["c"], 4)
+    assert done["bytes_copied"] > done["bytes_encoded"] > 0
     assert column(weather, "c").to_pylist() == [0, 5, 15, None]
 
 
@@ -210,7 +179,6 @@ def test_backfill_quotes_names():
         ("--set 'temp = temp / 7'", "temp"),
         ("--set 'c = 1' --set 'site = 1'", "key"),
         ("--set 'c = 1' --set 'c = 2'", "twice"),
-        ("--set 'c = 1' --mode patch", "patch"),
     ],
 )
 def test_failed_backfill_changes_nothing(weather, arguments, message):
@@ -332,8 +300,127 @@ def test_prompt_runs_queries_until_the_input_ends(weather):
 def test_info_describes_the_table_and_lists_snapshot_ids(weather):
     snapshot = weather.history()[0].snapshot_id
     lines = [" ".join(line.split()) for line in run("info air.weather").splitlines()]
-    assert {"Rows 4", "Index at (timestamp), every 1h", "site string required"} <= set(lines)
+    assert {"Rows 4", "Index at (timestamp), every 1h", "site string key"} <= set(lines)
     assert str(snapshot) in lines[-1]
-    report = json.loads(run("info air.weather --json"))
-    assert (report["rows"], report["history"][0]["snapshot_id"]) == (4, snapshot)
+    done = report("info air.weather")
+    assert (done["rows"], done["history"][0]["snapshot_id"]) == (4, snapshot)
     assert "air/absent" in run("info air.absent", status=1)
+
+
+def test_import_takes_folders_patterns_and_standard_input():
+    Path("exports").mkdir()
+    Path("exports/a.CSV").write_text("Site;At;x\n007;13.01.2024;1,5\n")
+    Path("exports/b.jsonl").write_text('{"site": "NA", "at": "2024-02-01", "x": 2}')
+    Path("exports/notes.md").write_text("Not rows.")
+    run("import a.folder exports --index at --entity site")
+    run("import a.pattern 'exp*/?.*' --index at --entity site")
+    for name in ["a.folder", "a.pattern"]:
+        assert json_rows(f"scan {name}") == [
+            {"Site": "007", "At": "2024-01-13", "x": 1.5},
+            {"Site": "NA", "At": "2024-02-01", "x": 2.0},
+        ]
+    installed("append a.folder -", input="x,at,site\n3,2024-03-01,8\n")
+    assert json_rows("scan a.folder --where 'x = 3' --columns Site") == [{"Site": "8"}]
+
+
+def test_import_names_the_option_that_settles_a_file_and_then_takes_it():
+    Path("local.csv").write_text("at;x;gust\n03/04/2026 12:00;1,234;-999\n")
+    line = "import air.local local.csv --index at --every 1d --null -999 --type gust=float"
+    assert "--date-order" in run(line, status=1)
+    assert "--decimal" in run(line, "--date-order", "dmy", status=1)
+    run(f"{line} --date-order dmy --decimal , --timezone Europe/Paris")
+    assert json_rows("scan air.local") == [{"at": "2026-04-03 10:00:00Z", "x": 1.234, "gust": None}]
+    assert report("info air.local")["index"]["timezone"] == "Europe/Paris"
+
+
+def test_import_keeps_the_last_of_duplicates_when_told_to():
+    Path("twice.csv").write_text("at,x\n1,10\n2,20\n1,11\n")
+    assert run("import ./t twice.csv --index at --duplicates last").startswith("Created ./t with 2")
+    Path("again.csv").write_text("at,x\n2,21\n3,30\n")
+    run("import ./t again.csv --duplicates last")
+    assert [row["x"] for row in json_rows("sql 'FROM t ORDER BY 1' --table t=./t")] == [11, 21, 30]
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "rows"),
+    [
+        ("airport-weather", "--index time_hour --entity origin --every 1h", 26_115),
+        ("exchange-rates", "--index Date --entity Country --every 1mo", 17_237),
+        ("road-speed", "--index timestamp --duplicates last", 2_493),
+    ],
+)
+def test_real_series_load(outside_data, name, key, rows):
+    path = str(outside_data / f"series/{name}.csv")
+    if name == "road-speed":
+        assert "2015-09-10 05:33:00" in run("import a.t --index timestamp", path, status=1)
+    run(f"import a.t {key}", path)
+    assert report("info a.t")["rows"] == rows
+
+
+def test_spreadsheet_safe_csv_has_no_formula_and_keeps_numbers():
+    query = """SELECT unnest(['=1+1', ' @x', '-2', 'a=b', NULL]) AS "=h", -2 AS n"""
+    assert run("sql --spreadsheet-safe", query).splitlines() == [
+        '\ufeff"\'=h","n"',
+        '"\'=1+1",-2',
+        '"\' @x",-2',
+        '"\'-2",-2',
+        '"a=b",-2',
+        ",-2",
+    ]
+
+
+@pytest.mark.parametrize("columns", [12, 80, 2000])
+def test_table_of_2000_columns_fits_the_terminal(columns):
+    cells = ", ".join(f"repeat('語', {i % 40}) AS c{i}" for i in range(2000))
+    shown = on_terminal("sql", f"SELECT {cells} FROM range(101)", columns=columns, NO_COLOR="1")
+    header, *lines, note = shown.splitlines()
+    assert len(lines) == 101
+    assert all(len(line) + line.count("語") <= columns for line in [header, *lines])
+    assert f"more rows and {2000 - len(header.split()):,} more columns" in note
+
+
+def test_long_text_is_cut_only_if_the_terminal_is_too_narrow():
+    query = "SELECT repeat('x', 70) AS a, 1 AS b"
+    assert on_terminal("sql", query, columns=73).splitlines()[2] == "x" * 70 + "  1"
+    assert on_terminal("sql", query, columns=72).splitlines()[2] == "x" * 68 + "…  1"
+
+
+@pytest.mark.parametrize(("line", "status"), [("info air.weather", 0), ("info air.absent", 1)])
+def test_colour_is_only_for_a_terminal_that_wants_it(weather, line, status):
+    assert "\x1b[" in on_terminal(line, status=status)
+    assert "\x1b" not in on_terminal(line, status=status, NO_COLOR="1") + installed(line, status)
+
+
+def test_ctrl_c_ends_the_command_quietly():
+    command = [INSTALLED, "sql", "FROM range(1000000000000)", "--format", "csv"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        assert (process.communicate()[1], process.returncode) == (b"", 130)
+
+
+def test_progress_tells_the_rate_and_the_time_left():
+    assert describe_step(12_000_000, 48_000_000, "bytes", 30) == "12 of 48 MB, 0.4 MB/s, 1:30 left"
+    assert describe_step(5000, -1, "rows", 2) == "5,000 rows, 2,500 rows/s"
+
+
+@pytest.mark.parametrize(
+    ("words", "offered"),
+    [
+        ("intarsia cov", ["coverage"]),
+        ("intarsia info ai", ["air.weather"]),
+        ("intarsia -w elsewhere info ai", []),
+        ("intarsia vacuum air.weather --ap", ["--apply"]),
+    ],
+)
+def test_bash_completes_commands_tables_and_options(weather, words, offered):
+    script = f"""
+        eval "$(intarsia completion bash)"
+        COMP_WORDS=({words}); COMP_CWORD={len(words.split()) - 1}
+        _intarsia_completion intarsia; echo "${{COMPREPLY[@]}}"
+    """
+    environment = os.environ | {"PATH": f"{INSTALLED.parent}:{os.environ['PATH']}"}
+    assert (
+        subprocess.check_output(["bash", "-c", script], env=environment, text=True).split()
+        == offered
+    )

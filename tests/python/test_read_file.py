@@ -1,10 +1,13 @@
-"""CSV, TSV and Parquet files as sources."""
+"""Files as sources. The forms of text are tested one by one in tests/cpp/input."""
 
+import csv
 import gzip
+import io
 import math
 import uuid
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from random import Random
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -33,6 +36,11 @@ def write(tmp_path):
 
 def read(path, **types):
     return intarsia.read_file(path, schema=pa.schema(types.items())).read_all()
+
+
+def parquet_bytes(table):
+    pq.write_table(table, out := pa.BufferOutputStream())
+    return out.getvalue().to_pybytes()
 
 
 def column_of(*cells):
@@ -64,7 +72,8 @@ def test_column_gets_the_narrowest_type_that_fits(write, cells, kind, values):
         ["007", "12"],
         ["0x1F", "12"],
         ["123456789012345678901", "1"],
-        ["2024-03-01 12:00:00", "2024-03-01 12:00:00Z"],
+        ["9007199254740993", "0.5"],
+        ["+4930123456", "12"],
     ],
 )
 def test_values_that_a_type_would_change_stay_text(write, cells):
@@ -79,12 +88,12 @@ def test_nan_is_a_value_and_nanoseconds_are_kept(write):
 
 def test_types_hold_for_the_whole_file(write):
     early = f"1,NA,1,2024-03-01,{FILLER}\n" * MANY
-    path = write(f"fraction,late,word,day,filler\n{early}0.5,7,seven,2024-03-01 12:00:00,x\n")
+    path = write(f"fraction,late,word,day,filler\n{early}0.5,7,007,2024-03-01 12:00:00,x\n")
     batches = list(intarsia.read_file(path))
     assert len(batches) > 1 and sum(map(len, batches)) == MANY + 1
     first, last = batches[0][:1].to_pylist()[0], batches[-1].to_pylist()[-1]
     assert list(first.values()) == [1.0, None, "1", datetime(2024, 3, 1), FILLER]
-    assert list(last.values()) == [0.5, 7, "seven", datetime(2024, 3, 1, 12), "x"]
+    assert list(last.values()) == [0.5, 7, "007", datetime(2024, 3, 1, 12), "x"]
 
 
 def test_quoted_line_ends_and_long_cells_may_straddle_blocks(write):
@@ -101,6 +110,9 @@ def test_quoted_line_ends_and_long_cells_may_straddle_blocks(write):
         ("tabs.TSV", b"a\tb\n1\tx\n2\ty\n"),
         ("rows.csv.gz", gzip.compress(b"a,b\n1,x\n2,y\n")),
         ("two-members.tsv.gz", gzip.compress(b"a\tb\n1\tx\n") + gzip.compress(b"2\ty\n")),
+        ("windows.txt", "a\tb\r\n1\tx\r\n2\ty\r\n".encode("utf-16")),
+        ("rows.jsonl.gz", gzip.compress(b'{"a": 1, "b": "x"}\n{"b": "y", "a": 2}')),
+        ("rows.parquet.gz", gzip.compress(parquet_bytes(pa.table({"a": [1, 2], "b": ["x", "y"]})))),
         ("rows.parquet", pa.table({"a": [1, 2], "b": ["x", "y"]})),
         ("parquet-by-content", pa.table({"a": [1, 2], "b": ["x", "y"]})),
     ],
@@ -149,7 +161,9 @@ def test_several_files_are_read_as_one_with_types_that_fit_all(write):
     assert read([february, march])["n"].to_pylist() == [0.5, 2.0]
     with pytest.raises(intarsia.InputError, match="march.parquet.*'site' is string here"):
         read([january, march])
-    with pytest.raises(intarsia.InputError, match="other.csv.*columns"):
+    with pytest.raises(
+        intarsia.InputError, match="january.csv.*lacks the column 'wind'.*other.csv"
+    ):
         read([january, write("n,site,wind\n1,2,3\n", "other.csv")])
 
 
@@ -158,15 +172,17 @@ def test_several_files_are_read_as_one_with_types_that_fit_all(write):
     [
         ("empty.csv", "", "It is empty"),
         ("blank.csv", "\r\n\n", "It is empty"),
-        ("header.csv", 'a,"b\n1,2\n', "quote in row 1 is never closed"),
+        ("header.csv", 'a,"b\n1,2\n', "quote on line 1 is not closed"),
         ("twice.csv", "a,a\n1,2\n", "two columns named 'a'"),
-        ("short.csv", "a,b\n1,2\n3\n", "Row #3.*Expected 2 columns"),
-        ("quote.csv", 'a,b\n1,"x\n2,y\n', "quote in row 2 is never closed"),
-        ("word.csv", "n\n1\nseven\n", "Column 'n'.*Row #3.*seven"),
-        ("fraction.csv", "n\n0.05\n", "Column 'n'.*0.05"),
-        ("local.csv", "t\n2024-01-01 00:00:00\n", "Column 't'.*offset"),
-        ("latin.csv", b"a\ncaf\xe9\n", "UTF8"),
-        ("wide-chars.csv", "a,b\n1,2\n".encode("utf-16"), "UTF-8"),
+        ("short.csv", "a,b\n1,2\n3\n", "Line 3 has 1 cell, not 2"),
+        ("quote.csv", 'a,b\n1,"x\n2,y\n', "quote on line 2 is not closed"),
+        ("word.csv", "n\n1\nseven\n", "line 3, column 'n' holds 'seven'"),
+        ("fraction.csv", "n\n0.05\n", "column 'n' holds '0.05'"),
+        ("local.csv", "t\n2024-01-01 00:00:00\n", "column 't'.*offset.*timezone"),
+        ("mixed.csv", "u\n2024-03-01 12:00\n2024-03-01 12:00Z\n", "line 2.*timezone"),
+        ("cyrillic.csv", b"a\n\xcc\xee\xf1\xea\xe2\xe0\n", "Line 2.*encoding"),
+        ("array.json", '[{"a": 1}]', "Line 1 is not one whole JSON object"),
+        ("book.xlsx", b"PK\x03\x04 and so on", "Save the sheet as CSV"),
         ("cut.csv.gz", gzip.compress(column_of(*range(1000)).encode())[:-30], "Truncated"),
         ("cut.parquet", b"PAR1\x15 and no footer", "magic bytes"),
     ],
@@ -179,25 +195,25 @@ def test_bad_file_is_an_input_error_that_names_it(write, name, content, cause):
     assert caught.value.path == str(path)
 
 
-def test_missing_file_folder_and_json_are_refused(tmp_path, write):
+def test_missing_file_and_folder_are_refused(tmp_path):
     with pytest.raises(intarsia.InputError, match="absent.csv.*No such file"):
         intarsia.read_file(tmp_path / "absent.csv")
     with pytest.raises(intarsia.InputError, match="not a regular file"):
         intarsia.read_file(tmp_path)
-    with pytest.raises(intarsia.UnsupportedError, match="JSON"):
-        intarsia.read_file(write('{"a": 1}\n', "rows.jsonl"))
 
 
-def test_row_without_an_end_is_refused_at_the_limit(write):
-    path = write(gzip.compress(b'a\n"' + b"x" * (70 << 20), 1), "endless.csv.gz")
-    with pytest.raises(intarsia.InputError, match="Row 2 is longer than 64 MiB"):
+@pytest.mark.parametrize("piece", [b"x" * 1024, b"x" * 1023 + b"\n"], ids=["line", "cell"])
+def test_row_without_an_end_is_refused_at_the_limit(write, piece):
+    # The stream is cut off, which a reader that went on to its end would complain of instead.
+    path = write(gzip.compress(b'a\n"' + piece * (90 << 10), 1)[:-100], "endless.csv.gz")
+    with pytest.raises(intarsia.InputError, match="ine 2 is longer than the limit of 64 MiB"):
         intarsia.read_file(path)
 
 
 def test_bad_last_row_fails_the_append_with_the_file_and_the_table(root, write):
     table = create_numbered(root)
     path = write(column_of(*[FILLER] * MANY) + "last,x\n")
-    with pytest.raises(intarsia.InputError, match=f"Row #{MANY + 2}") as caught:
+    with pytest.raises(intarsia.InputError, match=f"line {MANY + 2}") as caught:
         table.append(intarsia.read_file(path, schema=pa.schema([("id", pa.int64())])))
     assert (caught.value.path, caught.value.table_root) == (str(path), table.root())
     assert table.refresh() == 1
@@ -220,3 +236,75 @@ def test_parquet_streams_in_batches_without_its_metadata(write):
     batches = list(reader)
     assert len(batches) > 1 and pa.Table.from_batches(batches) == data
     assert reader.schema.metadata is None
+
+
+def test_each_option_reaches_the_reader(write):
+    content = "Выгрузка\nt:x:id\nunits:m:-\n10/25/2026 02:30:00:1,234:NA\n".replace(":", "#")
+    path = write(content.replace("02#30#00", "02:30").encode("cp1251") + b'03/04/2026 12:00#-1#"\n')
+    data = intarsia.read_file(
+        path,
+        keys=["id"],
+        encoding="windows-1251",
+        delimiter="#",
+        quotes=False,
+        header_line=2,
+        data_line=4,
+        null_values=["-1"],
+        decimal=",",
+        date_order="mdy",
+        timezone="Europe/Paris",
+        repeated_hour="second",
+    )
+    assert data.read_all().to_pydict() == {
+        "t": [datetime(2026, 10, 25, 1, 30, tzinfo=UTC), datetime(2026, 3, 4, 11, tzinfo=UTC)],
+        "x": [1.234, None],
+        "id": ["NA", '"'],
+    }
+    assert (
+        intarsia.read_file(write("1,2\n"), column_names=["a", "b"]).read_all()["b"][0].as_py() == 2
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "error"),
+    [
+        ({"delimiter": "||"}, ValueError),
+        ({"delimiter": '"'}, intarsia.InputError),
+        ({"date_order": "dym"}, ValueError),
+        ({"header_line": 0}, ValueError),
+        ({"header_line": 9}, intarsia.InputError),
+        ({"header_line": 1, "column_names": ["a"]}, intarsia.InputError),
+        ({"data_line": 1}, intarsia.InputError),
+        ({"null_values": "NA"}, TypeError),
+        ({"timezone": "Mars/Olympus"}, intarsia.InputError),
+    ],
+)
+def test_bad_option_is_refused(write, options, error):
+    with pytest.raises(error):
+        intarsia.read_file(write("a\n1\n"), **options)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_what_the_csv_module_writes_is_read_back(write, seed):
+    random = Random(seed)
+    pieces = ["é", "x", "y z", ",", ";", "|", "\t", '"', "\n", "\r\n", "€", "NA", "1"]
+    makers = [
+        lambda: "a" + "".join(random.choices(pieces, k=random.randrange(4))) + "z",
+        lambda: random.randrange(-2000, 2000),
+        lambda: random.randrange(4000) / 4 + 0.25,
+        lambda: date.fromordinal(738_000 + random.randrange(400)),
+    ]
+    columns = random.choices(makers, k=random.randrange(2, 6))
+    rows = [
+        {
+            f"c{i}": None if i and n and random.random() < 0.2 else make()
+            for i, make in enumerate(columns)
+        }
+        for n in range(random.randrange(1, 30))
+    ]
+    dialect = {"delimiter": random.choice(",;|\t"), "lineterminator": random.choice(["\n", "\r\n"])}
+    writer = csv.DictWriter(text := io.StringIO(), list(rows[0]), **dialect)
+    writer.writeheader()
+    writer.writerows(rows)
+    path = write(text.getvalue().encode(random.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"])))
+    assert read(path).to_pylist() == rows

@@ -3,6 +3,7 @@
 Its modules import Arrow and DuckDB inside the functions that need them, so that help is instant.
 """
 
+import io
 import os
 import sys
 import warnings
@@ -20,9 +21,11 @@ from intarsia.command.importing import import_files
 from intarsia.command.info import history, info, ls
 from intarsia.command.options import warehouse_option
 from intarsia.command.reading import changes, scan
+from intarsia.command.series import coverage, gaps, latest
 from intarsia.command.sql import sql
 from intarsia.command.terminal import print_error
-from intarsia.command.upkeep import expire, fold, relocate
+from intarsia.command.upkeep import expire, fold, maintain, optimize, relocate, vacuum, verify
+from intarsia.command.versions import rollback, upgrade
 from intarsia.errors import ConflictError, IntarsiaError
 
 EXIT_ERROR = 1
@@ -31,10 +34,10 @@ EXIT_INTERRUPTED = 130
 
 _SECTIONS = {
     "Load": [import_files, create, append],
-    "Look": [ls, info, scan, sql],
+    "Look": [ls, info, scan, sql, latest, coverage, gaps],
     "Change": [backfill, upsert, update, delete, alter],
-    "Go back": [history, changes],
-    "Keep in shape": [fold, expire, relocate, drop],
+    "Go back": [history, changes, rollback],
+    "Keep in shape": [maintain, fold, optimize, expire, vacuum, verify, upgrade, relocate, drop],
     "Set up": [completion],
 }
 
@@ -45,6 +48,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         """Turns failures into one message and an exit status."""
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")  # Not every locale has every character.
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = _show_warning

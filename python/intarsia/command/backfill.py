@@ -6,7 +6,14 @@ from typing import Literal
 import click
 
 from intarsia.command.help_pages import command
-from intarsia.command.options import command_line, mode_option, on_option, open_table, report_options, table_argument
+from intarsia.command.options import (
+    command_line,
+    mode_option,
+    on_option,
+    open_table,
+    report_options,
+    table_argument,
+)
 from intarsia.command.outcome import say_undo, say_updated
 from intarsia.command.terminal import print_json, say
 

@@ -26,7 +26,11 @@ class _Assignment:
 
 
 def store_computed(
-    table: Table, expressions: list[tuple[str, str]], where: str | None, on: list[str] | None, mode: Literal["rewrite", "patch"]
+    table: Table,
+    expressions: list[tuple[str, str]],
+    where: str | None,
+    on: list[str] | None,
+    mode: Literal["rewrite", "patch"],
 ) -> tuple[UpdateReport, list[str]]:
     """Returns the report, and the columns that were added."""
     schema = table.schema()

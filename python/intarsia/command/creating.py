@@ -11,7 +11,14 @@ import click
 import intarsia
 from intarsia.command.help_pages import command
 from intarsia.command.options import (
-    combined, in_catalog, locate, names_option, pairs_option, report_options, spelled_as, table_argument,
+    combined,
+    in_catalog,
+    locate,
+    names_option,
+    pairs_option,
+    report_options,
+    spelled_as,
+    table_argument,
 )
 from intarsia.command.outcome import say_done
 from intarsia.command.terminal import print_json, printable, say

@@ -9,15 +9,21 @@ import click
 from intarsia.command.help_pages import command
 from intarsia.command.input_files import InputFiles, files_argument
 from intarsia.command.options import (
-    Decorator, match_columns, mode_option, on_option, open_table, report_options, table_argument,
+    Decorator,
+    match_columns,
+    mode_option,
+    on_option,
+    open_table,
+    report_options,
+    table_argument,
 )
 from intarsia.command.outcome import say_done, say_undo, say_updated
 from intarsia.command.terminal import counted, print_json, size
 from intarsia.errors import InputError, KeyMatchError
-from intarsia.reports import AppendReport, UpsertReport
+from intarsia.reports import AppendReport
 
 if TYPE_CHECKING:
-    from intarsia import Table
+    from intarsia import Table, UpsertReport
 
 batch_id_option: Decorator = click.option(
     "--batch-id", metavar="ID", help="Do nothing if a load with this id was committed before."

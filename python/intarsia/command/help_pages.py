@@ -2,13 +2,14 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import click
 
 from intarsia.command.input_files import READ_OPTIONS
 from intarsia.command.options import Callback
 
-_FILES_HEADING = "Reading the files (needed only when an error asks for one)"
+_FILES_HEADING = "Reading the files (most need none of these)"
 
 
 def write_help(
@@ -45,7 +46,5 @@ class _Command(click.Command):
         write_help(ctx, formatter, {})
 
 
-def command(
-    name: str | None = None, *, short_help: str | None = None
-) -> Callable[[Callback], click.Command]:
-    return click.command(name, _Command, short_help=short_help)
+def command(name: str | None = None, **settings: Any) -> Callable[[Callback], click.Command]:
+    return click.command(name, _Command, **settings)

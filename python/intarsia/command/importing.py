@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn
 import click
 
 import intarsia
-from intarsia.command.help_pages import command
 from intarsia.command.creating import index_options, index_type_of
 from intarsia.command.editing import batch_id_option, say_added
+from intarsia.command.help_pages import command
 from intarsia.command.info import print_columns
 from intarsia.command.input_files import InputFiles, files_argument
 from intarsia.command.options import locate, report_options, spelled_as, table_argument

@@ -10,9 +10,23 @@ import click
 import intarsia
 from intarsia.command.help_pages import command
 from intarsia.command.options import (
-    command_line, key_columns, open_table, report_options, table_argument, warehouse, warehouse_tables,
+    command_line,
+    key_columns,
+    open_table,
+    report_options,
+    table_argument,
+    warehouse,
+    warehouse_tables,
 )
-from intarsia.command.terminal import counted, print_error, print_facts, print_json, print_table, say, size
+from intarsia.command.terminal import (
+    counted,
+    print_error,
+    print_facts,
+    print_json,
+    print_table,
+    say,
+    size,
+)
 from intarsia.errors import IntarsiaError
 from intarsia.reports import SnapshotInfo, TableInfo
 
@@ -43,7 +57,12 @@ def ls(namespace: str | None, as_json: bool) -> None:
         print_json([{"table": name} | summary for name, summary in tables.items()])
     elif tables:
         rows = [
-            [name, *map(s.get, ["version", "rows", "columns"]), size(s["size_bytes"]) if "rows" in s else None, s.get("index")]
+            [
+                name,
+                *map(s.get, ["version", "rows", "columns"]),
+                size(s["size_bytes"]) if "rows" in s else None,
+                s.get("index"),
+            ]
             for name, s in tables.items()
         ]
         print_table(["table", "version", "rows", "columns", "size", "index"], rows)
@@ -153,7 +172,14 @@ def history(table: str, as_json: bool) -> None:
 
 def _print_snapshots(snapshots: Sequence[SnapshotInfo]) -> None:
     rows: list[list[str | int | None]] = [
-        [s.version, str(s.snapshot_id), f"{s.timestamp:%F %T}", s.operation, s.total_rows, ", ".join(s.refs)]
+        [
+            s.version,
+            str(s.snapshot_id),
+            f"{s.timestamp:%F %T}",
+            s.operation,
+            s.total_rows,
+            ", ".join(s.refs),
+        ]
         for s in snapshots
     ]
     print_table(["version", "snapshot", "time (UTC)", "operation", "rows", "refs"], rows)

@@ -37,7 +37,9 @@ class InputFiles:
     types: dict[str, str]
     options: dict[str, Any]
 
-    def read(self, keys: Sequence[str], fields: Sequence[pa.Field[Any]] = ()) -> pa.RecordBatchReader:
+    def read(
+        self, keys: Sequence[str], fields: Sequence[pa.Field[Any]] = ()
+    ) -> pa.RecordBatchReader:
         """The types of `fields` apply where `--type` gives none."""
         import pyarrow as pa
 

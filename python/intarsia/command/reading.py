@@ -74,7 +74,9 @@ def scan(
     type=click.IntRange(1),
     help="Default: the version before the last change of rows.",
 )
-@click.option("--to", "last", metavar="VERSION", type=click.IntRange(1), help="Default: the newest.")
+@click.option(
+    "--to", "last", metavar="VERSION", type=click.IntRange(1), help="Default: the newest."
+)
 @on_option
 @output_options
 def changes(

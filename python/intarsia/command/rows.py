@@ -17,7 +17,15 @@ import pyarrow.parquet
 
 from intarsia._texts import is_number, json_values, texts
 from intarsia.command.output import RowOutput
-from intarsia.command.terminal import counted, fit, printable, screen_width, styled, table_lines, width
+from intarsia.command.terminal import (
+    counted,
+    fit,
+    printable,
+    screen_width,
+    styled,
+    table_lines,
+    width,
+)
 from intarsia.errors import StorageError, UnsupportedError
 
 _ROWS_MEASURED = 1000
@@ -27,10 +35,12 @@ _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 
 
 def write_rows(rows: pa.RecordBatchReader, output: RowOutput) -> None:
-    with _opened(output.path) as out:
+    with replacing(output.path) as out:
         try:
             if output.format == "table":
-                lines = _table(rows, None if output.path else screen_width(), output.rows_on_terminal)
+                lines = _table(
+                    rows, None if output.path else screen_width(), output.rows_on_terminal
+                )
                 out.writelines(f"{line}\n".encode() for line in lines)
             elif output.format == "csv":
                 _csv(rows, out, output.spreadsheet_safe)
@@ -44,7 +54,7 @@ def write_rows(rows: pa.RecordBatchReader, output: RowOutput) -> None:
 
 
 @contextmanager
-def _opened(output: Path | None) -> Iterator[BinaryIO]:
+def replacing(output: Path | None) -> Iterator[BinaryIO]:
     """A query that fails halfway leaves an earlier file as it was."""
     if output is None:
         yield sys.stdout.buffer
@@ -90,7 +100,7 @@ def _csv(rows: pa.RecordBatchReader, out: BinaryIO, spreadsheet_safe: bool) -> N
 
 
 def _csv_takes(kind: pa.DataType) -> bool:
-    is_time = pa.types.is_temporal(kind) and not pa.types.is_interval(kind)
+    is_time = pa.types.is_timestamp(kind) or pa.types.is_date(kind) or pa.types.is_time(kind)
     return is_time or is_number(kind) or pa.types.is_string(kind) or pa.types.is_boolean(kind)
 
 

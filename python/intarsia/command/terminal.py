@@ -13,7 +13,7 @@ from typing import Any
 import click
 
 # A terminal would obey these rather than show them.
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _GAP = "  "
 # A column is cut to this before any other is left out.
 _NARROW_COLUMN = 24

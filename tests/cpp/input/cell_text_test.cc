@@ -35,8 +35,8 @@ TEST(NumberText, SeparatorsOfThousandsAreDropped) {
 }
 
 TEST(NumberText, GroupsOfOtherSizesAreNoNumber) {
-  for (const char* cell : {"1,23", "1,2345", "1234,567", "0,123", "1,234,", "1 2", "1.2.3", ".", "-",
-                           "1e", "0x1F", "1.5,000", "1,234 567"}) {
+  for (const char* cell : {"1,23", "1,2345", "1234,567", "0,123", "1,234,", "1 2", "1.2.3", ".",
+                           "-", "1e", "0x1F", "1.5,000", "1,234 567"}) {
     EXPECT_EQ(Plain(cell, '.'), "none") << cell;
   }
 }

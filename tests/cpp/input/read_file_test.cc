@@ -57,7 +57,8 @@ TEST_F(ReadFileTest, EveryLayoutGivesTheCleanTable) {
            "site | day | x\nA | 13 Apr 2026 | 1 234,5\nNA | 14 Apr 2026 |\n",
            "sep=;\nsite;day;x\nA;2026-04-13;1234,5\nNA;2026-04-14;\n",
            "Readings, by day\n\nsite,day,x\nA,2026-04-13,1234.5\n  \n\nNA,2026-04-14,\n,,\n",
-           "Readings;;\nExported:;2026-05-01;\n;;\nsite;day;x\nA;2026-04-13;1234,5\nNA;2026-04-14;\n",
+           "Readings;;\nExported:;2026-05-01;\n;;\nsite;day;x\nA;2026-04-13;1234,5\nNA;2026-04-14;"
+           "\n",
            "# a, b, c\nsite,day,x\nA,2026-04-13,1234.5\nNA,2026-04-14,\n",
            "site,day,x,\nA,2026-04-13,1234.5,\nNA,2026-04-14,,\n",
            "site,day,x\nA,2026-04-13,1234.5,\nNA,2026-04-14,,\n",
@@ -163,7 +164,8 @@ TEST_F(ReadFileTest, KeysKeepTheirNames) {
 }
 
 TEST_F(ReadFileTest, NamesFollowTheSchemaAndThenTheFirstFile) {
-  const auto table = Read({" X ,Température\n1,2\n", "TEMPÉRATURE,x\n3,4\n"}, Typed(arrow::int32()));
+  const auto table =
+      Read({" X ,Température\n1,2\n", "TEMPÉRATURE,x\n3,4\n"}, Typed(arrow::int32()));
   EXPECT_THAT(table->ColumnNames(), testing::ElementsAre("x", "Température"));
   EXPECT_TRUE(table->column(0)->chunk(0)->Equals(FromJson(arrow::int32(), "[1, 4]")));
   EXPECT_THAT(Refusal({"x,X \n1,2\n", "X,x\n1,2\n"}, Typed(arrow::int32())), HasSubstr("two col"));
