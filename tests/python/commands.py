@@ -31,7 +31,7 @@ KEY = "--index at --entity site --every 1h"
 
 
 @pytest.fixture
-def folder(tmp_path, monkeypatch):
+def exports(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("INTARSIA_WAREHOUSE", raising=False)
     Path("january.csv").write_text(JANUARY)
@@ -49,7 +49,7 @@ def run(line, *more, status=0, **options):
 
 
 @pytest.fixture
-def weather(folder):
+def weather(exports):
     run(f"import air.weather january.csv {KEY}")
     return intarsia.Table.open("warehouse/air/weather")
 

@@ -5,7 +5,7 @@ import pytest
 
 pytest.register_assert_rewrite("checks", "commands", "judges", "spark_judge")
 
-from commands import folder, weather  # noqa: E402, F401
+from commands import exports, weather  # noqa: E402, F401
 from series import create_series, readings  # noqa: E402
 
 import intarsia  # noqa: E402

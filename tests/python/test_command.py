@@ -22,7 +22,7 @@ import intarsia
 from intarsia._progress import describe_step
 from intarsia.command import main
 
-pytestmark = pytest.mark.usefixtures("folder")
+pytestmark = pytest.mark.usefixtures("exports")
 
 
 def test_module_is_the_command_too():
@@ -35,7 +35,7 @@ def test_help_has_examples_that_parse(command):
     examples = run(f"{command} --help").split("Examples:")[1].split("Options:")[0]
     assert f"intarsia {command}" in examples
     for line in re.findall(r"(?:^ +|\| )intarsia ([^|\n]*)", examples.replace("\\\n", ""), re.M):
-        name, *arguments = shlex.split(line.partition(" < ")[0])
+        name, *arguments = shlex.split(line.removesuffix(" < hot_days.sql"))
         main.commands[name].make_context(name, arguments)  # Raises if it is bad usage.
 
 

@@ -11,7 +11,7 @@ from commands import KEY, column, json_rows, on_terminal, report, run
 
 import intarsia
 
-pytestmark = pytest.mark.usefixtures("folder")
+pytestmark = pytest.mark.usefixtures("exports")
 
 
 def follow_undo(printed):

@@ -11,7 +11,7 @@ from commands import json_rows, on_terminal, run
 from intarsia.command.drawing import text_lines
 from intarsia.command.timeline import Series, Timeline
 
-pytestmark = pytest.mark.usefixtures("folder")
+pytestmark = pytest.mark.usefixtures("exports")
 
 SVG = "{http://www.w3.org/2000/svg}"
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from commands import installed
 
-pytestmark = pytest.mark.usefixtures("folder")
+pytestmark = pytest.mark.usefixtures("exports")
 
 EXPORTS = {
     "january.csv": "Station export\r\n\r\nStation;Day;Temp;\r\n007;30.01.2024;32;\r\n"

@@ -13,7 +13,7 @@ from series import numbered
 
 import intarsia
 
-pytestmark = pytest.mark.usefixtures("folder")
+pytestmark = pytest.mark.usefixtures("exports")
 
 
 @pytest.fixture
