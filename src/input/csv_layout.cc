@@ -31,7 +31,10 @@ struct Record {
   bool Has(CellKind kind) const {
     return std::ranges::any_of(cells, [&](const auto& cell) { return KindOf(cell) == kind; });
   }
-  bool IsLabel() const { return cells[0].ends_with(':'); }
+  // As in "Exported:,2026-04-03".
+  bool IsLabel() const {
+    return cells[0].ends_with(':') && (cells.size() == 1 || !cells[1].ends_with(':'));
+  }
   bool IsComment() const { return cells[0].starts_with('#') && cells[0] != "#"; }
 };
 
@@ -134,7 +137,13 @@ Sample BestSample(const TextFile& file, std::optional<char> delimiter, bool quot
 // Tells the header from titles above it and rows below it, by the kinds of value in the rows.
 class HeaderFinder {
  public:
-  explicit HeaderFinder(const Sample& sample) : records_(sample.records), kinds_(sample.Width()) {
+  HeaderFinder(const Sample& sample, const std::vector<std::string>& null_values)
+      : records_(sample.records), kinds_(sample.Width()) {
+    for (Record& record : records_) {
+      for (const std::string& word : null_values) {
+        if (!word.empty()) std::ranges::replace(record.cells, word, "NA");
+      }
+    }
     std::vector<std::array<size_t, kCellKinds>> counts(kinds_.size());
     for (size_t i = 0; i < records_.size(); ++i) {
       const Record& record = records_[i];
@@ -244,7 +253,7 @@ class HeaderFinder {
                          Option("data_line"), " to the first row"));
   }
 
-  const std::vector<Record>& records_;
+  std::vector<Record> records_;
   std::vector<CellKind> kinds_;  // What each column holds in the later half of the sample.
   size_t most_filled_ = 0;
   size_t extent_ = 0;
@@ -274,7 +283,9 @@ CsvLayout FindCsvLayout(TextFile& file, const ReadFileOptions& options,
   CsvLayout layout{sample.syntax, options.column_names, 0, file.line()};
   if (layout.names.empty()) {
     const Record& header =
-        sample.records[options.header_line ? 0 : HeaderFinder(sample).Find(expected)];
+        sample.records[options.header_line
+                           ? 0
+                           : HeaderFinder(sample, options.null_values).Find(expected)];
     layout.names = header.cells;
     layout.names.resize(header.extent());
     layout.data_line = options.data_line.value_or(header.next_line);

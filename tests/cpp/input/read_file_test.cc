@@ -77,6 +77,8 @@ TEST_F(ReadFileTest, EveryLayoutGivesTheCleanTable) {
 TEST_F(ReadFileTest, FirstRowIsKeptWhateverItLacks) {
   ExpectColumn({"site,x,y,z\nA,,,\nB,1,2,3\nC,4,5,6\n"}, arrow::int64(), "[null, 1, 4]");
   ExpectColumn({"site,x\nA,NA\nB,1\nC,4\n"}, arrow::int64(), "[null, 1, 4]");
+  ExpectColumn({"site,x\nA,-\nB,1\nC,4\n"}, arrow::int64(), "[null, 1, 4]", {.null_values = {"-"}});
+  ExpectColumn({"y:,z:,x\na,b,c\nd,e,f\n"}, arrow::utf8(), R"(["c", "f"])");
   ExpectColumn({"site,x\nA,true\nB,false\n"}, arrow::boolean(), "[true, false]");
   ExpectColumn({"x,y\na,b\nc,d\n"}, arrow::utf8(), R"(["a", "c"])");
   ExpectColumn({"x,0,1\n2026-04-03,5,6\n"}, arrow::date32(), "[20546]");
