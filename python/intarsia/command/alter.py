@@ -67,7 +67,7 @@ def alter(
             update.add_column(field.name, field.type)
         update.commit()
     elif retype:
-        handle.retype_column(retyped[0].name, retyped[0].type)
+        handle.retype_column(retyped.names[0], retyped.types[0])
     elif tag is not None:
         handle.tag(tag)
     elif drop_tag is not None:

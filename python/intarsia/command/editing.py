@@ -25,6 +25,13 @@ from intarsia.reports import AppendReport
 if TYPE_CHECKING:
     from intarsia import Table, UpsertReport
 
+duplicates_option: Decorator = click.option(
+    "--duplicates",
+    type=click.Choice(["error", "last"]),
+    default="error",
+    show_default=True,
+    help="With last, a row replaces any earlier one that has its key.",
+)
 batch_id_option: Decorator = click.option(
     "--batch-id", metavar="ID", help="Do nothing if a load with this id was committed before."
 )
@@ -56,13 +63,7 @@ def append(table: str, files: InputFiles, batch_id: str | None, as_json: bool) -
 @command(short_help="Correct rows from files, and add those that are new.")
 @table_argument
 @on_option
-@click.option(
-    "--duplicates",
-    type=click.Choice(["error", "last"]),
-    default="error",
-    show_default=True,
-    help="With last, the last of several rows for a key wins.",
-)
+@duplicates_option
 @click.option(
     "--delete-missing",
     metavar="FILTER",

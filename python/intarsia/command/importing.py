@@ -11,7 +11,7 @@ import click
 
 import intarsia
 from intarsia.command.creating import index_options, index_type_of
-from intarsia.command.editing import batch_id_option, say_added
+from intarsia.command.editing import batch_id_option, duplicates_option, say_added
 from intarsia.command.help_pages import command
 from intarsia.command.info import print_columns
 from intarsia.command.input_files import InputFiles, files_argument
@@ -37,13 +37,7 @@ if TYPE_CHECKING:
 @command("import", short_help="Load files, creating the table if it is missing.")
 @table_argument
 @index_options
-@click.option(
-    "--duplicates",
-    type=click.Choice(["error", "last"]),
-    default="error",
-    show_default=True,
-    help="With last, a row replaces an earlier one with its key, in the files or in the table.",
-)
+@duplicates_option
 @batch_id_option
 @files_argument
 @report_options

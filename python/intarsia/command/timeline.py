@@ -101,7 +101,8 @@ def build_timeline(
     """`coverage` has rows and buckets; `start` and `end` are those that it was asked for."""
     index = table.schema().field((table.index_spec() or {})["index_column"])
     # By position, because an entity column may be named `start` or `filled`.
-    filled, expected, _, longest = (column.to_pylist() for column in coverage.columns[-4:])
+    figures: list[list[Any]] = [column.to_pylist() for column in coverage.columns[-4:]]
+    filled, expected, _, longest = figures
     by_entity = defaultdict(list)
     spans = list(zip(_positions(gaps.column(-3)), _positions(gaps.column(-2)), strict=True))
     for entity, span in zip(_entities(gaps, 3), spans, strict=True):
@@ -134,7 +135,10 @@ def _extremes(table: Table, index: pa.Field[Any]) -> pa.Array[Any]:
         for batch in table.scan([index.name]).to_reader()
         for scalar in pc.min_max(batch.column(0)).values()
     ]
-    return pa.array(list(pc.min_max(pa.array(found, index.type)).values()), index.type)
+    extremes: pa.Array[Any] = pa.array(
+        list(pc.min_max(pa.array(found, index.type)).values()), index.type
+    )
+    return extremes
 
 
 def _positions(values: Any) -> list[int]:

@@ -7,27 +7,24 @@ import click
 import pyarrow as pa
 
 # The first name of a type is the one that is printed.
-_TYPES: dict[str, pa.DataType] = {
-    name: kind
-    for names, kind in [
-        ("string text varchar", pa.string()),
-        ("long int64 bigint", pa.int64()),
-        ("int int32 integer", pa.int32()),
-        ("uint64", pa.uint64()),
-        ("double float64", pa.float64()),
-        ("float float32", pa.float32()),
-        ("boolean bool", pa.bool_()),
-        ("date", pa.date32()),
-        ("time", pa.time64("us")),
-        ("timestamp", pa.timestamp("us")),
-        ("timestamptz", pa.timestamp("us", "UTC")),
-        ("timestamp_ns", pa.timestamp("ns")),
-        ("timestamptz_ns", pa.timestamp("ns", "UTC")),
-        ("binary", pa.binary()),
-        ("uuid", pa.uuid()),
-    ]
-    for name in names.split()
-}
+_NAMES: list[tuple[str, pa.DataType]] = [
+    ("string text varchar", pa.string()),
+    ("long int64 bigint", pa.int64()),
+    ("int int32 integer", pa.int32()),
+    ("uint64", pa.uint64()),
+    ("double float64", pa.float64()),
+    ("float float32", pa.float32()),
+    ("boolean bool", pa.bool_()),
+    ("date", pa.date32()),
+    ("time", pa.time64("us")),
+    ("timestamp", pa.timestamp("us")),
+    ("timestamptz", pa.timestamp("us", "UTC")),
+    ("timestamp_ns", pa.timestamp("ns")),
+    ("timestamptz_ns", pa.timestamp("ns", "UTC")),
+    ("binary", pa.binary()),
+    ("uuid", pa.uuid()),
+]
+_TYPES = {name: kind for names, kind in _NAMES for name in names.split()}
 
 
 def type_name(kind: pa.DataType) -> str:
