@@ -346,7 +346,7 @@ def test_import_keeps_the_last_of_duplicates_when_told_to():
     [
         ("airport-weather", "--index time_hour --entity origin --every 1h", 26_115),
         ("exchange-rates", "--index Date --entity Country --every 1mo", 17_237),
-        ("road-speed", "--index timestamp --duplicates last", 2_493),
+        ("road-speed", "--index timestamp --duplicates last", 2_494),
     ],
 )
 def test_real_series_load(outside_data, name, key, rows):

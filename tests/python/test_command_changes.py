@@ -81,6 +81,7 @@ def test_patch_says_who_cannot_see_it_until_it_is_folded(weather):
     assert run("fold air.weather").startswith("Folded 1 patch into 1 data file")
     assert "no pending patch" in run("fold air.weather")
     assert column(weather, "c").to_pylist() == [32, 41, 59, None]
+    assert sorted(row["new_c"] for row in json_rows("changes air.weather")) == [32, 41, 59]
 
 
 @pytest.mark.parametrize("assignments", ["--set 'my c = 1'", "--set 'wind = 0'"])
@@ -104,6 +105,8 @@ def test_delete_can_be_seen_in_changes_and_in_the_past(weather, delete_mode):
     assert len(json_rows("scan air.weather --as-of 2999-01-01")) == 2
     run(f"rollback air.weather {snapshot}")
     assert len(json_rows("scan air.weather --limit 3")) == 3
+    assert [row["change"] for row in json_rows("changes air.weather")] == ["insert"] * 2
+    assert "newest is 5" in run("rollback air.weather --version 6", status=1)
 
 
 def test_alter_changes_columns_in_one_commit(weather):

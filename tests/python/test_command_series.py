@@ -37,6 +37,7 @@ def test_entity_of_several_columns_has_commas():
     Path("rows.csv").write_text("site,unit,t,x\na,1,5,10\na,2,5,20\n")
     run("import ./t rows.csv --index t --entity site,unit")
     assert [row["x"] for row in json_rows("latest ./t --entity a,2")] == [20]
+    assert "--every" in run("gaps ./t", status=2)
 
 
 def test_timeline_puts_each_gap_in_its_place():

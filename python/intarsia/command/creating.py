@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
 IndexType: TypeAlias = Literal["int64", "uint64", "timestamp", "date"]
 
+_TABLE_ENTRIES = {"data", "metadata", "_intarsia", ".DS_Store"}
+
 index_options = combined(
     click.option("--index", metavar="COLUMN", help="The column of times, dates or whole numbers."),
     names_option("--entity", help="The columns that tell the series apart, such as a station."),
@@ -146,8 +148,7 @@ def drop(table: str, yes: bool, as_json: bool) -> None:
     catalog, namespace, name = in_catalog(table)
     root = catalog.table_location(namespace, name)
     intarsia.metadata.find_latest_metadata(root)
-    others = sorted(p.name for p in Path(root).iterdir() if p.name not in ("data", "metadata"))
-    if others := [name for name in others if not name.startswith(".")]:
+    if others := sorted({entry.name for entry in Path(root).iterdir()} - _TABLE_ENTRIES):
         raise InputError(
             f"{root} also holds {others[0]!r}, which may not be the table's. Move it out first.",
             path=root,

@@ -11,7 +11,7 @@ import click
 from click.shell_completion import CompletionItem
 
 import intarsia
-from intarsia.errors import SchemaMismatchError, TableNotFoundError
+from intarsia.errors import InputError, SchemaMismatchError, TableNotFoundError
 
 if TYPE_CHECKING:
     from intarsia import FilesystemCatalog, Table
@@ -138,13 +138,17 @@ def in_catalog(table: str) -> tuple[FilesystemCatalog, str, str]:
     return intarsia.FilesystemCatalog(root.parent.parent), root.parent.name, root.name
 
 
-def open_table(table: str) -> Table:
+def open_table(table: str, *versions: int | None) -> Table:
+    """Also refuses `versions` that the table has not reached."""
     try:
-        return intarsia.Table.open(locate(table))
+        handle = intarsia.Table.open(locate(table))
     except TableNotFoundError as error:
         if "/" not in table:
             error.add_note(f"`{command_line('ls')}` lists the tables.")
         raise
+    if (wanted := max(filter(None, versions), default=0)) > handle.version():
+        raise InputError(f"{table} has no version {wanted}. Its newest is {handle.version()}.")
+    return handle
 
 
 def command_line(*words: Any) -> str:

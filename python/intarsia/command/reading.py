@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,6 +13,12 @@ from intarsia.command.help_pages import command
 from intarsia.command.options import names_option, on_option, open_table, table_argument
 from intarsia.command.output import RowOutput, output_options
 from intarsia.command.terminal import say
+from intarsia.errors import IntarsiaError
+
+if TYPE_CHECKING:
+    from intarsia import Table
+
+_MOST_COMMITS_PASSED = 20
 
 
 def parse_cutoff(_: click.Context, __: click.Parameter, text: str | None) -> datetime | str | None:
@@ -59,7 +67,7 @@ def scan(
     """
     if sum(state is not None for state in (version, snapshot, tag, as_of)) > 1:
         raise click.UsageError("Give at most one of --version, --snapshot, --tag and --as-of.")
-    rows = open_table(table).scan(
+    rows = open_table(table, version).scan(
         columns, where, version=version, snapshot_id=snapshot, tag=tag, as_of=as_of, limit=limit
     )
     replace(output, rows_on_terminal=limit or output.rows_on_terminal).write(rows.to_reader())
@@ -91,13 +99,22 @@ def changes(
       intarsia changes air.weather
       intarsia changes air.weather --from 2 --to 5 --output changes.csv
     """
-    handle = open_table(table)
+    handle = open_table(table, first, last)
     last = last or handle.version()
-    if first is None:
-        # Compaction, which commits as `replace`, changes no row.
-        versions = [s.version for s in handle.history() if s.operation != "replace"]
-        first = max((v - 1 for v in versions if v and 1 < v <= last), default=last)
-    rows = handle.changes(first, last, on=on)
+    first = first or _before_last_change(handle, last, on)
     if output.is_for_people:
         say(f"From version {first} to version {last}:", dim=True)
-    output.write(rows)
+    output.write(handle.changes(first, last, on=on))
+
+
+def _before_last_change(table: Table, last: int, on: list[str] | None) -> int:
+    """Looks past commits that change no row, such as upkeep, but not past those that expired."""
+    first = last
+    with suppress(IntarsiaError):
+        while first > max(1, last - _MOST_COMMITS_PASSED):
+            differs = any(map(len, table.changes(first - 1, last, on=on)))
+            first -= 1
+            if differs:
+                break
+    # If not even the last commit can be compared, the caller's own attempt says why.
+    return max(1, min(first, last - 1))

@@ -14,6 +14,7 @@ from intarsia.command.options import (
     Decorator,
     combined,
     command_line,
+    key_columns,
     names_option,
     open_table,
     table_argument,
@@ -63,7 +64,12 @@ def latest(
       intarsia latest air.weather --entity EWR --columns temp,humid --json
     """
     handle = _open_series(table)
-    output.write(handle.latest(columns, entity=_entities(handle, entities)).to_reader())
+    rows = handle.latest(columns, entity=_entities(handle, entities))
+    if output.is_for_people:
+        # The time must not be among the columns that a terminal has no room for.
+        key = key_columns(handle)
+        rows = rows.select(sorted(rows.column_names, key=lambda name: name not in key))
+    output.write(rows.to_reader())
 
 
 @command()
@@ -157,6 +163,8 @@ def _range(
     **others: str | None,
 ) -> dict[str, Any]:
     """The arguments of `coverage` and `gaps`."""
+    if not others["every"] and not (table.index_spec() or {})["index_granularity"]:
+        raise click.UsageError("Say how often a row is expected, as in --every 1h.")
     ends = {
         "start": _index_value(table, "--start", start),
         "end": _index_value(table, "--end", end),

@@ -45,7 +45,7 @@ def rollback(table: str, snapshot: int | None, version: int | None, as_json: boo
         raise click.UsageError(
             f"Give a SNAPSHOT or --version N. `{command_line('history', table)}` lists both."
         )
-    handle = open_table(table)
+    handle = open_table(table, version)
     report = handle.rollback(snapshot, version=version)
     state = f"version {version}" if version else f"snapshot {snapshot}"
     if as_json:
