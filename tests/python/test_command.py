@@ -261,7 +261,7 @@ def test_table_shows_control_characters_rather_than_sending_them():
     assert run("sql", "SELECT chr(27) || '[2J' || chr(10) AS x").splitlines()[2] == "\\x1b[2J\\n"
 
 
-@pytest.mark.parametrize("name", ["out.parquet", "out.csv"])
+@pytest.mark.parametrize("name", ["out.parquet", "out.csv", "out.json"])
 def test_output_file_reads_back_as_the_same_rows(weather, name):
     assert run(f"sql 'FROM w' --table w={weather.root()} --output {name}") == ""
     assert intarsia.read_file(name).read_all().to_pylist() == weather.scan().to_arrow().to_pylist()

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _FORMATS = ["table", "csv", "jsonl", "parquet"]
+_FORMAT_OF_EXTENSION = {f".{name}": name for name in _FORMATS} | {".json": "jsonl"}
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,8 @@ def output_options(callback: Callback) -> Callback:
         asked = {option: chosen for option, chosen in asked.items() if chosen}
         if len(set(asked.values())) > 1:
             raise click.UsageError(f"{' and '.join(asked)} contradict each other.")
-        extension = output.suffix[1:].lower() if output else None
-        chosen = next(iter(asked.values()), extension if extension in _FORMATS else None)
+        implied = _FORMAT_OF_EXTENSION.get(output.suffix.lower()) if output else None
+        chosen = next(iter(asked.values()), implied)
         if chosen == "parquet" and output is None and sys.stdout.isatty():
             raise click.UsageError("Parquet is not for a terminal. Give --output FILE.")
         callback(output=RowOutput(chosen or "table", output, spreadsheet_safe), **arguments)
