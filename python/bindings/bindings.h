@@ -55,6 +55,7 @@ Constants ConstantsOf(const arrow::RecordBatch& row);
 void TranslateErrors();
 void BindConfig(nb::module_& module);
 void BindStreams(nb::module_& module);
+void BindFiles(nb::module_& module);
 void BindScan(nb::module_& module);
 void BindBuilders(nb::module_& module);
 void BindTable(nb::module_& module);
