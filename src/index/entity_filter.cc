@@ -9,17 +9,33 @@
 
 namespace intarsia {
 
+namespace {
+
+SchemaMismatchError Misfit(const arrow::Scalar& constant, const Field& column) {
+  const char* advice = column.type.is_zoned()       ? " Give a time with a zone."
+                       : column.type.is_timestamp() ? " Give a time with no zone."
+                                                    : "";
+  return SchemaMismatchError(Cat("'", constant.ToString(), "' is no value of the column '",
+                                 column.name, "', of the type ", ToString(column.type), ".",
+                                 advice));
+}
+
+}  // namespace
+
 Value ValueOfConstant(const std::shared_ptr<arrow::Scalar>& constant, const Field& column) {
   if (!constant || !constant->is_valid)
     throw SchemaMismatchError(Cat("The key column '", column.name, "' is never null."));
   if (arrow::is_string(constant->type->id()) && column.type.id != TypeId::kString) {
     const auto typed = TypeLiteral({Literal::Kind::kString, constant->ToString()}, column.type);
     if (typed && typed->fit == TypedLiteral::Fit::kExact) return typed->value;
-    throw SchemaMismatchError(Cat("'", constant->ToString(), "' is no value of the column '",
-                                  column.name, "', of the type ", ToString(column.type), "."));
+    throw Misfit(*constant, column);
   }
-  return ValueAt(
-      *ConvertInput(Unwrap<InputError>(arrow::MakeArrayFromScalar(*constant, 1)), column, 0), 0);
+  const ArrayPtr given = Unwrap<InputError>(arrow::MakeArrayFromScalar(*constant, 1));
+  try {
+    return ValueAt(*ConvertInput(given, column, 0), 0);
+  } catch (const SchemaMismatchError&) {
+    throw Misfit(*constant, column);
+  }
 }
 
 EntityFilter::EntityFilter(const TimeSeriesKey& key,

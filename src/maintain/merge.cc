@@ -25,7 +25,7 @@ class Merger {
                      : Fields()),
         fields_(Concatenated(state.schema().fields(), lineage_)),
         range_bytes_(MemoryLimit() / 6),
-        writer_(state, staged, settings, 3 * range_bytes_, lineage_) {}
+        writer_(state, staged, settings, 4 * range_bytes_, lineage_) {}
 
   DataFiles Run(const FileVersions& versions, DeleteLoader& deletes) {
     for (const FileVersion& version : versions) {

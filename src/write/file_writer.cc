@@ -80,6 +80,10 @@ DataFilePtr DescribeFile(DataFile file, AssembledFile assembled, const MetricsPo
   return std::make_shared<const DataFile>(std::move(file));
 }
 
+int64_t MinRowsPerGroup(size_t columns) {
+  return std::min<int64_t>(2 * static_cast<int64_t>(columns), 4096);
+}
+
 FileWriter::FileWriter(const TableState& state, StagedFiles& staged, const WriteSettings& settings,
                        Fields fields, DataFile model, std::vector<SortedColumn> sorting)
     : staged_(staged),
@@ -92,12 +96,13 @@ FileWriter::FileWriter(const TableState& state, StagedFiles& staged, const Write
 int64_t FileWriter::RowsPerGroup(const Arrays& columns) const {
   const int64_t rows = columns.at(0)->length();
   const int64_t row_bytes = std::max<int64_t>(1, (SizeInBytes(columns) + rows - 1) / rows);
-  // A wide table keeps thousands of rows in a group, or its footer would outweigh its chunks.
+
   const int64_t usual_bytes =
       std::min({settings_.file_size_bytes, MemoryLimit() / 16, int64_t{64} << 20});
-  const int64_t min_rows = std::min<int64_t>(2 * std::ssize(columns), 4096);
-  const int64_t by_size = settings_.group_size_bytes ? *settings_.group_size_bytes / row_bytes
-                                                     : std::max(min_rows, usual_bytes / row_bytes);
+
+  const int64_t by_size = settings_.group_size_bytes
+                              ? *settings_.group_size_bytes / row_bytes
+                              : std::max(MinRowsPerGroup(columns.size()), usual_bytes / row_bytes);
   return std::clamp<int64_t>(by_size, 1, settings_.group_rows);
 }
 
@@ -129,9 +134,15 @@ void FileWriter::Write(const Arrays& columns, std::span<const uint32_t> rows) {
         columns,
         rows.subspan(group * group_rows, std::min(group_rows, rows.size() - (group * group_rows))));
   };
-  ParallelOrdered((rows.size() + group_rows - 1) / group_rows,
-                  std::clamp<size_t>(2 * ThreadCount() / fields_.size(), 1, 4), encode_group,
-                  [&](size_t, const Group& group) { AddGroup(group); });
+  const size_t groups = (rows.size() + group_rows - 1) / group_rows;
+  // Encoding a group while the last one is written holds both, which very wide rows cannot afford.
+  if (SizeInBytes(columns) / columns[0]->length() * static_cast<int64_t>(group_rows) >
+      MemoryLimit() / 8) {
+    for (size_t group = 0; group < groups; ++group) AddGroup(encode_group(group));
+    return;
+  }
+  ParallelOrdered(groups, std::clamp<size_t>(2 * ThreadCount() / fields_.size(), 1, 4),
+                  encode_group, [&](size_t, const Group& group) { AddGroup(group); });
 }
 
 void FileWriter::AddGroup(const Group& group) {

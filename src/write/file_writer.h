@@ -29,6 +29,9 @@ struct WriteSettings {
 // Completes `file` from what was assembled at its path.
 DataFilePtr DescribeFile(DataFile file, AssembledFile assembled, const MetricsPolicy& policy);
 
+// A wide table keeps thousands of rows in a group, or its footer would outweigh its chunks.
+int64_t MinRowsPerGroup(size_t columns);
+
 class FileWriter {
  public:
   // Every file is like `model` in content, spec, partition and order.

@@ -67,6 +67,7 @@ std::vector<Run> NewRows::WriteRuns(const TableState& state, const Source& sourc
     StampIngestTime(state, *columns);
     writer.Add(*std::move(columns));
   }
+  const Progress progress("Writing", "rows");
   return writer.Finish();
 }
 

@@ -78,6 +78,7 @@ std::optional<Arrays> SourceReader::Next() {
   while (!batch_ || batch_offset_ == batch_->num_rows()) {
     CheckInterrupt();
     if (!PullBatch()) {
+      progress_.reset();
       if (rows_read_ == 0) CheckTypes();
       return std::nullopt;
     }
@@ -97,7 +98,7 @@ std::optional<Arrays> SourceReader::Next() {
   }
   batch_offset_ += rows;
   rows_read_ += rows;
-  progress_.Advance(rows);
+  if (progress_) progress_->Advance(rows);
   return columns;
 }
 

@@ -42,7 +42,7 @@ class SourceReader {
   int64_t batch_offset_ = 0;
   int64_t slice_rows_ = 0;
   int64_t rows_read_ = 0;
-  Progress progress_{"Reading", "rows"};
+  std::optional<Progress> progress_{std::in_place, "Reading", "rows"};  // Until the source ends.
 };
 
 }  // namespace intarsia

@@ -56,7 +56,10 @@ void TableWriter::Add(Arrays columns) {
   constexpr int64_t kArrayBytes = 256;
   const int64_t bytes =
       SizeInBytes(columns) + (rows * kSortBytesPerRow) + (std::ssize(columns) * kArrayBytes);
-  if (buffered_bytes_ + bytes > std::min<int64_t>(run_bytes_, int64_t{16} << 30)) {
+  // The smallest row group of very wide rows takes much of the budget while it is encoded.
+  const int64_t group_bytes =
+      std::min(run_bytes_ / 2, SizeInBytes(columns) / rows * MinRowsPerGroup(columns.size()));
+  if (buffered_bytes_ + bytes + group_bytes > std::min<int64_t>(run_bytes_, int64_t{16} << 30)) {
     WriteRun(/*continues=*/false);
   }
   buffered_bytes_ += bytes;
