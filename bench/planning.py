@@ -36,7 +36,8 @@ def prepare(engine: str, root: Path) -> Trial:
 
 def _planner(engine: str, root: Path) -> Callable[[], list[str]]:
     if engine == "intarsia":
-        return lambda: [file.path for file in intarsia.Table.open(root).scan(None, _FILTER).files()]
+        open_table = intarsia.Table.open  # It loads the extension, which should not be timed.
+        return lambda: [file.path for file in open_table(root).scan(None, _FILTER).files()]
 
     # PyIceberg imports its file reader on first use, which should not be timed.
     import pyiceberg.io.pyarrow  # noqa: F401

@@ -13,15 +13,16 @@ from bench.workloads import WORKLOADS
 TABLE, JOBS = "tall", ["latest", "coverage"]
 ENGINES = ["intarsia", "sql"]
 
-# Of the usual ways to write each, the fastest in DuckDB.
+# For `latest`, this beat arg_max, DISTINCT ON and a join on max(ts).
 _QUERIES = {
     "latest": """
-        SELECT t.* FROM t JOIN (SELECT device, max(ts) AS ts FROM t GROUP BY device) USING (device, ts)
+        SELECT * FROM t QUALIFY row_number() OVER (PARTITION BY device ORDER BY ts DESC) = 1
     """,
     "coverage": """
         WITH buckets AS (SELECT device, epoch_us(ts) // 60000000 AS n FROM t),
         steps AS (
-            SELECT device, n, n - lag(n) OVER (PARTITION BY device ORDER BY n) - 1 AS gap FROM buckets),
+            SELECT device, n, n - lag(n) OVER (PARTITION BY device ORDER BY n) - 1 AS gap
+            FROM buckets),
         devices AS (
             SELECT device, count(*) AS filled, min(n) AS low, max(n) AS high, max(gap) AS gap
             FROM steps GROUP BY device),
@@ -49,7 +50,8 @@ def prepare(job: str, engine: str, root: Path) -> Trial:
 
     # Importing and starting up are not timed.
     open_series, session = intarsia.TimeSeriesTable.open, intarsia.Session()
-    session.sql("SELECT 1")
+    session.register_tstable("t", root)
+    session.sql("SELECT device FROM t LIMIT 1")
     ways: list[Callable[[], pa.Table]] = [by_index, by_sql]
     timed, other = ways if engine == "intarsia" else ways[::-1]
     return Trial(timed, lambda answer: _plain(answer) == _plain(other()))

@@ -48,7 +48,8 @@ def main(folder: str) -> None:
     session = intarsia.Session()
     session.register_tstable("notes", table)
     nearest = session.sql(
-        f"SELECT note FROM notes ORDER BY array_cosine_distance(embedding, $1::FLOAT[{SIZE}]) LIMIT 2",
+        f"""SELECT note FROM notes
+            ORDER BY array_cosine_distance(embedding, $1::FLOAT[{SIZE}]) LIMIT 2""",
         params=[embed(["leaking pump"])[0].tolist()],
     )
     print("Nearest to 'leaking pump':", nearest["note"].to_pylist())

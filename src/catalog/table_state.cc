@@ -1,5 +1,6 @@
 #include "catalog/table_state.h"
 
+#include <algorithm>
 #include "catalog/format_gate.h"
 #include "catalog/properties.h"
 #include "storage/paths.h"
@@ -43,6 +44,11 @@ void ManifestCache::Add(const ManifestFile& manifest, const ManifestEntriesPtr& 
   }
   entries_[CacheKey(manifest)] = entries;
   size_bytes_ += size_bytes;
+}
+
+bool ManifestCache::IsFirstUse(const ManifestFile& manifest) {
+  const std::scoped_lock lock(mutex_);
+  return entries_.try_emplace(CacheKey(manifest)).second;
 }
 
 std::shared_ptr<const PatchSet> ManifestCache::FindPatches(const std::string& key) const {
@@ -184,18 +190,30 @@ ManifestFiles TableState::Manifests(const std::optional<Snapshot>& snapshot) con
   return manifests;
 }
 
-ManifestEntriesPtr TableState::Entries(const ManifestFile& manifest, Reading reading) const {
-  if (auto cached = reading == Reading::kCached ? cache_->Find(manifest) : nullptr) return cached;
+ManifestEntries TableState::ReadEntries(const ManifestFile& manifest, const EntryTest& keep) const {
   const std::string path = Resolve(manifest.path);
   if (manifest.key_metadata) {
     throw UnsupportedError(Cat(path, " is encrypted, and encryption is not supported."), path);
   }
-  auto entries = WhileReading("manifest", path, [&] {
-    return std::make_shared<const ManifestEntries>(
-        ReadManifest(ReadAll("manifest", manifest.path), manifest, Spec(manifest.spec_id)));
+  return WhileReading("manifest", path, [&] {
+    return ReadManifest(ReadAll("manifest", manifest.path), manifest, Spec(manifest.spec_id), keep);
   });
+}
+
+ManifestEntriesPtr TableState::Entries(const ManifestFile& manifest, Reading reading) const {
+  if (auto cached = reading == Reading::kCached ? cache_->Find(manifest) : nullptr) return cached;
+  auto entries = std::make_shared<const ManifestEntries>(ReadEntries(manifest, nullptr));
   if (reading == Reading::kCached) cache_->Add(manifest, entries);
   return entries;
+}
+
+ManifestEntries TableState::EntriesWhere(const ManifestFile& manifest,
+                                         const EntryTest& keep) const {
+  const bool is_large = manifest.file_counts[0] + manifest.file_counts[1] >= 64;
+  if (is_large && cache_->IsFirstUse(manifest)) return ReadEntries(manifest, keep);
+  ManifestEntries kept;
+  std::ranges::copy_if(*Entries(manifest), std::back_inserter(kept), keep);
+  return kept;
 }
 
 }  // namespace intarsia

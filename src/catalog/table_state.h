@@ -24,6 +24,8 @@ class ManifestCache {
  public:
   ManifestEntriesPtr Find(const ManifestFile& manifest) const;
   void Add(const ManifestFile& manifest, const ManifestEntriesPtr& entries);
+  // True only the first time that it is asked about a manifest which it does not hold.
+  bool IsFirstUse(const ManifestFile& manifest);
   // The patches of the last few states that were read; finding them can take a key join.
   std::shared_ptr<const PatchSet> FindPatches(const std::string& key) const;
   void AddPatches(const std::string& key, std::shared_ptr<const PatchSet> patches);
@@ -83,9 +85,13 @@ class TableState : public std::enable_shared_from_this<TableState> {
   enum class Reading : uint8_t { kCached, kFromStorage };
   ManifestEntriesPtr Entries(const ManifestFile& manifest,
                              Reading reading = Reading::kCached) const;
+  // Holding the entries costs as much as decoding them, and many handles plan only once. So a large
+  // manifest is cached only at its second use.
+  ManifestEntries EntriesWhere(const ManifestFile& manifest, const EntryTest& keep) const;
 
  private:
   std::string ReadAll(std::string_view kind, const std::string& recorded_path) const;
+  ManifestEntries ReadEntries(const ManifestFile& manifest, const EntryTest& keep) const;
 
   std::shared_ptr<Catalog> catalog_;
   std::shared_ptr<Storage> storage_;

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include <functional>
 #include "iceberg/layout.h"
 #include "iceberg/metadata.h"
 
@@ -101,9 +102,11 @@ struct ManifestFile {
 using ManifestFiles = std::vector<ManifestFile>;
 
 ManifestFiles ReadManifestList(std::string_view bytes);
-// Fills in what entries inherit, and checks their number against the list's.
+using EntryTest = std::function<bool(const ManifestEntry&)>;
+// Fills in what entries inherit, and checks their number against the list's. Only those that
+// `keep` passes are held, if it is given.
 ManifestEntries ReadManifest(std::string_view bytes, const ManifestFile& manifest,
-                             const PartitionSpec& spec);
+                             const PartitionSpec& spec, const EntryTest& keep = nullptr);
 // For format 1 snapshots that have no manifest list.
 int ReadManifestSpecId(std::string_view bytes);
 

@@ -244,15 +244,19 @@ ManifestFiles ReadManifestList(std::string_view bytes) {
 }
 
 ManifestEntries ReadManifest(std::string_view bytes, const ManifestFile& manifest,
-                             const PartitionSpec& spec) {
+                             const PartitionSpec& spec, const EntryTest& keep) {
   ManifestEntries entries;
+  int64_t count = 0;
   EntryReader reader(manifest, spec);
-  AvroFile(bytes).ForEachRecord(
-      [&](AvroDecoder& in, const AvroType& type) { entries.push_back(reader.Read(in, type)); });
+  AvroFile(bytes).ForEachRecord([&](AvroDecoder& in, const AvroType& type) {
+    ManifestEntry entry = reader.Read(in, type);
+    if (!keep || keep(entry)) entries.push_back(std::move(entry));
+    ++count;
+  });
   // Avro has no end marker, so a file cut between two blocks looks whole.
   const int64_t listed =
       manifest.file_counts[0] + manifest.file_counts[1] + manifest.file_counts[2];
-  if (manifest.has_counts() ? std::ssize(entries) < listed : std::ssize(bytes) < manifest.length) {
+  if (manifest.has_counts() ? count < listed : std::ssize(bytes) < manifest.length) {
     throw Malformed("it is shorter than its manifest list says");
   }
   return entries;

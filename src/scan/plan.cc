@@ -26,13 +26,13 @@ DataFiles MatchingFiles(const TableState& state, const std::optional<Snapshot>& 
                  : RangeOfManifest(manifest, state.Spec(manifest.spec_id), id, type);
     };
     if (manifest.is_known_empty() || !predicate.MayMatch(ranges)) return;
-    const ManifestEntriesPtr entries = state.Entries(manifest);
-    for (const auto& [status, file] : *entries) {
-      if (status == EntryStatus::kDeleted) continue;
-      const FileVersion version{file, {}, patches.Of(*file)};
-      if (manifest.holds_deletes || predicate.MayMatch(RangesOf(state, version)))
-        found[i].push_back(file);
-    }
+    const auto may_match = [&](const ManifestEntry& entry) {
+      const FileVersion version{entry.file, {}, patches.Of(*entry.file)};
+      return entry.status != EntryStatus::kDeleted &&
+             (manifest.holds_deletes || predicate.MayMatch(RangesOf(state, version)));
+    };
+    for (const ManifestEntry& entry : state.EntriesWhere(manifest, may_match))
+      found[i].push_back(entry.file);
   });
   DataFiles files;
   for (const DataFiles& part : found) files.insert(files.end(), part.begin(), part.end());
