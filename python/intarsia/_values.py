@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from typing import Any
+from uuid import UUID
 
 import pyarrow as pa
 
@@ -60,19 +61,20 @@ def _array(name: str, values: Any, schema: pa.Schema, table_root: str) -> Any:
         return values
     wanted = schema.field(name).type if name in schema.names else None
     try:
+        if isinstance(values, str | bytes | Mapping):
+            raise TypeError(f"they are one {type(values).__name__}, not a value for each row")
         if getattr(values, "ndim", 1) == 2:
             return pa.FixedSizeListArray.from_arrays(pa.array(values.reshape(-1)), values.shape[1])
-        # Python has no float32, map or UUID of Arrow's, so those take the column's type.
-        is_plain = isinstance(values, list | tuple)
-        if is_plain and wanted is not None and _has_no_python_form(wanted):
-            array = pa.array(values, wanted)
-            if wanted == pa.float32() and _count_infinite(array.to_pylist()) > _count_infinite(
-                values
-            ):
-                raise OverflowError("a value is too large for a float32")
-            return array
-        return pa.array(values)
-    except (pa.ArrowException, OverflowError, TypeError) as error:
+        if not (
+            isinstance(values, list | tuple) and wanted is not None and _has_no_python_form(wanted)
+        ):
+            return pa.array(values)
+        # Given a type, pyarrow truncates, drops unknown fields and overflows without a word.
+        array = pa.array(values, wanted)
+        if not _is_kept(values, array.to_pylist()):
+            raise ValueError(f"a value is too large, or would change, as a {wanted}")
+        return array
+    except (pa.ArrowException, OverflowError, TypeError, ValueError) as error:
         message = f"The values for the column {name!r} do not fit it: {error}"
         raise SchemaMismatchError(message, table_root=table_root) from error
 
@@ -83,5 +85,14 @@ def _has_no_python_form(type: pa.DataType) -> bool:
     return any(_has_no_python_form(type.field(i).type) for i in range(type.num_fields))
 
 
-def _count_infinite(values: Any) -> int:
-    return sum(isinstance(value, float) and math.isinf(value) for value in values)
+def _is_kept(given: Any, stored: Any) -> bool:
+    """Allows nothing but the rounding of a float."""
+    given = given.as_py() if isinstance(given, pa.Scalar) else given
+    if isinstance(stored, float):
+        return not math.isinf(stored) or math.isinf(given)
+    if isinstance(stored, dict) and isinstance(given, Mapping):
+        return all(key in stored and _is_kept(value, stored[key]) for key, value in given.items())
+    if isinstance(stored, list | tuple):
+        items = given.items() if isinstance(given, Mapping) else given
+        return len(items) == len(stored) and all(map(_is_kept, items, stored))
+    return bool(given == stored or (isinstance(stored, UUID) and given == stored.bytes))

@@ -22,6 +22,7 @@ inline constexpr const char* kExpiredBatchIds = "intarsia.expired-batch-ids";
 inline constexpr const char* kIngestTimeFieldId = "intarsia.ingest-time-field-id";
 inline constexpr const char* kRetention = "intarsia.retention";
 inline constexpr const char* kKeepSnapshotsUntil = "intarsia.keep-snapshots-until";
+inline constexpr const char* kKeyAdoptedAt = "intarsia.key-adopted-at";
 
 inline constexpr const char* kNameMapping = "schema.name-mapping.default";
 inline constexpr const char* kGcEnabled = "gc.enabled";
@@ -54,6 +55,9 @@ inline constexpr const char* kManifestCount = "intarsia.manifest-count";
 inline constexpr const char* kBatchId = "intarsia.batch-id";
 inline constexpr const char* kPatchSnapshot = "intarsia.patch-snapshot-id";
 inline constexpr const char* kHoldsPatches = "intarsia.holds-patches";
+inline constexpr const char* kCopyOf = "intarsia.copy-of";
+inline constexpr const char* kRestores = "intarsia.restores";
+inline constexpr const char* kFollows = "intarsia.follows";
 }  // namespace summary
 
 // These throw InputError for a value that another engine set and that makes no sense.

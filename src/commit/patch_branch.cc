@@ -51,15 +51,23 @@ void RecordPatches(const TableState& base, Changes& changes, StagedFiles& files,
       changes.restored ? FileChanges() : PatchChanges(base, changes.files, files, written);
 
   // The head must hold the current set: another engine's snapshot inherits it once ours expire.
-  const bool head_is_current =
-      current ? current->id == head_id : !HasPatches(metadata.FindSnapshot(head_id));
-  if (!patches.empty() || !head_is_current) {
+  const auto head = metadata.FindSnapshot(head_id);
+  const bool head_is_current = current ? current->id == head_id : !HasPatches(head);
+  if (!patches.empty() || !head_is_current || (changes.restored && head)) {
+    // These let a state find its patches, or know them lost, when older snapshots have expired.
+    Properties marks = {{summary::kHoldsPatches, "true"}};
+    if (HasPatches(head)) marks[summary::kFollows] = std::to_string(head->sequence_number);
+    if (changes.restored) marks[summary::kRestores] = std::to_string(changes.restored->id);
+    if (changes.restored && current) {
+      const auto named = changes.restored->SummaryNumber(summary::kPatchSnapshot);
+      marks[summary::kCopyOf] = std::to_string(
+          named.value_or(current->SummaryNumber(summary::kCopyOf).value_or(current->id)));
+    }
     DeclareReaderFeature(metadata, kPatchesFeature, changes.updates);
     const char* operation = patches.superseded.empty() && head_is_current ? "append" : "overwrite";
-    current = WriteSnapshot(
-        base, {current, head_id},
-        {changes.updates, operation, std::move(patches), {{summary::kHoldsPatches, "true"}}}, files,
-        written);
+    current =
+        WriteSnapshot(base, {current, head_id},
+                      {changes.updates, operation, std::move(patches), marks}, files, written);
     changes.updates.AddSnapshot(*current);
     // Other engines' expiry is to keep it all; ours knows which snapshots are needed.
     constexpr int64_t kCenturiesMs = int64_t{1} << 44;

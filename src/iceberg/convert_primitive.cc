@@ -57,7 +57,8 @@ bool FitsExactly(From value) {
     const auto rounded = static_cast<To>(value);
     return FitsExactly<From>(rounded) && static_cast<From>(rounded) == value;
   } else if constexpr (std::is_integral_v<To>) {
-    constexpr From kEnd = 2 * static_cast<From>((std::numeric_limits<To>::max() / 2) + 1);
+    constexpr To kHalf = (std::numeric_limits<To>::max() / 2) + 1;
+    constexpr From kEnd = 2 * static_cast<From>(kHalf);
     return value >= static_cast<From>(std::numeric_limits<To>::min()) && value < kEnd &&
            value == std::trunc(value);
   } else {

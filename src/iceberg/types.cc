@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include <unordered_set>
 #include "base/bytes.h"
 #include "base/calendar.h"
 
@@ -127,6 +128,13 @@ bool HasField(const Fields& fields, int id) {
 Fields Concatenated(Fields first, const Fields& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
+}
+
+void MakeNamesDistinct(Fields& fields) {
+  std::unordered_set<std::string> taken;
+  for (Field& field : fields) {
+    while (!taken.insert(field.name).second) field.name += '_';
+  }
 }
 
 std::vector<std::string> NamesOf(const Fields& fields) {

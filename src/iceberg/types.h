@@ -98,6 +98,8 @@ void AssignFieldIds(Fields& fields, int& last_id);
 std::vector<std::string> NamesOf(const Fields& fields);
 bool HasField(const Fields& fields, int id);
 Fields Concatenated(Fields first, const Fields& second);
+// Adds underscores to each name that an earlier field has.
+void MakeNamesDistinct(Fields& fields);
 
 // The columns that the specification reserves.
 const Field& DeleteFilePathField();

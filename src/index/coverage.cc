@@ -18,7 +18,9 @@ class ResultBuilder {
   ResultBuilder(const TimeSeriesKey& key, const Fields& values)
       : fields_(Concatenated({key.fields.begin(), key.fields.end() - (key.fields.empty() ? 0 : 1)},
                              values)),
-        columns_(fields_.size()) {}
+        columns_(fields_.size()) {
+    MakeNamesDistinct(fields_);
+  }
 
   void Add(Values row, const Values& values) {
     row.insert(row.end(), values.begin(), values.end());
@@ -135,9 +137,7 @@ std::shared_ptr<arrow::Table> LastFullWindow(const TableStatePtr& state, const s
   // A bucket that `end` cuts through reaches beyond it.
   Int128 last_allowed = INT64_MAX;
   if (options.end)
-    last_allowed = Int128{buckets.NumberOf(std::get<int64_t>(
-                       ValueOfConstant(options.end, state->key()->fields.back())))} -
-                   1;
+    last_allowed = Int128{buckets.NumberOf(IndexValueOf(options.end, *state->key()))} - 1;
   for (const auto& [entity, runs] : survey->entities) {
     for (const BucketRun run : std::views::reverse(runs)) {
       const Int128 last = std::min<Int128>(run.last, last_allowed);

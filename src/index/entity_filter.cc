@@ -6,6 +6,7 @@
 #include "base/status.h"
 #include "iceberg/convert.h"
 #include "iceberg/literal.h"
+#include "keys/buckets.h"
 
 namespace intarsia {
 
@@ -19,8 +20,6 @@ SchemaMismatchError Misfit(const arrow::Scalar& constant, const Field& column) {
                                  column.name, "', of the type ", ToString(column.type), ".",
                                  advice));
 }
-
-}  // namespace
 
 Value ValueOfConstant(const std::shared_ptr<arrow::Scalar>& constant, const Field& column) {
   if (!constant || !constant->is_valid)
@@ -36,6 +35,16 @@ Value ValueOfConstant(const std::shared_ptr<arrow::Scalar>& constant, const Fiel
   } catch (const SchemaMismatchError&) {
     throw Misfit(*constant, column);
   }
+}
+
+}  // namespace
+
+int64_t IndexValueOf(const std::shared_ptr<arrow::Scalar>& constant, const TimeSeriesKey& key) {
+  const auto value = std::get<int64_t>(ValueOfConstant(constant, key.fields.back()));
+  const auto time =
+      arrow::is_string(constant->type->id()) ? ParseTimestamp(constant->ToString()) : std::nullopt;
+  return time && !time->has_offset ? Buckets(key.spec, key.fields.back().type).FromLocal(value)
+                                   : value;
 }
 
 EntityFilter::EntityFilter(const TimeSeriesKey& key,

@@ -23,7 +23,7 @@ class EntityFilter {
   Predicate predicate_;
 };
 
-// A caller's constant as a value of the column. Text is read as in a filter.
-Value ValueOfConstant(const std::shared_ptr<arrow::Scalar>& constant, const Field& column);
+// A caller's constant as a value of the index. Text with no offset is in the table's time zone.
+int64_t IndexValueOf(const std::shared_ptr<arrow::Scalar>& constant, const TimeSeriesKey& key);
 
 }  // namespace intarsia

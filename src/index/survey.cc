@@ -106,8 +106,7 @@ Survey TakeSurvey(const TableStatePtr& state, const CoverageOptions& options) {
   const TimeSeriesKey& key = *state->key();
   const Field& index = key.fields.back();
   const auto bound = [&](const auto& constant) {
-    return constant ? std::optional(std::get<int64_t>(ValueOfConstant(constant, index)))
-                    : std::nullopt;
+    return constant ? std::optional(IndexValueOf(constant, key)) : std::nullopt;
   };
   const std::optional<int64_t> start = bound(options.start);
   const std::optional<int64_t> end = bound(options.end);

@@ -55,14 +55,7 @@ int64_t Buckets::StartOf(Int128 number) const {
   if (!is_calendar()) return Saturate(number * step_);
   const auto bucket = static_cast<int64_t>(number);
   const int64_t day = months_ > 0 ? FirstDayOfMonth(bucket * months_) : bucket * days_;
-  std::chrono::seconds start(day * kSecondsPerDay);
-  // The zone database covers the years that <chrono> does.
-  if (zone_ != nullptr && std::abs(day) < 10'000'000) {
-    start = static_cast<const date::time_zone*>(zone_)
-                ->to_sys(date::local_seconds(start), date::choose::earliest)
-                .time_since_epoch();
-  }
-  return Saturate(Int128{start.count()} * kNanosPerSecond / unit_nanos_);
+  return FromLocal(Saturate(Int128{day} * kNanosPerDay / unit_nanos_));
 }
 
 int64_t Buckets::NumberOf(int64_t value) const {
@@ -81,6 +74,17 @@ std::pair<int64_t, int64_t> Buckets::Around(int64_t value) const {
   if (!is_calendar()) return {StartOf(number), Saturate(((number + 1) * step_) - 1)};
   const int64_t next = StartOf(number + 1);
   return {StartOf(number), next == INT64_MAX ? next : next - 1};
+}
+
+int64_t Buckets::FromLocal(int64_t value) const {
+  if (zone_ == nullptr || value == INT64_MAX || value == INT64_MIN) return value;
+  const int64_t per_second = kNanosPerSecond / unit_nanos_;
+  // The zone database covers the years that <chrono> does.
+  if (std::abs(value / per_second / kSecondsPerDay) >= 10'000'000) return value;
+  const std::chrono::seconds local(FloorDiv(value, per_second));
+  const auto utc = static_cast<const date::time_zone*>(zone_)->to_sys(date::local_seconds(local),
+                                                                      date::choose::earliest);
+  return Saturate(Int128{value} + (Int128{(utc.time_since_epoch() - local).count()} * per_second));
 }
 
 bool Buckets::NestsIn(const Buckets& other) const {

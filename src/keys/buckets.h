@@ -24,6 +24,8 @@ class Buckets {
   // The first value of each row's bucket, in the column's own type.
   ArrayPtr Starts(const ArrayPtr& index) const;
 
+  // The index value of a time on the clocks of the zone, if there is one.
+  int64_t FromLocal(int64_t value) const;
   // Whether each of these buckets lies within one of the other's.
   bool NestsIn(const Buckets& other) const;
   // How many buckets it takes to span a length: a duration, or an integer, which counts index units

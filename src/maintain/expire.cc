@@ -97,15 +97,19 @@ void SettlePatches(const TableMetadata& metadata, Expiry& expiry) {
                               : metadata.FindSnapshot(head->second.snapshot_id)->sequence_number;
   std::set<int64_t> ancestors;
   for (const Snapshot& state : expiry.kept) {
-    if (HoldsPatches(state)) continue;
+    // A state that has lost its patches must not stop the expiry of others, or its own later.
+    if (HoldsPatches(state) || HasLostPatches(metadata, state)) continue;
     const auto patches = PatchSnapshotOf(metadata, state);
     if (patches) oldest_needed = std::min(oldest_needed, patches->sequence_number);
     // Another engine's snapshot keeps its line to ours if it would otherwise inherit other patches.
-    const auto then = PatchSnapshotOf(pruned, state);
-    if (HasPatches(patches) ? then && then->id == patches->id : !HasPatches(then)) continue;
+    if (!HasLostPatches(pruned, state)) {
+      const auto then = PatchSnapshotOf(pruned, state);
+      if (HasPatches(patches) ? then && then->id == patches->id : !HasPatches(then)) continue;
+    }
     for (auto next = metadata.FindSnapshot(state.parent_id);
          next && ancestors.insert(next->id).second;) {
-      if (const auto its = PatchSnapshotOf(metadata, *next))
+      if (const auto its =
+              HasLostPatches(metadata, *next) ? std::nullopt : PatchSnapshotOf(metadata, *next))
         oldest_needed = std::min(oldest_needed, its->sequence_number);
       next = next->summary.contains(summary::kVersion) ? std::nullopt
                                                        : metadata.FindSnapshot(next->parent_id);

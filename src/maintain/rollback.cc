@@ -1,8 +1,10 @@
 #include "maintain/rollback.h"
 
 #include "base/settings.h"
+#include "catalog/properties.h"
 #include "commit/transaction.h"
 #include "scan/time_travel.h"
+#include "write/uniqueness.h"
 
 namespace intarsia {
 namespace {
@@ -25,6 +27,16 @@ void CheckColumns(const Schema& then, const Schema& now) {
   }
 }
 
+// Rows from before the table became a time series need not keep its rule.
+void CheckKey(const TableState& base, const Snapshot& target) {
+  if (!base.key() ||
+      target.sequence_number > NumberProperty(base.metadata(), property::kKeyAdoptedAt, -1))
+    return;
+  MetadataUpdates updates;
+  updates.SetRef(kMainBranch, {target.id});
+  CheckAdoptedKey(base.With(updates));
+}
+
 }  // namespace
 
 RollbackReport Rollback(TableHandle& table, const RollbackOptions& options) {
@@ -44,6 +56,7 @@ RollbackReport Rollback(TableHandle& table, const RollbackOptions& options) {
     report = {base.version(), 0, base.metadata().current_snapshot_id(), view.snapshot->id};
     if (report.snapshot_before == report.snapshot_id) return std::nullopt;
     CheckColumns(*view.schema, base.schema());
+    CheckKey(base, *view.snapshot);
     LiveFiles(base, view.snapshot);  // A snapshot whose manifests are lost must not become current.
     return Changes{.restored = view.snapshot};
   });

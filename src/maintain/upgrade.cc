@@ -8,8 +8,6 @@
 #include "index/head.h"
 #include "index/last_values.h"
 #include "maintain/optimize.h"
-#include "scan/patch_set.h"
-#include "scan/row_stream.h"
 #include "write/create.h"
 #include "write/uniqueness.h"
 
@@ -36,26 +34,6 @@ std::optional<IndexSpec> WantedIndex(const TableState& state, const UpgradeOptio
                        "', and an index cannot be changed."));
 }
 
-void CheckKeys(const TableStatePtr& state) {
-  for (const Field& field : state->key()->fields) {
-    if (PatchesOf(*state, state->current_snapshot())->assigned_ids.contains(field.id)) {
-      throw SchemaMismatchError(
-          Cat("The column '", field.name,
-              "' has pending patches. Call fold() before it becomes part of the key."));
-    }
-    const auto is_null = std::make_shared<BoundFilter>(
-        arrow::compute::is_null(arrow::compute::field_ref(field.name)), state->schema());
-    if (RowStream(state, PlanFiles(*state, state->current_snapshot(), is_null->predicate()), {},
-                  is_null)
-            .Next()) {
-      throw SchemaMismatchError(
-          Cat("The column '", field.name,
-              "' has nulls, so it cannot be part of a key. Nothing was changed."));
-    }
-  }
-  CheckWholeTableIsUnique(state);
-}
-
 // The steps that change metadata. They are one commit, so a refusal of one leaves nothing behind.
 MetadataUpdates PlanMetadata(const TableState& base, const UpgradeOptions& options,
                              UpgradeReport& report) {
@@ -75,7 +53,8 @@ MetadataUpdates PlanMetadata(const TableState& base, const UpgradeOptions& optio
   }
   if (const auto index = WantedIndex(base, options)) {
     AdoptIndex(base, *index, updates);
-    CheckKeys(base.With(updates));
+    updates.SetProperty(property::kKeyAdoptedAt, std::to_string(metadata.last_sequence_number));
+    CheckAdoptedKey(base.With(updates));
     report.steps.emplace_back("adopt-index");
   }
   report.keep_snapshots_until_ms = KeepSnapshotsUntil(metadata);

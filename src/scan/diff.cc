@@ -32,6 +32,7 @@ class Side {
         deletes_(deletes) {}
 
   const FileVersions& versions() const { return versions_; }
+  const Field& field(size_t column) const { return stored_[column]; }
   bool is_retyped(size_t column) const { return stored_[column].id != columns_[column].id; }
 
   // Work goes file by file, so the last reader is kept.
@@ -44,9 +45,7 @@ class Side {
   }
 
   ArrayPtr Read(const Rows& where, size_t column) {
-    const ArrayPtr values =
-        TakeRows(Open(where.file)->Column(where.group, stored_[column]), where.rows);
-    return is_retyped(column) ? ConvertInput(values, columns_[column], 0) : values;
+    return TakeRows(Open(where.file)->Column(where.group, stored_[column]), where.rows);
   }
 
   Arrays ReadFirst(const Rows& where, size_t count) {
@@ -89,10 +88,26 @@ Fields FieldsThen(const Fields& columns, const Schema& then, const Schema& now) 
   for (Field& field : fields) {
     const Field* namesake = then.FindColumn(field.name);
     if (then.FindRoute(field.id) == nullptr && namesake != nullptr &&
-        now.FindRoute(namesake->id) == nullptr)
+        now.FindRoute(namesake->id) == nullptr) {
       field = *namesake;
+      field.required = false;
+    }
   }
   return fields;
+}
+
+// An old value that the new type cannot hold has changed.
+RowIndices DifferingAfterRetype(const ArrayPtr& before, const ArrayPtr& after, const Field& field) {
+  try {
+    return DifferingRows(*ConvertInput(before, field, 0), *after);
+  } catch (const SchemaMismatchError&) {
+    if (before->length() <= 1) return RowsExcept(before->length());
+  }
+  const int64_t half = before->length() / 2;
+  RowIndices rows = DifferingAfterRetype(before->Slice(0, half), after->Slice(0, half), field);
+  for (const uint32_t row : DifferingAfterRetype(before->Slice(half), after->Slice(half), field))
+    rows.push_back(static_cast<uint32_t>(half + row));
+  return rows;
 }
 
 // The key, and then the other columns.
@@ -128,7 +143,9 @@ class Differ {
     }
     old_.AddUnpairedFiles(paired_olds);
     new_.AddUnpairedFiles(paired_news);
-    if (!old_.unpaired.empty() && !new_.unpaired.empty()) CompareByKey();
+    // With no key, rows can still be told apart for as long as no file was replaced.
+    const bool may_have_moved = !key_.empty() || paired_olds.size() < old_.versions().size();
+    if (may_have_moved && !old_.unpaired.empty() && !new_.unpaired.empty()) CompareByKey();
     for (Rows& rows : old_.unpaired) AddWholeRows({"delete", std::move(rows)});
     for (Rows& rows : new_.unpaired) AddWholeRows({"insert", std::nullopt, std::move(rows)});
   }
@@ -138,9 +155,10 @@ class Differ {
     fields.push_back({0, "change", true, {TypeId::kString}});
     for (size_t i = key_.size(); i < columns_.size(); ++i) {
       if (!changed_[i]) continue;
-      for (const char* prefix : {"old_", "new_"})
-        fields.emplace_back(columns_[i]).name.insert(0, prefix);
+      fields.emplace_back(old_.field(i)).name.insert(0, "old_");
+      fields.emplace_back(columns_[i]).name.insert(0, "new_");
     }
+    MakeNamesDistinct(fields);
     return fields;
   }
 
@@ -158,11 +176,13 @@ class Differ {
     for (size_t i = key_.size(); i < columns_.size(); ++i) {
       if (!changed_[i]) continue;
       CheckInterrupt();
-      const ArrayPtr nulls = NullArray(StoredType(columns_[i].type), count);
+      const auto nulls = [&](const Side& side) {
+        return NullArray(StoredType(side.field(i).type), count);
+      };
       result.push_back(piece.unit     ? joined[i - key_.size()]
                        : piece.before ? old_.Read(*piece.before, i)
-                                      : nulls);
-      result.push_back(piece.after ? new_.Read(*piece.after, i) : nulls);
+                                      : nulls(old_));
+      result.push_back(piece.after ? new_.Read(*piece.after, i) : nulls(new_));
     }
     return RowStream::Rows{std::move(result), count};
   }
@@ -198,6 +218,11 @@ class Differ {
     return any;
   }
 
+  RowIndices Compare(size_t column, const ArrayPtr& before, const ArrayPtr& after) const {
+    return old_.is_retyped(column) ? DifferingAfterRetype(before, after, columns_[column])
+                                   : DifferingRows(*before, *after);
+  }
+
   void CompareInPlace(size_t old_file, size_t new_file, size_t group) {
     const RowIndices were = old_.LiveRows(old_file, group);
     const RowIndices are = new_.LiveRows(new_file, group);
@@ -206,8 +231,8 @@ class Differ {
       if (!old_.is_retyped(i) &&
           HasSameColumn(*old_.Open(old_file), *new_.Open(new_file), group, columns_[i]))
         return RowIndices();
-      return DifferingRows(*old_.Read({old_file, group, both}, i),
-                           *new_.Read({new_file, group, both}, i));
+      return Compare(i, old_.Read({old_file, group, both}, i),
+                     new_.Read({new_file, group, both}, i));
     };
     both = Without(both, Differing(both, 0, key_.size(), differing));
     old_.AddUnpaired({old_file, group, Without(were, both)});
@@ -262,8 +287,8 @@ class Differ {
       const CellEdits before = *matches_->Take(unit);
       const RowIndices updated =
           Differing(before.rows, key_.size(), columns_.size(), [&](size_t i) {
-            return DifferingRows(*before.values[i - key_.size()],
-                                 *new_.Read({present.file, present.group, before.rows}, i));
+            return Compare(i, before.values[i - key_.size()],
+                           new_.Read({present.file, present.group, before.rows}, i));
           });
       if (!updated.empty())
         pieces_.push_back(

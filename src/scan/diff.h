@@ -7,7 +7,7 @@
 namespace intarsia {
 
 // Streams the key, `change`, and the old and new values of the columns that changed. With no key,
-// it throws SchemaMismatchError if rows were both removed and added.
+// it throws SchemaMismatchError if a file was replaced.
 std::shared_ptr<arrow::RecordBatchReader> Diff(const TableStatePtr& state, const TableView& from,
                                                const TableView& to, const Fields& key);
 

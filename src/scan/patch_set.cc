@@ -1,6 +1,7 @@
 #include "scan/patch_set.h"
 
 #include <algorithm>
+#include <functional>
 #include "catalog/format_gate.h"
 #include "catalog/properties.h"
 #include "scan/patch_file.h"
@@ -12,16 +13,58 @@ namespace {
 
 bool IsOurs(const Snapshot& snapshot) { return snapshot.summary.contains(summary::kVersion); }
 
+[[noreturn]] void ThrowLost(const TableMetadata& metadata, const Snapshot& state) {
+  throw CorruptTableError(
+      Cat("The snapshot ", state.id, " had pending patches, but their snapshot on the branch ",
+          kPatchBranch,
+          " is gone; another engine may have expired it. Read another snapshot, or rollback() to "
+          "one."),
+      metadata.file);
+}
+
+// Oldest first.
+std::vector<Snapshot> PatchSnapshots(const TableMetadata& metadata) {
+  std::vector<Snapshot> snapshots = metadata.AllSnapshots();
+  std::erase_if(snapshots, std::not_fn(HoldsPatches));
+  std::ranges::sort(snapshots, {}, &Snapshot::sequence_number);
+  return snapshots;
+}
+
 std::optional<Snapshot> NamedBy(const TableMetadata& metadata, const Snapshot& ours) {
   if (!ours.summary.contains(summary::kPatchSnapshot)) return std::nullopt;
-  auto named = metadata.FindSnapshot(ours.SummaryNumber(summary::kPatchSnapshot));
-  if (named && HoldsPatches(*named)) return named;
-  throw CorruptTableError(
-      Cat("The snapshot ", ours.id, " has pending patches, but their snapshot ",
-          ours.summary.at(summary::kPatchSnapshot), " on the branch ", kPatchBranch,
-          " is gone. Restore ", metadata.file,
-          " from an earlier version, or rollback() to a snapshot from before the patches."),
-      metadata.file);
+  const auto id = ours.SummaryNumber(summary::kPatchSnapshot);
+  if (auto named = metadata.FindSnapshot(id); named && HoldsPatches(*named)) return named;
+  // Some engines expire all of a branch but its head, which after a rollback is a copy.
+  for (Snapshot& snapshot : PatchSnapshots(metadata)) {
+    if (id && snapshot.SummaryNumber(summary::kCopyOf) == id) return std::move(snapshot);
+  }
+  ThrowLost(metadata, ours);
+}
+
+std::optional<Snapshot> NearestOfOurs(const TableMetadata& metadata, const Snapshot& state) {
+  std::optional<Snapshot> next = state;
+  for (size_t depth = 0; next && depth <= metadata.snapshots.size(); ++depth) {
+    if (IsOurs(*next)) return next;
+    next = metadata.FindSnapshot(next->parent_id);
+  }
+  return std::nullopt;
+}
+
+// For another engine's snapshot whose line to ours has expired.
+std::optional<Snapshot> HeadAtTheTimeOf(const TableMetadata& metadata, const Snapshot& state) {
+  const std::vector<Snapshot> branch = PatchSnapshots(metadata);
+  for (const Snapshot& snapshot : branch) {
+    if (snapshot.SummaryNumber(summary::kRestores) == state.id) return snapshot;
+  }
+  const auto later =
+      std::ranges::upper_bound(branch, state.sequence_number, {}, &Snapshot::sequence_number);
+  const auto earlier = later == branch.begin() ? std::nullopt : std::optional(*std::prev(later));
+  const auto followed =
+      later == branch.end() ? std::nullopt : later->SummaryNumber(summary::kFollows);
+  if (followed && *followed < state.sequence_number &&
+      (!earlier || earlier->sequence_number != *followed))
+    ThrowLost(metadata, state);
+  return earlier;
 }
 
 void AddStoredPatches(const TableState& state, PatchSet& set) {
@@ -72,18 +115,18 @@ std::optional<Snapshot> PatchSnapshotOf(const TableMetadata& metadata, const Sna
   if (!HasReaderFeature(metadata, kPatchesFeature) && !metadata.refs.contains(kPatchBranch))
     return std::nullopt;
 
-  auto ancestor = metadata.FindSnapshot(state.parent_id);
-  for (size_t depth = 0; ancestor && depth < metadata.snapshots.size(); ++depth) {
-    if (IsOurs(*ancestor)) return NamedBy(metadata, *ancestor);
-    ancestor = metadata.FindSnapshot(ancestor->parent_id);
-  }
   // Some engines clear the parent's id when they expire it, so no parent proves nothing.
-  std::optional<Snapshot> newest;
-  for (Snapshot& snapshot : metadata.AllSnapshots()) {
-    if (!HoldsPatches(snapshot) || snapshot.sequence_number >= state.sequence_number) continue;
-    if (!newest || snapshot.sequence_number > newest->sequence_number) newest = std::move(snapshot);
+  const auto ours = NearestOfOurs(metadata, state);
+  return ours ? NamedBy(metadata, *ours) : HeadAtTheTimeOf(metadata, state);
+}
+
+bool HasLostPatches(const TableMetadata& metadata, const Snapshot& state) {
+  try {
+    PatchSnapshotOf(metadata, state);
+    return false;
+  } catch (const CorruptTableError&) {
+    return true;
   }
-  return newest;
 }
 
 std::optional<std::string> PatchedFile(const DataFile& patch) {
@@ -110,7 +153,10 @@ std::shared_ptr<const PatchSet> PatchesOf(const TableState& state,
       Cat(set->snapshot->manifest_list, "|", IsOurs(*snapshot) ? "" : snapshot->manifest_list);
   if (auto known = state.cache().FindPatches(key)) return known;
   AddStoredPatches(state, *set);
-  if (!IsOurs(*snapshot)) Rematch(state, *snapshot, *set);
+  if (!IsOurs(*snapshot)) {
+    Rematch(state, *snapshot,
+            NearestOfOurs(state.metadata(), *snapshot).value_or(Snapshot()).sequence_number, *set);
+  }
   Finish(*set);
   state.cache().AddPatches(key, set);
   return set;

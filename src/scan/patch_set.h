@@ -11,6 +11,8 @@
 namespace intarsia {
 
 inline constexpr const char* kPatchBranch = "intarsia-patches";
+// With the name of a tag, it names the patch snapshot of the tagged state, to keep that too.
+inline constexpr const char* kPatchTagPrefix = "intarsia-patches.";
 inline constexpr const char* kPatchSuffix = "-patch.parquet";
 
 // Whether the snapshot's files are patches. It is then no state of the table.
@@ -20,6 +22,7 @@ bool HasPatches(const std::optional<Snapshot>& patches);
 
 // The patch snapshot that a state names or inherits. Throws CorruptTableError if it is missing.
 std::optional<Snapshot> PatchSnapshotOf(const TableMetadata& metadata, const Snapshot& state);
+bool HasLostPatches(const TableMetadata& metadata, const Snapshot& state);
 
 // The path of the data file that a patch belongs to; nothing if the file is no patch.
 std::optional<std::string> PatchedFile(const DataFile& patch);

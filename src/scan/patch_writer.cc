@@ -90,8 +90,8 @@ Fields EqualityColumns(const PatchFile& patch, const Schema& schema) {
     if (route == nullptr) {
       throw UnsupportedError(
           Cat("The patch ", patch.file().path(), " finds its rows by the field ", id,
-              ", which another engine has dropped. rollback() to a snapshot from before "
-              "its rows were moved or deleted, then fold()."),
+              ", which has been dropped. Call fold(); if another engine has moved its rows, "
+              "rollback() to a snapshot from before that first."),
           patch.file().path());
     }
     columns.push_back(*route->field);

@@ -29,8 +29,12 @@ struct Strays {
 
 class Rematcher {
  public:
-  Rematcher(const TableState& state, const Snapshot& snapshot, PatchSet& set)
-      : state_(state), snapshot_(snapshot), set_(set), deletes_(state.shared_from_this()) {
+  Rematcher(const TableState& state, const Snapshot& snapshot, int64_t sound_at, PatchSet& set)
+      : state_(state),
+        snapshot_(snapshot),
+        sound_at_(sound_at),
+        set_(set),
+        deletes_(state.shared_from_this()) {
     const auto then =
         snapshot.schema_id ? state.metadata().FindSchema(*snapshot.schema_id) : nullptr;
     schema_ = then ? then : state.metadata().schema;
@@ -130,7 +134,7 @@ class Rematcher {
     const auto newer_files = [&](const Predicate& bounds) {
       FileVersions versions = PlanFiles(state_, snapshot_, bounds, {});
       std::erase_if(versions, [&](const FileVersion& version) {
-        return !IsNewer(*version.data, strays.stored_at);
+        return !IsNewer(*version.data, std::max(strays.stored_at, sound_at_));
       });
       return versions;
     };
@@ -173,6 +177,7 @@ class Rematcher {
 
   const TableState& state_;
   const Snapshot& snapshot_;
+  int64_t sound_at_;
   PatchSet& set_;
   DeleteLoader deletes_;
   std::shared_ptr<const Schema> schema_;
@@ -183,8 +188,8 @@ class Rematcher {
 
 }  // namespace
 
-void Rematch(const TableState& state, const Snapshot& snapshot, PatchSet& set) {
-  Rematcher(state, snapshot, set).Run();
+void Rematch(const TableState& state, const Snapshot& snapshot, int64_t sound_at, PatchSet& set) {
+  Rematcher(state, snapshot, sound_at, set).Run();
 }
 
 }  // namespace intarsia

@@ -6,7 +6,8 @@
 namespace intarsia {
 
 // Replaces each patch that names a row which is not live in `snapshot`. Such a row is looked for by
-// its equality columns, in the files added since; if it is not there, it was deleted.
-void Rematch(const TableState& state, const Snapshot& snapshot, PatchSet& set);
+// its equality columns, in the files added since; if it is not there, it was deleted. All rows were
+// still in place at the sequence number `sound_at`.
+void Rematch(const TableState& state, const Snapshot& snapshot, int64_t sound_at, PatchSet& set);
 
 }  // namespace intarsia

@@ -9,6 +9,7 @@
 #include "write/alter.h"
 #include "write/cell_update.h"
 #include "write/columns.h"
+#include "write/rebase.h"
 #include "write/schema_editor.h"
 #include "write/source_reader.h"
 
@@ -140,6 +141,8 @@ UpdateReport Backfill(TableHandle& table, const Compute& compute, const Backfill
   ComputedCells store(start, options.resume);
   CellUpdate update(transaction, options.mode);
 
+  std::optional<Addressed> first;
+  Fields filter_columns;
   const UpdateReport report = update.Commit([&] {
     const TableState& base = transaction.base();
     SameColumnsIn(base, reads, start->version());
@@ -150,8 +153,19 @@ UpdateReport Backfill(TableHandle& table, const Compute& compute, const Backfill
                        : SameColumnsIn(base, named, start->version());
     update.Check(*target, assigned);
 
-    FileVersions versions = PlanFiles(base, base.current_snapshot(),
-                                      BoundFilter(options.filter, target->schema()).predicate());
+    const BoundFilter filter(options.filter, target->schema());
+    Fields compared = filter.columns();
+    std::erase_if(compared,
+                  [&](const Field& field) { return base.schema().FindRoute(field.id) == nullptr; });
+    if (!first) filter_columns = compared;
+    if (NamesOf(SameColumnsIn(base, filter_columns, start->version())) != NamesOf(filter_columns)) {
+      throw ConflictError("A column of the filter was renamed meanwhile. Nothing was changed.",
+                          start->version(), base.version());
+    }
+    // Computing a file again must not undo what a rival has since put in its assigned cells.
+    if (first && !first->key.empty()) Rebase(*first, transaction.shared_base());
+
+    FileVersions versions = PlanFiles(base, base.current_snapshot(), filter.predicate());
     DropAppendedFiles(base, *start, versions);
     int64_t rows = 0;
     for (const FileVersion& version : versions) rows += version.data->record_count;
@@ -163,6 +177,16 @@ UpdateReport Backfill(TableHandle& table, const Compute& compute, const Backfill
       const BackfillTask task{version, reads, options.fields ? assigned : named, options.filter};
       if (CellSource cells = RunBackfillTask(task, compute, deletes, store, progress))
         files.push_back({version, std::move(cells)});
+    }
+    if (!first) {
+      const bool can_compare = base.key() && updates.empty();
+      first = {.state = start,
+               .version = start->version(),
+               .snapshot = start->current_snapshot(),
+               .assigned = assigned,
+               .key = can_compare ? base.key()->fields : Fields(),
+               .may_lose_rows = true,
+               .files = files};
     }
     CellPlan plan = PlanOf(assigned, std::move(files));
     plan.updates = updates;

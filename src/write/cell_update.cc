@@ -1,11 +1,47 @@
 #include "write/cell_update.h"
 
+#include <algorithm>
 #include <atomic>
+#include "keys/key_errors.h"
 #include "write/columns.h"
 #include "write/patcher.h"
 #include "write/rewriter.h"
 
 namespace intarsia {
+
+namespace {
+
+// Nothing keeps identifier fields unique, and a patch that had to find its row again by a repeated
+// key could land on the wrong one.
+void RequireUniqueKeys(const DataFiles& patches, const Fields& equality, DeleteLoader& deletes) {
+  const TableState& state = deletes.state();
+  std::optional<PatchFile> file;
+  size_t next_file = 0;
+  size_t group = 0;
+  const auto keys = [&]() -> std::optional<Arrays> {
+    if (!file || group == file->file().groups().size()) {
+      if (next_file == patches.size()) return std::nullopt;
+      file.emplace(state, Patch{patches[next_file++]});
+      group = 0;
+    }
+    Arrays columns;
+    for (const Field& field : equality) columns.push_back(file->Column(group, field));
+    ++group;
+    return columns;
+  };
+  const KeyCodec codec(equality);
+  const auto candidates = [&](const Predicate& bounds) {
+    return PlanFiles(state, state.current_snapshot(), bounds);
+  };
+  if (const auto key = FindAmbiguousKey(LocateRows(codec, keys, candidates, deletes).join)) {
+    throw KeyMatchError(Cat("Several rows of the table have the key ", codec.Describe(*key),
+                            ", and a patch needs a key that is unique. ",
+                            "Nothing was changed. Use mode=\"rewrite\", or delete the duplicates."),
+                        "ambiguous_target_key", codec.ToBatch(*key));
+  }
+}
+
+}  // namespace
 
 CellPlan PlanOf(Fields assigned, std::vector<FileCells> files) {
   FileVersions versions = VersionsOf(files);
@@ -31,23 +67,32 @@ FileChanges CellUpdate::Write(const CellPlan& plan) {
   const WriteSettings settings(*target);
   DeleteLoader deletes(transaction_.shared_base());
 
-  return work_.Run(base, plan.versions, patches ? "Patching" : "Rewriting", [&](size_t i) {
-    const FileReader reader(plan.versions[i], deletes);
-    const CellSource cells = plan.cells(i, reader);
-    if (!cells) return FileChanges();
-    std::atomic<int64_t> rows = 0;
-    const CellSource counted = [&](size_t group) {
-      auto edits = cells(group);
-      if (edits) rows += std::ssize(edits->rows);
-      return edits;
-    };
-    FileChanges changes = patches ? AddPatch(*target, reader, {equality, plan.assigned, counted},
+  FileChanges written =
+      work_.Run(base, plan.versions, patches ? "Patching" : "Rewriting", [&](size_t i) {
+        const FileReader reader(plan.versions[i], deletes);
+        const CellSource cells = plan.cells(i, reader);
+        if (!cells) return FileChanges();
+        std::atomic<int64_t> rows = 0;
+        const CellSource counted = [&](size_t group) {
+          auto edits = cells(group);
+          if (edits) rows += std::ssize(edits->rows);
+          return edits;
+        };
+        FileChanges changes = patches
+                                  ? AddPatch(*target, reader, {equality, plan.assigned, counted},
                                              settings, transaction_.files())
                                   : RewriteFile(*target, reader, {plan.assigned, counted}, settings,
                                                 transaction_.files());
-    changes.rows_set = rows;
-    return changes;
-  });
+        changes.rows_set = rows;
+        return changes;
+      });
+  const bool is_checked =
+      base.key() || std::ranges::is_permutation(equality, unique_, {}, &Field::id, &Field::id);
+  if (patches && !is_checked) {
+    transaction_.files().CloseAll();
+    RequireUniqueKeys(written.added_patches, equality, deletes);
+  }
+  return written;
 }
 
 UpdateReport CellUpdate::Commit(const std::function<CellPlan()>& plan) {

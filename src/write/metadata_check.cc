@@ -110,7 +110,7 @@ void CheckSnapshots(const TableState& base, TableMetadata& next) {
     Require(snapshot.sequence_number <= next.last_sequence_number,
             "a snapshot is above last-sequence-number");
     if (FindItem(base.metadata().snapshots, snapshot.id) == nullptr) state->Manifests(snapshot);
-    PatchSnapshotOf(next, snapshot);
+    if (!HasLostPatches(base.metadata(), snapshot)) PatchSnapshotOf(next, snapshot);
   }
   next.last_updated_ms = NextChangeTimeMs(base.metadata());
   const auto current = next.current_snapshot_id();

@@ -47,7 +47,7 @@ uint64_t SetProperties(TableHandle& table,
 }
 
 uint64_t Tag(TableHandle& table, const std::string& name, std::optional<uint64_t> version) {
-  if (Trim(name).empty() || name == kMainBranch || name == kPatchBranch)
+  if (Trim(name).empty() || name == kMainBranch || name.starts_with(kPatchBranch))
     throw InputError(Cat("'", name, "' cannot name a tag."));
   const uint64_t tagged = version.value_or(table.state()->version());
   Transaction transaction(table);
@@ -63,6 +63,9 @@ uint64_t Tag(TableHandle& table, const std::string& name, std::optional<uint64_t
     }
     Changes changes;
     changes.updates.SetRef(name, {snapshot->id, /*is_branch=*/false});
+    if (const auto patches = PatchSnapshotOf(base.metadata(), *snapshot); HasPatches(patches)) {
+      changes.updates.SetRef(kPatchTagPrefix + name, {patches->id, /*is_branch=*/false});
+    }
     return changes;
   });
 }
@@ -71,11 +74,12 @@ uint64_t DropTag(TableHandle& table, const std::string& name) {
   Transaction transaction(table);
   return transaction.Commit([&] {
     const auto& refs = transaction.base().metadata().refs;
-    if (!refs.contains(name) || refs.at(name).is_branch) {
+    if (!refs.contains(name) || refs.at(name).is_branch || name.starts_with(kPatchBranch)) {
       throw InputError(Cat("The table has no tag '", name, "'. history() lists its tags."));
     }
     Changes changes;
     changes.updates.RemoveRef(name);
+    if (refs.contains(kPatchTagPrefix + name)) changes.updates.RemoveRef(kPatchTagPrefix + name);
     return changes;
   });
 }

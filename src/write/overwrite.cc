@@ -28,7 +28,8 @@ int64_t CommitOverwrite(Transaction& transaction, NewRows& rows,
   return rows.row_count();
 }
 
-// Files of an earlier spec are judged row by row, since they can span today's partitions.
+// Files of an earlier spec are judged row by row, since they can span today's partitions. So can
+// a patched file, if another engine has since partitioned by the patched column.
 RowTest InPartitionsOf(const TableState& state, const DataFiles& files) {
   const PartitionSpec& spec = state.Spec(files.at(0)->spec_id);
   const auto partitions = std::make_shared<std::set<std::string>>();
@@ -36,7 +37,7 @@ RowTest InPartitionsOf(const TableState& state, const DataFiles& files) {
   return {{},
           [&spec, partitions](const FileVersion& version) {
             const DataFile& file = *version.data;
-            return file.spec_id == spec.id
+            return file.spec_id == spec.id && version.patches.empty()
                        ? std::optional(partitions->contains(IdentityOf(file.partition)))
                        : std::nullopt;
           },

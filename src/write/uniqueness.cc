@@ -4,6 +4,7 @@
 
 #include "keys/buckets.h"
 #include "keys/key_join.h"
+#include "scan/patch_set.h"
 #include "scan/row_stream.h"
 
 namespace intarsia {
@@ -180,5 +181,25 @@ void CheckUnique(const TableStatePtr& state, const std::vector<Run>& runs,
 }
 
 void CheckWholeTableIsUnique(const TableStatePtr& state) { UniquenessCheck(state).CheckAll(); }
+
+void CheckAdoptedKey(const TableStatePtr& state) {
+  for (const Field& field : state->key()->fields) {
+    if (PatchesOf(*state, state->current_snapshot())->assigned_ids.contains(field.id)) {
+      throw SchemaMismatchError(
+          Cat("The column '", field.name,
+              "' has pending patches. It can be part of the key only once they are folded."));
+    }
+    const auto is_null = std::make_shared<BoundFilter>(
+        arrow::compute::is_null(arrow::compute::field_ref(field.name)), state->schema());
+    if (RowStream(state, PlanFiles(*state, state->current_snapshot(), is_null->predicate()), {},
+                  is_null)
+            .Next()) {
+      throw SchemaMismatchError(
+          Cat("The column '", field.name,
+              "' has nulls, so it cannot be part of a key. Nothing was changed."));
+    }
+  }
+  CheckWholeTableIsUnique(state);
+}
 
 }  // namespace intarsia

@@ -20,4 +20,7 @@ void CheckUnique(const TableStatePtr& state, const std::vector<Run>& runs,
 // The same among all the rows of a time series, for one that we may not have written.
 void CheckWholeTableIsUnique(const TableStatePtr& state);
 
+// Also refuses nulls and pending patches in the key columns, with SchemaMismatchError.
+void CheckAdoptedKey(const TableStatePtr& state);
+
 }  // namespace intarsia

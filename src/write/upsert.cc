@@ -14,6 +14,7 @@
 #include "write/columns.h"
 #include "write/new_rows.h"
 #include "write/rewriter.h"
+#include "write/row_age.h"
 #include "write/source_reader.h"
 
 namespace intarsia {
@@ -24,16 +25,24 @@ struct Roles {
   Fields key;
   Fields assigned;
   Fields own_key;  // Of the table and not matched on: new rows need them, and old ones keep theirs.
+  Fields ingest_time;  // Likewise, but whatever the source says of an old row is ignored.
 
   Roles(const TableState& state, const arrow::Schema& source, const UpsertOptions& options)
       : key(MatchColumns(state, options.on)) {
     const Fields table_key = state.KeyColumns();
+    const Field* stamp = IngestTimeField(state);
     for (const Field& field : ColumnsNamed(state.schema(), source.field_names(), "The source")) {
-      if (!HasField(key, field.id))
-        (HasField(table_key, field.id) ? own_key : assigned).push_back(field);
+      if (HasField(key, field.id)) continue;
+      const bool is_ingest_time = stamp != nullptr && stamp->id == field.id;
+      (HasField(table_key, field.id) ? own_key
+       : is_ingest_time              ? ingest_time
+                                     : assigned)
+          .push_back(field);
     }
   }
-  Fields all() const { return Concatenated(Concatenated(key, assigned), own_key); }
+  Fields all() const {
+    return Concatenated(Concatenated(key, assigned), Concatenated(own_key, ingest_time));
+  }
 };
 
 // The source, kept: it is read to match, again to insert, and again after each lost race.
@@ -206,7 +215,9 @@ UpsertReport Upsert(TableHandle& table, const Source& source, const UpsertOption
     if (report.duplicate) return std::nullopt;
     if (!upserter) upserter.emplace(transaction, source, options);
     Changes changes = upserter->Prepare(report);
-    if (changes.files.empty() && changes.updates.empty()) return std::nullopt;
+    // The id is recorded even if no row changed: a replay could delete rows that came since.
+    if (options.batch_id && changes.files.empty()) changes.operation = "append";
+    if (changes.operation.empty() && changes.updates.empty()) return std::nullopt;
     if (options.batch_id) changes.summary[summary::kBatchId] = *options.batch_id;
     return changes;
   });

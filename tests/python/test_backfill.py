@@ -88,6 +88,47 @@ def test_it_is_rebased_over_appends_and_redoes_changed_files(series, mode):
     assert column(series, "rival") == [None] * 12
 
 
+@pytest.mark.parametrize(
+    ("rival", "text"),
+    [
+        (lambda t: update(t, keyed([("a", 1)], note=["theirs"])), "changed the column 'note'"),
+        (
+            lambda t: (
+                t.update_schema()
+                .rename_column("temp", "was")
+                .add_column("temp", pa.float64())
+                .commit()
+            ),
+            "renamed",
+        ),
+    ],
+)
+def test_what_cannot_be_rebased(series, mode, rival, text):
+    other = intarsia.Table.open(series.root())
+
+    def compute(batch):
+        if other.version() == 2:
+            rival(other)
+        return batch["device"]
+
+    with pytest.raises(intarsia.ConflictError, match=text):
+        series.backfill(compute, reads=["device"], columns=["note"], filter="temp > 0", mode=mode)
+    assert series.refresh() == other.version()
+
+
+def test_a_rival_may_delete_rows_and_set_those_outside_the_filter(series, mode):
+    other = intarsia.Table.open(series.root())
+
+    def compute(batch):
+        if other.version() == 2:
+            update(other, keyed([("a", 0)], note=["theirs"]))
+            other.delete_where("temp > 1")
+        return batch["device"]
+
+    series.backfill(compute, reads=["device"], columns=["note"], filter="temp > 0", mode=mode)
+    assert column(series, "note") == ["a", "b", "b0", "theirs"]
+
+
 def fail(batch):
     raise RuntimeError("the model is gone")
 
@@ -100,6 +141,7 @@ def fail(batch):
         (lambda batch: ["x"] * len(batch), intarsia.SchemaMismatchError, "twice"),
         (lambda batch: batch, intarsia.SchemaMismatchError, "must return exactly 'twice'"),
         (lambda batch: None, intarsia.SchemaMismatchError, "NoneType"),
+        (lambda batch: {"twice": "12345678"}, intarsia.SchemaMismatchError, "one str"),
     ],
 )
 def test_a_bad_function_commits_nothing(series, mode, compute, error, text):

@@ -72,3 +72,30 @@ def test_a_table_with_no_key_needs_one_only_for_rewritten_rows(table_of):
 def test_bad_versions_are_refused(series, versions):
     with refused(series, intarsia.InputError, "version"):
         series.changes(*versions)
+
+
+def test_old_values_keep_their_old_type(root):
+    table = create_numbered(root)
+    table.append(numbered(v=[1, 2**40, 2**41]))
+    table.delete_where("id = 2")
+    update(table, numbered(1, v=[5]))
+    table.retype_column("v", pa.int32())
+    changes = table.changes(2).read_all().sort_by("id")
+    assert changes.select(["old_v", "new_v"]).to_pydict() == {
+        "old_v": [2**40, 2**41],
+        "new_v": [5, None],
+    }
+
+
+def test_with_no_key_deletes_in_place_and_appends_need_none(table_of):
+    table = table_of(numbered(v=[1, 2]))
+    table.delete_where("v = 1", "merge-on-read")
+    table.append(numbered(v=[3]))
+    assert table.changes(2).read_all()["change"].to_pylist() == ["delete", "insert"]
+
+
+def test_the_keys_names_come_first(root):
+    table = create_numbered(root, entity_columns=["change", "start"])
+    table.append(numbered(change=["a"], start=["b"]))
+    assert table.changes(1).schema.names == ["change", "start", "id", "change_"]
+    assert table.gaps().column_names == ["change", "start", "start_", "end", "buckets"]

@@ -122,6 +122,15 @@ def test_calendar_days_and_months_across_clock_changes(root):
     assert tuples(table.gaps(every="1mo")) == [(may, november, 5)]
 
 
+def test_dates_and_text_with_no_offset_are_in_the_tables_zone(root):
+    zone = ZoneInfo("America/New_York")
+    table = create_series(root, index_granularity="1d", timezone=zone.key, entity_columns=[])
+    days = [datetime(2024, 3, day, 12, tzinfo=zone) for day in range(1, 8)]
+    table.append(pa.table({"ts": pa.array(days, TIMESTAMPTZ)}))
+    assert tuples(table.coverage(date(2024, 3, 1), "2024-03-08 00:00")) == [(7, 7, 1, timedelta(0))]
+    assert len(table.last_full_window("7d", end=date(2024, 3, 8))) == 1
+
+
 def test_integer_and_date_indexes(tmp_path):
     table = create_numbered(tmp_path / "ints", index_granularity=10)
     table.append(pa.table({"id": [-11, -1, 30, 2**63 - 1]}))

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pyarrow as pa
@@ -312,3 +313,75 @@ def test_our_expiry_keeps_what_another_engines_snapshot_inherits(series, by_pyic
     assert len(series.history()) == 1
     assert rows(intarsia.Table.open(series.root())) == expected
     assert series.latest()["ts"].to_pylist() == [hour(9)] * 2
+
+
+def expire_all(theirs):
+    """PyIceberg keeps only the heads of branches, and tags."""
+    theirs.maintenance.expire_snapshots().older_than(datetime.now(UTC) + timedelta(1)).commit()
+
+
+@pytest.mark.parametrize("last_writer", ["us", "them"])
+def test_a_rollback_outlives_pyicebergs_expiry(table_of, by_pyiceberg, last_writer):
+    table = table_of(numbered(v=[0]))
+    patch(table, numbered(v=[11]), on=["id"])
+    if last_writer == "them":
+        by_pyiceberg(table, lambda theirs: theirs.append(numbered(1, v=[1])))
+    version, expected = table.version(), rows(table)
+    table.fold()
+    table.rollback(version=version)
+    by_pyiceberg(table, expire_all)
+    assert rows(table) == expected
+    assert table.fold().patches_folded == 1 and rows(table) == expected
+
+
+def test_a_tag_outlives_pyicebergs_expiry(table_of, by_pyiceberg):
+    table = table_of(numbered(v=[0]))
+    patch(table, numbered(v=[11]), on=["id"])
+    table.tag("patched")
+    table.fold()
+    by_pyiceberg(table, expire_all)
+    assert rows(table.scan(tag="patched")) == rows(numbered(v=[11]))
+    table.drop_tag("patched")
+    assert set(table.metadata()["refs"]) == {"main", "intarsia-patches"}
+
+
+def test_an_old_state_whose_patches_were_expired_is_an_error_and_stops_nothing(
+    table_of, by_pyiceberg
+):
+    table = table_of(numbered(v=[0]))
+    patch(table, numbered(v=[11]), on=["id"])
+    by_pyiceberg(table, lambda theirs: theirs.append(numbered(1, v=[1])))
+    snapshot = table.history()[-1].snapshot_id
+    by_pyiceberg(
+        table, lambda theirs: theirs.manage_snapshots().create_tag(snapshot, "old").commit()
+    )
+    table.fold()
+    by_pyiceberg(table, expire_all)
+    with refused(table, intarsia.CorruptTableError, "another engine may have expired it"):
+        table.scan(tag="old").count()
+    assert table.maintain().steps and table.expire_snapshots(keep_last=1).snapshots
+    assert column(table, "v") == [1, 11]
+
+
+def test_identifier_fields_that_repeat_cannot_key_a_patch(table_of):
+    table = table_of(pa.table({"id": [1, 1, 2], "u": [1, 2, 3], "v": [0, 0, 0]}), keys=["id"])
+    with refused(table, intarsia.KeyMatchError, "key that is unique"):
+        patch(table, pa.table({"u": [1], "v": [9]}), on=["u"])
+    assert table.update_where("u = 3", {"v": 9}, mode="patch").rows_updated == 1
+
+
+def test_a_patch_does_not_move_to_a_row_that_was_there_beside_its_own(table_of, by_pyiceberg):
+    table = table_of(numbered(v=[0], w=[0]))
+    patch(table, numbered(v=[11]), on=["id"])
+    table.append(numbered(v=[1], w=[1]))
+    by_pyiceberg(table, lambda theirs: theirs.delete("w = 0"))
+    assert column(table, "v") == [1]
+
+
+def test_a_patched_row_is_in_the_partition_that_it_reads_as(table_of, by_pyiceberg):
+    table = table_of(numbered(p=["a", "a"]))
+    patch(table, numbered(p=["z"]), on=["id"])
+    by_pyiceberg(table, lambda theirs: theirs.update_spec().add_identity("p").commit())
+    by_pyiceberg(table, lambda theirs: theirs.overwrite(numbered(p=["a", "a"])))
+    table.dynamic_partition_overwrite(numbered(5, p=["a"]))
+    assert rows(table) == rows([{"id": 0, "p": "z"}, {"id": 5, "p": "a"}])

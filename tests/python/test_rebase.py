@@ -99,13 +99,15 @@ def test_update_where_sets_constants(series, mode, judges):
 
 def test_update_where_takes_pythons_values(table_of):
     types = {"f": pa.float32(), "m": pa.map_(pa.string(), pa.int32()), "l": pa.list_(pa.int32())}
+    types["s"] = pa.struct({"x": pa.float32()})
     table = table_of(numbered(**{name: pa.nulls(1, type) for name, type in types.items()}))
-    table.update_where("TRUE", {"f": 0.1, "m": {"k": 1}, "l": [1, 2]})
+    table.update_where("TRUE", {"f": 0.1, "m": {"k": 1}, "l": [1, 2], "s": {"x": 2}})
     assert table.scan().to_arrow().to_pylist() == [
-        {"id": 0, "f": pytest.approx(0.1), "m": [("k", 1)], "l": [1, 2]}
+        {"id": 0, "f": pytest.approx(0.1), "m": [("k", 1)], "l": [1, 2], "s": {"x": 2}}
     ]
-    with refused(table, intarsia.SchemaMismatchError, "too large"):
-        table.update_where("TRUE", {"f": 1e300})
+    for values in ({"f": 1e300}, {"m": {"k": 2.7}}, {"s": {"x": 1e300}}, {"s": {"y": 1.0}}):
+        with refused(table, intarsia.SchemaMismatchError, "do not fit"):
+            table.update_where("TRUE", values)
 
 
 @pytest.mark.parametrize("values", [{}, {"nope": 1}, {"temp": "warm"}, {"device": "z"}])

@@ -24,7 +24,7 @@ def test_rows_are_stamped_when_they_arrive(root, judges):
     assert start <= first[0] == first[1] <= datetime.now(UTC)
 
     update(table, keyed([("a", 0)], temp=[1.0]))
-    table.upsert(readings([0, 1]))
+    table.upsert(readings([0, 1]).append_column("_ingest_ts", pa.nulls(4, TIMESTAMPTZ)))
     table.append(readings([2]).append_column("_ingest_ts", pa.array([hour(0), None], TIMESTAMPTZ)))
     table.optimize()
     supplied, *stamped = column(table, "_ingest_ts")

@@ -155,6 +155,14 @@ def test_a_rollback_restores_rows_and_patches_and_can_be_undone(series, judges):
     judges.agree(series, base, readings([9]))
 
 
+def test_a_rollback_cannot_break_an_adopted_key(table_of):
+    table = table_of(pa.table({"id": [1, 1], "v": [1, 2]}))
+    table.delete_where("v = 2")
+    table.upgrade(index_column="id")
+    with refused(table, intarsia.DuplicateKeyError):
+        table.rollback(version=2)
+
+
 def test_the_schema_stays(series):
     series.add_columns(pa.schema({"new": pa.int32()}))
     series.update_where("TRUE", {"new": 1})

@@ -49,6 +49,12 @@ def test_a_batch_id_is_applied_once(series):
         assert counts(series.upsert(readings([]))) == (0, 0, 0)
 
 
+def test_a_batch_that_changed_nothing_is_not_applied_later(series):
+    series.upsert(readings([]), delete_missing="temp > 5", batch_id="empty")
+    series.append(readings([9]))
+    assert series.upsert(readings([]), delete_missing="temp > 5", batch_id="empty").duplicate
+
+
 def test_it_matches_again_after_a_lost_race(series):
     other = intarsia.Table.open(series.root())
     source = keyed([("a", 0), ("a", 8), ("a", 9)], temp=[-1.0, -2.0, -3.0])

@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo
 
 import click
 
@@ -37,7 +38,9 @@ _entity_option: Decorator = click.option(
 )
 _range_options = combined(
     click.option(
-        "--start", metavar="TIME", help="Such as 2026-03-01; UTC. Default: the first row."
+        "--start",
+        metavar="TIME",
+        help="Such as 2026-03-01, in the table's zone. Default: the first row.",
     ),
     click.option("--end", metavar="TIME", help="It is not included. Default: after the last row."),
     _entity_option,
@@ -185,4 +188,5 @@ def _index_value(table: TimeSeriesTable, option: str, text: str | None) -> date 
         example = examples.get(spec["index_type"], "a whole number")
         raise click.BadParameter(f"Write it as {example}.", param_hint=option) from None
     is_zoned = schema and schema.field(spec["index_column"]).type.tz
-    return time.replace(tzinfo=UTC) if is_zoned and time.tzinfo is None else time
+    zone = ZoneInfo(spec["timezone"]) if spec["timezone"] else UTC
+    return time.replace(tzinfo=zone) if is_zoned and time.tzinfo is None else time
