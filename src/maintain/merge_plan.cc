@@ -54,8 +54,9 @@ std::vector<ColumnRange> BoxOf(const TableState& state, const SortOrder& order,
   return box;
 }
 
-// All small files that were never merged; and of the others, from the smallest up, each that is at
-// most twice their sum. So a row's file grows by half each time that it is rewritten.
+// All small files that were never merged; and with them the others, up to the largest that is at
+// most twice the sum of those below it. So a row's file grows by half each time that it is
+// rewritten.
 void ChooseSmallFiles(std::vector<Candidate>& files, int64_t target_bytes) {
   std::vector<Candidate*> small;
   for (Candidate& file : files) {
@@ -66,12 +67,13 @@ void ChooseSmallFiles(std::vector<Candidate>& files, int64_t target_bytes) {
   };
   std::ranges::stable_sort(
       small, {}, [&](const Candidate* file) { return std::pair(is_settled(file), file->bytes()); });
+  if (small.empty() || is_settled(small[0])) return;
+  size_t count = 0;
   int64_t sum = 0;
-  for (Candidate* file : small) {
-    if (is_settled(file) && file->bytes() > 2 * sum) break;
-    file->is_chosen = true;
-    sum += file->bytes();
+  for (size_t i = 0; i < small.size(); sum += small[i++]->bytes()) {
+    if (!is_settled(small[i]) || small[i]->bytes() <= 2 * sum) count = i + 1;
   }
+  for (size_t i = 0; i < count; ++i) small[i]->is_chosen = true;
 }
 
 // Chooses files that overlap, and returns for each file the last one that must stay with it.

@@ -93,7 +93,7 @@ def test_rows_are_not_rewritten_again_and_again(root):
     for first in range(0, 100_000, 1000):
         table.append(noise(np.arange(first, first + 1000)))
         rewritten += table.optimize().rows
-        assert len(files(table)) <= 7  # Each is over twice the next, and 2**7 is over 100.
+        assert len(files(table)) <= 6
     # Merging everything each time would rewrite each row 50 times.
     assert rewritten < 10 * 100_000
 
