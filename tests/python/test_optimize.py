@@ -18,7 +18,7 @@ def is_sorted(path, *keys):
 
 
 def noise(ids):
-    return pa.table({"id": ids, "v": np.random.default_rng(len(ids)).random(len(ids))})
+    return pa.table({"id": ids, "v": np.random.default_rng(abs(ids[0])).random(len(ids))})
 
 
 def test_small_files_become_one_sorted_file_in_each_partition(root, format_version, judges):
