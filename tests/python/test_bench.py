@@ -26,3 +26,11 @@ def test_benchmark_checks_and_reports_each_job(tmp_path):
         ("files", "plan", "intarsia"),
     ]
     assert all(f"| {' | '.join(case)} |" in printed for case in cases)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the benchmark reads peak memory from /proc")
+def test_benchmark_of_queries_and_ageing():
+    options = "--scale 0.002 --tables tall ageing --engines intarsia --jobs latest coverage upkeep"
+    command = [sys.executable, "-m", "bench", *options.split()]
+    printed = subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True)
+    assert all(job in printed for job in ("latest", "coverage", "commit after 10"))
