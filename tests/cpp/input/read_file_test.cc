@@ -65,9 +65,9 @@ TEST_F(ReadFileTest, EveryLayoutGivesTheCleanTable) {
            "site,,day,x\nA,,2026-04-13,1234.5\nNA,,2026-04-14,\n",
            "\"site\", \"day\", \"x\"\n\"A\", \"2026-04-13\", 1234.5\n\"NA\", \"2026-04-14\",\n",
            "site,day,x\r\r\nA,2026-04-13,1234.5\r\r\nNA,2026-04-14,\r\r\n\x1a",
-           R"({"site":"A","day":"2026-04-13","x":1234.5})"
-           "\n\n"
-           R"({"day":"2026-04-14","site":"NA"})",
+           R"({"site":"A","day":"2026-04-13","x":1234.5}
+
+{"day":"2026-04-14","site":"NA"})",
        }) {
     EXPECT_TRUE(Read({content})->Equals(*clean)) << content;
   }
