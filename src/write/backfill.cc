@@ -40,7 +40,8 @@ Arrays ComputeBatch(const BackfillTask& task, const Compute& compute, Arrays inp
   }
   SourceReader reader(Unwrap(arrow::RecordBatchReader::Make({output})), task.columns,
                       {.expectation = Cat("The function must return exactly ",
-                                          ListNames(NamesOf(task.columns)), ".")});
+                                          ListNames(NamesOf(task.columns)), "."),
+                       .is_a_step = false});
   std::vector<Arrays> parts;
   while (auto columns = reader.Next()) parts.push_back(*std::move(columns));
   return ConcatenateColumns(std::move(parts));

@@ -33,6 +33,7 @@ ArrayPtr WriteDefault(const Field& field, int64_t rows) {
 
 SourceReader::SourceReader(Source source, Fields fields, const Rules& rules)
     : source_(std::move(source)), fields_(std::move(fields)) {
+  if (rules.is_a_step) progress_.emplace("Reading", "rows");
   const auto schema = source_->schema();
   std::unordered_map<std::string, int> unused;
   for (int i = 0; i < schema->num_fields(); ++i) {

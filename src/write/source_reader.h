@@ -20,6 +20,7 @@ class SourceReader {
     bool may_have_others = false;     // They are ignored.
     std::string expectation;          // A sentence for errors, on what the source should hold.
     const Field* may_omit = nullptr;  // An optional one, whatever the first rule says.
+    bool is_a_step = true;            // Otherwise the caller's own progress is the one that shows.
   };
 
   // Matches by name. Throws SchemaMismatchError, before any row is read, if the columns do not fit.
@@ -42,7 +43,7 @@ class SourceReader {
   int64_t batch_offset_ = 0;
   int64_t slice_rows_ = 0;
   int64_t rows_read_ = 0;
-  std::optional<Progress> progress_{std::in_place, "Reading", "rows"};  // Until the source ends.
+  std::optional<Progress> progress_;  // Until the source ends.
 };
 
 }  // namespace intarsia
