@@ -28,6 +28,7 @@ if(CCACHE)
 endif()
 
 include(cmake/Dependencies.cmake)
+include(cmake/Sanitizers.cmake)
 
 file(GLOB_RECURSE INTARSIA_SOURCES CONFIGURE_DEPENDS src/*.cc)
 add_library(intarsia STATIC ${INTARSIA_SOURCES})
@@ -39,6 +40,9 @@ target_precompile_headers(intarsia PRIVATE <arrow/api.h> <arrow/compute/api.h> <
 
 if(INTARSIA_PYTHON)
   add_subdirectory(python/bindings)
+endif()
+if(INTARSIA_FUZZERS)
+  add_subdirectory(tests/fuzz)
 endif()
 if(INTARSIA_TESTS)
   enable_testing()

@@ -53,6 +53,8 @@ format: $(HAVE)/lint
 bench: build $(HAVE)/test $(HAVE)/bench
 	$(BIN)/python -m bench $(ARGS)
 
+include $(wildcard make/*.mk)
+
 # Configured once; from then on Ninja runs CMake when it is needed.
 build/configured: | $(HAVE)/build $(HAVE)/build-tools
 	@mkdir -p build

@@ -1,0 +1,1 @@
+option(INTARSIA_FUZZERS "Build the fuzzers" OFF)
