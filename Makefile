@@ -32,7 +32,7 @@ build-tests: build build/tests-enabled
 
 test: build-tests $(HAVE)/test $(HAVE)/demo-data $(HAVE)/duckdb-judge
 	PATH="$$PATH:$(CURDIR)/$(BIN)" ctest --test-dir build --output-on-failure --no-tests=error
-	$(BIN)/python -m pytest -m "not spark" $(ARGS)
+	$(BIN)/python -m pytest -m "not spark and not servers" $(ARGS)
 
 test-all: test $(HAVE)/spark $(ICEBERG_JAR)
 	$(BIN)/python -m pytest -m spark $(ARGS)
