@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 file(STRINGS VERSION INTARSIA_VERSION)
 project(intarsia VERSION ${INTARSIA_VERSION} LANGUAGES CXX)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS VERSION)
 
 option(INTARSIA_PYTHON "Build the Python extension module" OFF)
 option(INTARSIA_TESTS "Build the C++ tests and examples" OFF)
@@ -32,12 +33,19 @@ include(cmake/Sanitizers.cmake)
 
 file(GLOB_RECURSE INTARSIA_SOURCES CONFIGURE_DEPENDS src/*.cc)
 add_library(intarsia STATIC ${INTARSIA_SOURCES})
-target_include_directories(intarsia PUBLIC include PRIVATE src)
-target_link_libraries(intarsia PUBLIC intarsia_arrow Threads::Threads PRIVATE intarsia_json)
+add_library(intarsia::intarsia ALIAS intarsia)
+target_compile_features(intarsia INTERFACE cxx_std_20)
+target_include_directories(intarsia PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE src)
+target_link_libraries(intarsia PUBLIC intarsia_arrow Threads::Threads
+                               PRIVATE $<BUILD_INTERFACE:intarsia_json>)
 set_source_files_properties(src/base/version.cc PROPERTIES
   COMPILE_DEFINITIONS INTARSIA_VERSION="${INTARSIA_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
 target_precompile_headers(intarsia PRIVATE <arrow/api.h> <arrow/compute/api.h> <nlohmann/json.hpp>)
 
+# A wheel holds only the extension module.
+if(NOT SKBUILD)
+  include(cmake/Install.cmake)
+endif()
 if(INTARSIA_PYTHON)
   add_subdirectory(python/bindings)
 endif()

@@ -12,25 +12,10 @@ function(intarsia_find_python_package name result)
   set(${result} "${folder}" PARENT_SCOPE)
 endfunction()
 
-add_library(intarsia_arrow INTERFACE)
 if(NOT INTARSIA_SYSTEM_ARROW)
   intarsia_find_python_package(pyarrow PYARROW_DIR)
 endif()
-if(PYARROW_DIR)
-  foreach(name arrow_compute parquet arrow)
-    # The wheel has no unversioned links.
-    file(GLOB library "${PYARROW_DIR}/lib${name}.so.[0-9][0-9][0-9][0-9]"
-         "${PYARROW_DIR}/lib${name}.[0-9][0-9][0-9][0-9].dylib")
-    target_link_libraries(intarsia_arrow INTERFACE ${library})
-  endforeach()
-  target_include_directories(intarsia_arrow SYSTEM INTERFACE "${PYARROW_DIR}/include")
-else()
-  find_package(Arrow 27 REQUIRED)
-  find_package(ArrowCompute REQUIRED)
-  find_package(Parquet REQUIRED)
-  target_link_libraries(intarsia_arrow INTERFACE ArrowCompute::arrow_compute_shared
-                                                 Parquet::parquet_shared Arrow::arrow_shared)
-endif()
+include(cmake/ArrowTarget.cmake)
 
 add_library(intarsia_json INTERFACE)
 intarsia_find_python_package(nlohmann_json JSON_DIR)
