@@ -1,4 +1,4 @@
-"""The examples and the manual's code run as they should. CTest runs the example in C++."""
+"""The examples and the manual's code run as they should. CTest runs those in C++."""
 
 import os
 import re
@@ -43,15 +43,28 @@ def test_embeddings(root, judges):
     judges.agree(table, table)
 
 
-def run_manual(pages, language, interpreter, folder):
-    """Runs the pages' code blocks in order, in a folder that has the examples."""
+def blocks(pages, language):
     pages = [pages] if isinstance(pages, str) else pages
     text = "".join((EXAMPLES.parent / "docs" / page).read_text() for page in pages)
-    code = "\n".join(re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL))
-    (folder / "examples").symlink_to(EXAMPLES)
+    return "".join(re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL))
+
+
+def run_manual(pages, language, interpreter, folder):
+    """Runs the pages' code blocks in order, in a folder that has the examples."""
+    if not (folder / "examples").exists():
+        (folder / "examples").symlink_to(EXAMPLES)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     environment = os.environ | {"PATH": path, "INTARSIA_WAREHOUSE": "warehouse"}
-    subprocess.run([*interpreter, code], check=True, cwd=folder, env=environment)
+    command = [*interpreter, blocks(pages, language)]
+    return subprocess.check_output(command, cwd=folder, env=environment, text=True)
+
+
+def test_tutorial_prints_what_it_says(tmp_path):
+    printed = run_manual("tutorial.md", "python", [sys.executable, "-c"], tmp_path)
+    assert printed == blocks("tutorial.md", "text")
+    assert "LGA" in run_manual("tutorial.md", "sh", ["sh", "-ec"], tmp_path)
+    table = intarsia.Table.open(tmp_path / "lake/air/weather")
+    assert 60 < pc.max(table.scan(["wind_kmh"]).to_arrow()["wind_kmh"]).as_py() < 70
 
 
 def test_python_manual(tmp_path):
