@@ -32,6 +32,7 @@ file(COPY weather.csv DESTINATION manual-run/examples)
 add_executable(manual "${CMAKE_CURRENT_BINARY_DIR}/manual.cpp")
 target_link_libraries(manual PRIVATE intarsia::intarsia)
 target_compile_options(manual PRIVATE -O0)
-add_test(NAME example_manual COMMAND manual WORKING_DIRECTORY manual-run)
+add_test(NAME example_manual COMMAND manual
+  WORKING_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/manual-run")
 set_tests_properties(example_manual PROPERTIES FIXTURES_REQUIRED empty_lake
   PASS_REGULAR_EXPRESSION "^${promised}$")

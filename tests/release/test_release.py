@@ -141,9 +141,10 @@ console.log(JSON.stringify([VERSION, rows.map((row) => [row.station, row.temp])]
 def test_npm_package(clone, home):
     client = clone / "clients/typescript"
     run("npm", "install", cwd=client)
-    run("npm", "pack", "--pack-destination", home, cwd=client)
+    package = home / run("npm", "pack", "--pack-destination", home, cwd=client).split()[-1]
+    run("npm", "run", "package", cwd=client)
+    assert (client / f"intarsia-{VERSION}.tgz").read_bytes() == package.read_bytes()
     assert run("git", "status", "--porcelain", cwd=clone) == ""
-    package = home / f"intarsia-{VERSION}.tgz"
     with tarfile.open(package) as archive:
         assert json.load(archive.extractfile("package/package.json"))["version"] == VERSION
         assert {"package/README.md", "package/dist/LICENSE"} <= set(archive.getnames())

@@ -91,7 +91,7 @@ async function start() {
       const [at] = time === undefined ? [] : series.flatMap((s) => s.points).reduce(nearer);
       const valueAt = ({ points }) => formatValue(points.find((point) => point[0] === at)?.[1]);
       byId("readout").replaceChildren(
-        ...series.map((s) => (at === undefined ? legend(s) : legend(s, ` ${valueAt(s)}`))),
+        ...series.map((s) => (at === undefined ? legend(s) : legend(s, `: ${valueAt(s)}`))),
         element("small", "", at === undefined ? "" : formatTime(at)),
       );
     };

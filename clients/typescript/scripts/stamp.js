@@ -1,5 +1,6 @@
 // The version is written in VERSION alone. npm reads it only from package.json, which therefore
-// holds it while the package is packed, and a placeholder otherwise.
+// holds it while the package is packed, and a placeholder otherwise. `npm pack` names its file
+// before it runs any script; `npm run package` stamps first, so that the name is right too.
 import { readFileSync, writeFileSync } from "node:fs";
 
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));

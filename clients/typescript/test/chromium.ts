@@ -108,7 +108,7 @@ test("the example shows each station's latest reading, and charts a range", asyn
   };
   await awaitChart("temp_c", "2013-12-17");
   await page.hover("#chart");
-  assert.match(await page.innerText("#readout"), /EWR -?\d.*2013-12-2\d \d\d:00 UTC/s);
+  assert.match(await page.innerText("#readout"), /EWR: -?\d.*2013-12-2\d \d\d:00 UTC/s);
   await page.screenshot({ path: "build/example.png" });
 
   await page.selectOption("select", "wind_speed");
