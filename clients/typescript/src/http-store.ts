@@ -36,6 +36,8 @@ export class HttpStore implements Store {
     const reply = await this.#askAfresh("GET", path);
     if (reply.status === 200) return reply.bytes;
     if (reply.status === 404) return undefined;
+    // Where the hint may be read, 403 is how a bucket says that it lacks the file.
+    if (reply.status === 403 && path !== HINT && (await this.hasMetadata())) return undefined;
     throw this.#refusal(path, reply);
   }
 

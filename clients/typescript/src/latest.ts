@@ -28,7 +28,7 @@ function describesState(file: ParquetFile, { head, properties }: TableState): bo
 
 async function openLastValues(state: TableState): Promise<ParquetFile | undefined> {
   const { store } = state.files;
-  // The data give the same answer, and some servers report a missing file as a refusal.
+  // The data files give the same answer, so no fault of the index need fail the query.
   const bytes = await store.readFresh(LAST_VALUES).catch((error: unknown) => {
     if (error instanceof StorageError) return undefined;
     throw error;

@@ -4,6 +4,7 @@ import type { PatchEntry } from "./head.js";
 import type { Column, ParquetFile, RowGroup } from "./parquet-file.js";
 import { type Field, parseField } from "./schema.js";
 import type { TableState } from "./table-state.js";
+import { allEnded } from "./waves.js";
 
 const POSITION = parseField({ id: 2147483545, name: "pos", required: true, type: "long" });
 
@@ -49,7 +50,7 @@ export async function readLayers(
   const assignedBy = (patch: PatchEntry): Field[] =>
     fields.filter((field) => patch.assigns?.includes(field.id));
   const relevant = patches.filter((patch) => assignedBy(patch).length > 0).reverse();
-  const opened = await Promise.all(
+  const opened = await allEnded(
     relevant.map(async (patch) => ({ patch, file: await state.open(patch) })),
   );
   const covered = new Set<Field>();
@@ -69,7 +70,7 @@ export async function readLayers(
       };
     });
   }
-  return Promise.all(reads.map((read) => read()));
+  return allEnded(reads.map((read) => read()));
 }
 
 export function isCovered(layers: Layer[], field: Field): boolean {

@@ -92,10 +92,10 @@ export function scalarConverter(node: Node, field: Field): Convert<Scalar> | und
     case "long":
       return integer;
     case "int":
+      return integer && type === "INT32" ? (raw) => Number(integer(raw)) : undefined;
     case "float":
     case "double":
-      if (type === "FLOAT" || type === "DOUBLE") return same;
-      return integer && ((raw) => Number(integer(raw)));
+      return type === "FLOAT" || type === "DOUBLE" ? same : undefined;
     case "decimal":
       return decimalConverter(node, field.scale);
     case "date":

@@ -28,7 +28,8 @@ export class TableState {
   ) {
     this.properties = head.table.properties;
     const stored = head.schema.fields.map(parseField);
-    this.fields = this.properties["intarsia.pending-schema"] ? [] : stored;
+    const isPending = this.properties["intarsia.pending-schema"] && head.files.length === 0;
+    this.fields = isPending ? [] : stored;
     const file = `${files.store.root}/metadata/${head.metadata.name}`;
     this.key = this.properties["intarsia.key-field-ids"]?.split(",").map((id) =>
       whileReading(file, () => {

@@ -1,5 +1,11 @@
 const WIDEST_WAVE = 8;
 
+/** Fails only once all have ended, so that a retry does not join a read that is about to fail. */
+export async function allEnded<T>(tasks: Promise<T>[]): Promise<T[]> {
+  await Promise.allSettled(tasks);
+  return Promise.all(tasks);
+}
+
 /**
  * Visits the items in order, a few at a time. A search that may need only `some` starts with one
  * and doubles, so that what it finds first can rule out the rest.
@@ -11,7 +17,7 @@ export async function inWaves<T>(
 ): Promise<void> {
   let width = needs === "all" ? WIDEST_WAVE : 1;
   for (let start = 0; start < items.length; ) {
-    await Promise.all(items.slice(start, start + width).map(visit));
+    await allEnded(items.slice(start, start + width).map(visit));
     start += width;
     width = Math.min(2 * width, WIDEST_WAVE);
   }

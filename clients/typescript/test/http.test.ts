@@ -124,6 +124,8 @@ test("a head that is about to be written is waited for", async (t) => {
 test("403 stands for a missing version only if the hint agrees", async (t) => {
   const server = await serving(t, "live", { missing: 403 });
   assert.equal((await openTable(server.url)).info().version, 3);
+  const headless = await serving(t, "headless", { missing: 403 });
+  await assert.rejects(openTable(headless.url), { name: "HeadError", reason: "missing" });
   const closed = await serving(t, "stale", {
     intercept: ({ url }) => (/v3\.|hint\./.test(url ?? "") ? { status: 403 } : undefined),
   });

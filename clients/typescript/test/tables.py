@@ -8,6 +8,7 @@ objects of one member, such as {"$long": "1"}; cases.ts has the other half of th
 
 import json
 import math
+import os
 import random
 import shutil
 import struct
@@ -164,6 +165,28 @@ def codecs_and_pages() -> None:
         }
         table.append(numbered(300 * i, **values), compression=codec)
     Queries(table).everything()
+
+
+def long_columns() -> None:
+    """Pages that are all null, dictionaries that overflow, and patches of many scattered rows."""
+    draw, count = random.Random(4), 50_000
+    settings = {"write.parquet.dict-size-bytes": 4096, "write.parquet.page-row-limit": 5000}
+    table = create_numbered(FOLDER / "long", properties=settings)
+    values = {
+        "word": [f"word {n // 20}" if n % 3 else None for n in range(count)],
+        "late": [n % 2 == 0 if n > 30_000 else None for n in range(count)],
+        "same": [-(2**62)] * count,
+        "pair": [{"a": [n] * (n % 3), "b": None} if n > 12_000 else None for n in range(count)],
+    }
+    kind = pa.struct([("a", list_of(pa.int32())), ("b", pa.string())])
+    table.append(numbered(**values | {"pair": pa.array(values["pair"], kind)}))
+    for size in (20_000, 300):
+        ids = draw.sample(range(count), size)
+        changes = {"id": ids, "same": [draw.getrandbits(63) for _ in ids]}
+        update(table, pa.table(changes), mode="patch")
+    queries = Queries(table)
+    for start in (11_800, 29_900, count - 300):
+        queries.range(f"id >= {start}", span=(start, None), limit=400)
 
 
 def entity_types() -> None:
@@ -391,7 +414,8 @@ def heads() -> None:
     table.append(readings([3]))
     Queries(table).everything()
 
-    shutil.copytree(FOLDER / "live", FOLDER / "copied", copy_function=shutil.copyfile)
+    shutil.copytree(FOLDER / "live", FOLDER / "copied")
+    os.utime(FOLDER / "copied/metadata/v3.metadata.json", (0, 0))
     CASES["copied"] = CASES["live"]
     table = fresh("original")
     Queries(table).everything()
@@ -401,18 +425,18 @@ def heads() -> None:
         table = intarsia.Table.open(expectation.with_suffix(""))
         Queries(table, f"{expectation.parent.name}-{expectation.stem}").everything()
 
-    for name in ["stale", "stale-hint", "stale-cured"]:
-        commit_by_hand(table := fresh(name), lambda metadata: None)
+    for name in ["stale", "stale-hint"]:
+        commit_by_hand(fresh(name), lambda metadata: None)
         refuses_to_open(name, "HeadError", "is stale")
     (FOLDER / "stale-hint/metadata/version-hint.text").write_text("2")
+    commit_by_hand(table := fresh("stale-cured"), lambda metadata: None)
     table.maintain()
-    del CASES["stale-cured"]
     Queries(table).everything()
 
     # Another table's head, of the same version.
     fresh("replaced")
     shutil.copy(FOLDER / "moved/_intarsia/head.json", FOLDER / "replaced/_intarsia")
-    (FOLDER / "replaced/metadata/v2.metadata.json").touch()
+    os.utime(FOLDER / "replaced/metadata/v2.metadata.json", (0, 0))
     refuses_to_open("replaced", "HeadError", "intarsia maintain")
     shutil.rmtree(Path(fresh("headless").root(), "_intarsia"))
     refuses_to_open("headless", "HeadError", "is missing")
@@ -454,6 +478,7 @@ FOLDER.mkdir(parents=True)
 for make in [
     every_type,
     codecs_and_pages,
+    long_columns,
     entity_types,
     index_types,
     two_entity_columns,
