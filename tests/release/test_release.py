@@ -163,4 +163,5 @@ def test_npm_package(clone, home):
     expected = [VERSION, sorted(map(list, newest.items()))]
     assert json.loads(run("node", "user.js", cwd=home)) == expected
     # A bundler for browsers must meet none of Node's modules.
-    assert "node:" not in run("npx", "esbuild", "--bundle", "--format=esm", "user.ts", cwd=home)
+    bundle = run("npx", "esbuild", "--bundle", "--format=esm", "user.ts", cwd=home)
+    assert "head.json" in bundle and '"node:' not in bundle
