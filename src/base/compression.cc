@@ -9,7 +9,10 @@
 namespace intarsia {
 namespace {
 
-constexpr size_t kMaxExpandedBytes = size_t{1} << 30;
+// Deflate cannot pass 1,032 to 1, but zstd can, by far. No real metadata comes near either.
+size_t MaxExpandedBytes(std::string_view bytes) {
+  return std::min(size_t{1} << 30, (1100 * bytes.size()) + 4096);
+}
 
 std::unique_ptr<arrow::util::Codec> MakeCodec(Compression compression) {
   using arrow::util::Codec;
@@ -29,7 +32,9 @@ uint8_t* Writable(std::string& bytes) { return reinterpret_cast<uint8_t*>(bytes.
 // Snappy has no streaming form, but begins with its expanded size.
 std::string DecompressSnappy(std::string_view bytes) {
   const uint64_t size = ByteReader(bytes).Varint();
-  if (size > kMaxExpandedBytes || size / 64 > bytes.size()) throw Malformed("a block is too large");
+  if (size > MaxExpandedBytes(bytes) || size / 64 > bytes.size()) {
+    throw Malformed("a block is too large");
+  }
   std::string out(size, '\0');
   Unwrap<Malformed>(
       MakeCodec(Compression::kSnappy)
@@ -51,12 +56,13 @@ std::string Compress(Compression compression, std::string_view bytes) {
 std::string Decompress(Compression compression, std::string_view bytes) {
   if (compression == Compression::kSnappy) return DecompressSnappy(bytes);
   const auto decompressor = Unwrap(MakeCodec(compression)->MakeDecompressor());
+  const size_t limit = MaxExpandedBytes(bytes);
   std::string out;
   size_t filled = 0;
   while (!decompressor->IsFinished()) {
     if (filled == out.size()) {
-      if (filled >= kMaxExpandedBytes) throw Malformed("it expands beyond 1 GiB");
-      out.resize(std::min(kMaxExpandedBytes, 2 * filled + 4 * bytes.size() + 1024));
+      if (filled >= limit) throw Malformed("it expands beyond 1 GiB, or 1,100 times its size");
+      out.resize(std::min(limit, 2 * filled + 4 * bytes.size() + 1024));
     }
     const auto step = Unwrap<Malformed>(
         decompressor->Decompress(std::ssize(bytes), Unsigned(bytes),

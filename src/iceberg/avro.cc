@@ -1,7 +1,8 @@
 #include "iceberg/avro.h"
 
+#include <deque>
+
 #include "base/compression.h"
-#include "base/ids.h"
 #include "iceberg/json.h"
 
 namespace intarsia {
@@ -11,11 +12,42 @@ using AvroKind = AvroType::Kind;
 
 constexpr std::string_view kAvroMagic = "Obj\x01";
 constexpr size_t kSyncBytes = 16;
+constexpr int kMaxAvroDepth = 64;
+
+// Avro has no checksum and no end marker, but its sync marker may be any bytes. Ours is this tag
+// and the checksums of the header and of the blocks, which other readers need not know.
+constexpr std::string_view kSyncTag = "\x9D\x49\xE7\x54\xB3\x0A\xC6\x81";
+
+std::string CheckedSync(std::string_view header, const std::vector<AvroBlock>& blocks) {
+  std::string digests;
+  for (const auto& [records, bytes] : blocks) {
+    PutFixed(digests, records);
+    PutFixed(digests, Crc32(bytes));
+  }
+  std::string sync(kSyncTag);
+  PutFixed(sync, Crc32(header));
+  PutFixed(sync, Crc32(digests));
+  return sync;
+}
+
+int DepthOf(const AvroType& type) {
+  int deepest = 0;
+  for (const AvroType& child : type.children) deepest = std::max(deepest, DepthOf(child));
+  return deepest + 1;
+}
 
 class AvroSchemaParser {
  public:
   AvroType Parse(const Json& json) {
     Spend(1);
+    AvroType type = ParseType(json);
+    // Names that refer to names can nest far deeper than the JSON does.
+    if (DepthOf(type) > kMaxAvroDepth) throw Malformed("its Avro schema is nested too deeply");
+    return type;
+  }
+
+ private:
+  AvroType ParseType(const Json& json) {
     if (json.is_string()) return ByName(json.get<std::string>());
     if (json.is_array()) {
       AvroType choice{AvroKind::kUnion};
@@ -39,7 +71,6 @@ class AvroSchemaParser {
     return type;
   }
 
- private:
   static std::string ShortName(const std::string& name) { return name.substr(name.rfind('.') + 1); }
 
   // Names that refer to names could otherwise expand without limit.
@@ -94,6 +125,9 @@ bool AvroDecoder::Boolean(const AvroType& type) {
 
 Value AvroDecoder::Primitive(const AvroType& type, const Type& as) {
   const bool any = as.id == TypeId::kUnknown;
+  if (type.kind == AvroKind::kLong && (as.id == TypeId::kInt || as.id == TypeId::kDate)) {
+    return int64_t{Int(type)};
+  }
   if (type.kind == AvroKind::kLong && (any || as.is_integral())) return Long(type);
   if (type.kind == AvroKind::kBoolean && (any || as.id == TypeId::kBoolean)) return Boolean(type);
   if (type.kind == AvroKind::kFloat && (any || as.is_floating())) return double{in_.Fixed<float>()};
@@ -102,7 +136,7 @@ Value AvroDecoder::Primitive(const AvroType& type, const Type& as) {
   if (as.id == TypeId::kUuid && bytes.size() != 16) {
     if (auto uuid = ParseUuid(bytes)) return *std::move(uuid);
   } else if (any || as.is_bytes()) {
-    return std::string(bytes);
+    if (as.id != TypeId::kFixed || std::ssize(bytes) == as.length) return std::string(bytes);
   } else if (as.id == TypeId::kDecimal && !bytes.empty() && bytes.size() <= 16) {
     return DecodeValue(bytes, as);
   }
@@ -142,8 +176,18 @@ AvroFile::AvroFile(std::string_view bytes) {
       header_[key] = in.Bytes(in.ZigZag());
     }
   }
-  sync_ = in.Bytes(kSyncBytes);
-  blocks_ = in.Bytes(in.remaining());
+  const std::string_view header(bytes.data(), in.position());
+  const std::string_view sync = in.Bytes(kSyncBytes);
+  // Each record names a file of its own, which no codec can do in less than two bits.
+  for (int64_t records_left = 4 * std::ssize(bytes); in.remaining() > 0;) {
+    const int64_t records = in.ZigZag();
+    blocks_.push_back({records, in.Bytes(in.ZigZag())});
+    if (in.Bytes(kSyncBytes) != sync || records < 0) throw Malformed("a block is damaged");
+    if ((records_left -= records) < 0) throw Malformed("it has more records than can fit");
+  }
+  if (sync.starts_with(kSyncTag) && sync != CheckedSync(header, blocks_)) {
+    throw Malformed("its checksum is wrong, so it is damaged or cut off");
+  }
   header_.try_emplace("avro.codec", "null");
   // A table's manifests mostly share one schema, which costs more to parse than a small file.
   thread_local std::optional<std::pair<std::string, AvroType>> last;
@@ -153,14 +197,10 @@ AvroFile::AvroFile(std::string_view bytes) {
 }
 
 void AvroFile::ForEachRecord(const std::function<void(AvroDecoder&, const AvroType&)>& read) const {
-  for (ByteReader in(blocks_); in.remaining() > 0;) {
-    const int64_t count = in.ZigZag();
-    const std::string block = DecodeBlock(header_.at("avro.codec"), in.Bytes(in.ZigZag()));
-    if (in.Bytes(kSyncBytes) != sync_ || count < 0 || count > std::ssize(block)) {
-      throw Malformed("a block is damaged");
-    }
+  for (const auto& [records, bytes] : blocks_) {
+    const std::string block = DecodeBlock(header_.at("avro.codec"), bytes);
     AvroDecoder decoder(block);
-    for (int64_t i = 0; i < count; ++i) read(decoder, schema_);
+    for (int64_t i = 0; i < records; ++i) read(decoder, schema_);
     if (decoder.in_.remaining() > 0) throw Malformed("a block holds more than its records");
   }
 }
@@ -170,7 +210,6 @@ std::string WriteAvroFile(const std::string& schema, AvroHeader header, size_t c
   constexpr size_t kBlockBytes = 1 << 20;
   header["avro.schema"] = schema;
   header["avro.codec"] = "deflate";
-  const std::string sync = RandomBytes(kSyncBytes);
   std::string out(kAvroMagic);
   PutZigZag(out, std::ssize(header));
   for (const auto& [key, value] : header) {
@@ -178,13 +217,19 @@ std::string WriteAvroFile(const std::string& schema, AvroHeader header, size_t c
     PutAvroBytes(out, value);
   }
   PutZigZag(out, 0);
-  out += sync;
+  std::deque<std::string> compressed;
+  std::vector<AvroBlock> blocks;
   for (size_t next = 0; next < count;) {
     std::string block;
     int64_t records = 0;
     for (; next < count && block.size() < kBlockBytes; ++records) write(next++, block);
+    blocks.push_back({records, compressed.emplace_back(Compress(Compression::kDeflate, block))});
+  }
+  const std::string sync = CheckedSync(out, blocks);
+  out += sync;
+  for (const auto& [records, bytes] : blocks) {
     PutZigZag(out, records);
-    PutAvroBytes(out, Compress(Compression::kDeflate, block));
+    PutAvroBytes(out, bytes);
     out += sync;
   }
   return out;

@@ -55,7 +55,12 @@ class AvroDecoder {
   void Array(const AvroType& array, Visit&& visit) {
     Require(array, AvroType::Kind::kArray);
     for (int64_t count = BlockCount(); count > 0; count = BlockCount()) {
-      while (count-- > 0) visit(Branch(array.children[0]));
+      const char* begin = in_.position();
+      while (count-- > 0) {
+        visit(Branch(array.children[0]));
+        // A few bytes could otherwise stand for any number of them.
+        if (in_.position() == begin) throw Malformed("a list has items of no size");
+      }
     }
   }
 
@@ -110,19 +115,24 @@ class AvroDecoder {
 
 using AvroHeader = std::map<std::string, std::string>;
 
+struct AvroBlock {
+  int64_t records;
+  std::string_view bytes;  // Compressed.
+};
+
 class AvroFile {
  public:
   // `bytes` must outlive this.
   explicit AvroFile(std::string_view bytes);
 
   const AvroHeader& header() const { return header_; }
+  const std::vector<AvroBlock>& blocks() const { return blocks_; }
   void ForEachRecord(const std::function<void(AvroDecoder&, const AvroType&)>& read) const;
 
  private:
   AvroHeader header_;
   AvroType schema_;
-  std::string_view sync_;
-  std::string_view blocks_;
+  std::vector<AvroBlock> blocks_;
 };
 
 inline void PutAvroBytes(std::string& out, std::string_view bytes) {

@@ -83,7 +83,8 @@ class Splitter {
 
 Json ParseJson(std::string_view text) {
   // The parser takes any depth, but copying and writing a document recurse.
-  Splitter(text).Value();
+  // It also passes over a byte order mark, behind which that depth must not hide.
+  Splitter(text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0)).Value();
   Json value = Json::parse(text, nullptr, /*allow_exceptions=*/false);
   if (value.is_discarded()) throw Malformed("it is not valid JSON");
   return value;

@@ -10,7 +10,7 @@ namespace {
 
 using Fit = TypedLiteral::Fit;
 
-Int128 PowerOfTen(int exponent) {
+constexpr Int128 PowerOfTen(int exponent) {
   Int128 power = 1;
   while (exponent-- > 0) power *= 10;
   return power;
@@ -42,15 +42,18 @@ std::optional<TypedLiteral> ExactNumber(std::string_view text, const Type& type)
   if (!exponent || digits.empty() || digits.find_first_not_of("0123456789") != std::string::npos) {
     return std::nullopt;
   }
+  // Beyond this reach every digit is in the fraction, or the number is out of range.
+  const int64_t reach = std::ssize(digits) + 40;
   const int64_t whole_digits =
-      static_cast<int64_t>(point) + std::clamp<int64_t>(*exponent, -100'000, 100'000) + type.scale;
+      static_cast<int64_t>(point) + std::clamp(*exponent, -reach, reach) + type.scale;
+  constexpr Int128 kLargestPower = PowerOfTen(37);
   Int128 magnitude = 0;
   bool exact = true;
   for (int64_t i = 0; i < std::max(whole_digits, std::ssize(digits)); ++i) {
     const int digit = i < std::ssize(digits) ? digits[i] - '0' : 0;
     if (i >= whole_digits) {
       exact = exact && digit == 0;
-    } else if (magnitude >= PowerOfTen(37)) {
+    } else if (magnitude >= kLargestPower) {
       return TypedLiteral{{}, negative ? Fit::kBelowAll : Fit::kAboveAll};
     } else {
       magnitude = (magnitude * 10) + digit;

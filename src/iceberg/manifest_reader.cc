@@ -7,6 +7,14 @@
 namespace intarsia {
 namespace {
 
+// Far above any real number of rows or bytes, and low enough that sums do not overflow.
+constexpr int64_t kMaxCount = int64_t{1} << 53;
+
+int64_t CheckedCount(int64_t count) {
+  if (count > kMaxCount) throw Malformed("a count of rows or bytes passes 2^53");
+  return std::max(count, kUnknownCount);
+}
+
 // Gathers the six maps of a file into one list. Writers give ids in no particular order.
 class MetricsCollector {
  public:
@@ -33,13 +41,14 @@ class MetricsCollector {
     size_t& slot = index < kDenseIds ? dense_slots_[index] : other_slots_[field_id];
     if (slot >= columns_.size() || columns_[slot].field_id != field_id) {
       slot = columns_.size();
+      if (slot == kMaxMetrics) throw Malformed("a file has metrics for over a million columns");
       columns_.push_back({field_id});
     }
-
     return columns_[slot];
   }
 
   std::vector<ColumnMetrics> columns_;
+  static constexpr size_t kMaxMetrics = 1 << 20;
   static constexpr size_t kDenseIds = 1 << 17;
   std::vector<size_t> dense_slots_;
   std::unordered_map<int, size_t> other_slots_;
@@ -70,6 +79,8 @@ class EntryReader {
     if ((file->content != Content::kData) != manifest_.holds_deletes) {
       throw Malformed("it mixes data and delete files");
     }
+    rows_ = CheckedCount(rows_ + file->record_count);
+    size_bytes_ = CheckedCount(size_bytes_ + file->size_bytes);
     Inherit(static_cast<EntryStatus>(status), *file);
     return {static_cast<EntryStatus>(status), std::move(file)};
   }
@@ -119,7 +130,9 @@ class EntryReader {
 
   void ReadFileField(AvroDecoder& in, int id, const AvroType& type, DataFile& file) {
     const auto counts = [&](int64_t ColumnMetrics::* member) {
-      metrics_.ReadMap(in, type, [&](auto& column, auto& item) { column.*member = in.Long(item); });
+      metrics_.ReadMap(in, type, [&](auto& column, auto& item) {
+        column.*member = CheckedCount(in.Long(item));
+      });
     };
     const auto bounds = [&](std::optional<std::string> ColumnMetrics::* member) {
       metrics_.ReadMap(in, type,
@@ -130,8 +143,8 @@ class EntryReader {
       case 100: file.path = in.Bytes(type); break;
       case 101: file.format = in.Bytes(type); break;
       case 102: ReadPartition(in, type, file); break;
-      case 103: file.record_count = in.Long(type); break;
-      case 104: file.size_bytes = in.Long(type); break;
+      case 103: file.record_count = CheckedCount(in.Long(type)); break;
+      case 104: file.size_bytes = CheckedCount(in.Long(type)); break;
       case 108: counts(&ColumnMetrics::size_bytes); break;
       case 109: counts(&ColumnMetrics::value_count); break;
       case 110: counts(&ColumnMetrics::null_count); break;
@@ -161,6 +174,8 @@ class EntryReader {
   const PartitionSpec& spec_;
   std::vector<Type> partition_types_;
   std::optional<int64_t> next_row_id_;
+  int64_t rows_ = 0;
+  int64_t size_bytes_ = 0;
   MetricsCollector metrics_;
 };
 
@@ -183,20 +198,24 @@ PartitionSummary ReadSummary(AvroDecoder& in, const AvroType& record) {
 ManifestFile ReadListEntry(AvroDecoder& in, const AvroType& record) {
   ManifestFile manifest;
   in.Record(record, [&](int id, const AvroType& type) {
-    const auto summary = [&](auto& item) { manifest.partitions.push_back(ReadSummary(in, item)); };
+    const auto summary = [&](auto& item) {
+      if (manifest.partitions.size() == kMaxColumns)
+        throw Malformed("it has too many partition fields");
+      manifest.partitions.push_back(ReadSummary(in, item));
+    };
     // clang-format off
     switch (id) {
       case 500: manifest.path = in.Bytes(type); break;
-      case 501: manifest.length = in.Long(type); break;
+      case 501: manifest.length = CheckedCount(in.Long(type)); break;
       case 502: manifest.spec_id = in.Int(type); break;
       case 503: manifest.added_snapshot_id = in.Long(type); break;
       case 504: manifest.file_counts[1] = in.Int(type); break;
       case 505: manifest.file_counts[0] = in.Int(type); break;
       case 506: manifest.file_counts[2] = in.Int(type); break;
       case 507: in.Array(type, summary); break;
-      case 512: manifest.row_counts[1] = in.Long(type); break;
-      case 513: manifest.row_counts[0] = in.Long(type); break;
-      case 514: manifest.row_counts[2] = in.Long(type); break;
+      case 512: manifest.row_counts[1] = CheckedCount(in.Long(type)); break;
+      case 513: manifest.row_counts[0] = CheckedCount(in.Long(type)); break;
+      case 514: manifest.row_counts[2] = CheckedCount(in.Long(type)); break;
       case 515: manifest.sequence_number = in.Long(type); break;
       case 516: manifest.min_sequence_number = in.Long(type); break;
       case 517: manifest.holds_deletes = in.Long(type) != 0; break;
@@ -238,8 +257,11 @@ void ManifestFile::CountEntries(const ManifestEntries& entries) {
 
 ManifestFiles ReadManifestList(std::string_view bytes) {
   ManifestFiles manifests;
-  AvroFile(bytes).ForEachRecord(
-      [&](AvroDecoder& in, const AvroType& type) { manifests.push_back(ReadListEntry(in, type)); });
+  int64_t rows = 0;
+  AvroFile(bytes).ForEachRecord([&](AvroDecoder& in, const AvroType& type) {
+    manifests.push_back(ReadListEntry(in, type));
+    rows = CheckedCount(rows + manifests.back().live_rows());
+  });
   return manifests;
 }
 

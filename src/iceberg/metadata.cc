@@ -63,10 +63,26 @@ class MemberReader {
   std::map<std::string, JsonText> members_;
 };
 
-const JsonText& RequireItem(const MetadataItems& items, int64_t id, std::string_view kind) {
+const MetadataItem& RequireItem(const MetadataItems& items, int64_t id, std::string_view kind) {
   const MetadataItem* item = FindItem(items, id);
   if (item == nullptr) throw Malformed(Cat("it has no ", kind, " with the id ", id));
-  return item->text;
+  return *item;
+}
+
+// An item's id is found without parsing it. The parser finds another if the key occurs twice.
+Json ParseItem(const MetadataItem& item, const char* id_key) {
+  Json json = item.text.Parse();
+  if (Get<int64_t>(json, id_key) != item.id)
+    throw Malformed(Cat("an entry has two of '", id_key, "'"));
+  return json;
+}
+
+// The next commit adds to it.
+int64_t TakeCounter(MemberReader& members, const std::string& key, bool is_required) {
+  const auto value =
+      members.Take<int64_t>(key, is_required ? std::nullopt : std::optional<int64_t>(0));
+  if (value < 0 || value > (int64_t{1} << 62)) throw Malformed(Cat("'", key, "' is out of range"));
+  return value;
 }
 
 void ReadSchemas(MemberReader& members, TableMetadata& metadata) {
@@ -79,7 +95,8 @@ void ReadSchemas(MemberReader& members, TableMetadata& metadata) {
   if (metadata.schemas.empty()) throw Malformed("'schemas' is missing");
   const auto id = members.Take<int64_t>(
       "current-schema-id", metadata.format_version == 1 ? metadata.schemas.back().id : -1);
-  metadata.schema = SchemaFromJson(RequireItem(metadata.schemas, id, "schema").Parse());
+  metadata.schema =
+      SchemaFromJson(ParseItem(RequireItem(metadata.schemas, id, "schema"), "schema-id"));
 }
 
 void ReadLayout(MemberReader& members, TableMetadata& metadata) {
@@ -92,7 +109,7 @@ void ReadLayout(MemberReader& members, TableMetadata& metadata) {
   metadata.default_spec_id = members.Take<int>("default-spec-id", 0);
   RequireItem(metadata.specs, metadata.default_spec_id, "partition spec");
   for (const MetadataItem& item : metadata.specs) {
-    for (const PartitionField& field : SpecFromJson(item.text.Parse()).fields) {
+    for (const PartitionField& field : SpecFromJson(ParseItem(item, "spec-id")).fields) {
       metadata.last_partition_id = std::max(metadata.last_partition_id, field.field_id);
     }
   }
@@ -196,13 +213,15 @@ std::optional<int64_t> TableMetadata::current_snapshot_id() const {
 std::optional<Snapshot> TableMetadata::FindSnapshot(std::optional<int64_t> id) const {
   const MetadataItem* item = id ? FindItem(snapshots, *id) : nullptr;
   if (item == nullptr) return std::nullopt;
-  return WhileReading("metadata file", file, [&] { return SnapshotFromJson(item->text.Parse()); });
+  return WhileReading("metadata file", file,
+                      [&] { return SnapshotFromJson(ParseItem(*item, "snapshot-id")); });
 }
 
 std::vector<Snapshot> TableMetadata::AllSnapshots() const {
   return WhileReading("metadata file", file, [&] {
     std::vector<Snapshot> all;
-    for (const MetadataItem& item : snapshots) all.push_back(SnapshotFromJson(item.text.Parse()));
+    for (const MetadataItem& item : snapshots)
+      all.push_back(SnapshotFromJson(ParseItem(item, "snapshot-id")));
     return all;
   });
 }
@@ -220,7 +239,8 @@ std::shared_ptr<const Schema> TableMetadata::FindSchema(int id) const {
   if (schema && id == schema->id()) return schema;
   const MetadataItem* item = FindItem(schemas, id);
   if (item == nullptr) return nullptr;
-  return WhileReading("metadata file", file, [&] { return SchemaFromJson(item->text.Parse()); });
+  return WhileReading("metadata file", file,
+                      [&] { return SchemaFromJson(ParseItem(*item, "schema-id")); });
 }
 
 std::shared_ptr<const Schema> TableMetadata::NewestSchemaWith(int field_id) const {
@@ -234,7 +254,7 @@ std::shared_ptr<const Schema> TableMetadata::NewestSchemaWith(int field_id) cons
 
 PartitionSpec TableMetadata::Spec(int id) const {
   PartitionSpec spec = WhileReading("metadata file", file, [&] {
-    return SpecFromJson(RequireItem(specs, id, "partition spec").Parse());
+    return SpecFromJson(RequireItem(specs, id, "partition spec").text.Parse());
   });
   for (PartitionField& field : spec.fields) {
     if (const auto holder = NewestSchemaWith(field.source_id)) {
@@ -247,7 +267,8 @@ PartitionSpec TableMetadata::Spec(int id) const {
 SortOrder TableMetadata::DefaultSortOrder() const {
   if (default_sort_order_id == 0) return {};
   return WhileReading("metadata file", file, [&] {
-    return SortOrderFromJson(RequireItem(sort_orders, default_sort_order_id, "sort order").Parse());
+    return SortOrderFromJson(
+        RequireItem(sort_orders, default_sort_order_id, "sort order").text.Parse());
   });
 }
 
@@ -266,13 +287,11 @@ TableMetadata MetadataFromJson(std::string text, const std::string& file) {
                                "; versions 1 to 3 are supported. Upgrade Intarsia."),
                            file);
   }
-  const auto before_format = [&](int version) {
-    return metadata.format_version < version ? std::optional<int64_t>(0) : std::nullopt;
-  };
   metadata.uuid = members.Take<std::string>("table-uuid", "");
   metadata.location = members.Take<std::string>("location");
-  metadata.last_sequence_number = members.Take<int64_t>("last-sequence-number", before_format(2));
-  metadata.next_row_id = members.Take<int64_t>("next-row-id", before_format(3));
+  metadata.last_sequence_number =
+      TakeCounter(members, "last-sequence-number", metadata.format_version >= 2);
+  metadata.next_row_id = TakeCounter(members, "next-row-id", metadata.format_version >= 3);
   metadata.last_updated_ms = members.Take<int64_t>("last-updated-ms");
   metadata.last_column_id = members.Take<int>("last-column-id");
   metadata.properties = PropertiesFromJson(members.Take("properties"));

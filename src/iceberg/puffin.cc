@@ -24,9 +24,12 @@ constexpr size_t kBitmapWords = 1024;
 void DecodeContainer(ByteReader& in, int64_t base, size_t size, bool is_runs, Positions& out) {
   const size_t end = out.size() + size;
   if (is_runs) {
-    for (auto runs = in.Fixed<uint16_t>(); runs > 0 && out.size() < end; --runs) {
+    for (auto runs = in.Fixed<uint16_t>(); runs > 0; --runs) {
       const int64_t first = in.Fixed<uint16_t>();
       const int64_t last = first + in.Fixed<uint16_t>();
+      if (last > 0xFFFF || out.size() + (last - first) >= end) {
+        throw Malformed("a run passes the end of its container");
+      }
       for (int64_t low = first; low <= last; ++low) out.push_back(base + low);
     }
   } else if (size <= kMaxArraySize) {
@@ -98,6 +101,8 @@ void EncodeRoaring(std::span<const int64_t> positions, std::string& out) {
 }  // namespace
 
 Positions DecodeDeletionVector(std::string_view blob, int64_t cardinality) {
+  // A few bytes can stand for 65,536 positions, so only this number bounds the memory.
+  if (cardinality > INT32_MAX) throw Malformed("it holds 2^31 positions or more");
   ByteReader outer(blob);
   const std::string_view body = outer.Bytes(__builtin_bswap32(outer.Fixed<uint32_t>()));
   if (!body.starts_with(kVectorMagic)) throw Malformed("it holds no deletion vector");

@@ -150,7 +150,10 @@ std::pair<Value, Value> Transform::SourceBounds(const Value& lower, const Value&
     // No UTF-8 text holds the byte FF; a binary may.
     return {lower, source.id == TypeId::kString ? Value(*prefix + '\xFF') : Value()};
   }
-  if (const auto* decimal = std::get_if<Int128>(&upper)) return {lower, *decimal + argument_ - 1};
+  if (const auto* decimal = std::get_if<Int128>(&upper)) {
+    Int128 last = 0;
+    return {lower, __builtin_add_overflow(*decimal, argument_ - 1, &last) ? Value() : Value(last)};
+  }
   // A result that is no multiple of the width may have wrapped around from the low end.
   const int64_t last = std::get<int64_t>(upper);
   if (last % argument_ != 0 || last > INT64_MAX - argument_ ||

@@ -117,6 +117,10 @@ void EditFields(Fields& fields, const std::function<void(Field&)>& edit) {
 }
 
 void AssignFieldIds(Fields& fields, int& last_id) {
+  constexpr int kMaxFieldId = INT32_MAX - 200;  // The specification reserves the rest.
+  if (std::ssize(fields) > int64_t{kMaxFieldId} - last_id) {
+    throw UnsupportedError("The table has used up its field ids, so no column can be added.");
+  }
   for (Field& field : fields) field.id = ++last_id;
   for (Field& field : fields) AssignFieldIds(field.type.fields, last_id);
 }

@@ -10,6 +10,7 @@
 #include "base/status.h"
 #include "iceberg/arrow_types.h"
 #include "iceberg/json.h"
+#include "iceberg/literal.h"
 
 namespace intarsia {
 namespace {
@@ -85,22 +86,21 @@ T Parsed(std::optional<T> value, const Json& json) {
 
 Value PrimitiveFromJson(const Json& json, const Type& type) {
   if (type.id == TypeId::kBoolean) return As<bool>(json, "default");
-  if (type.id == TypeId::kInt || type.id == TypeId::kLong) return As<int64_t>(json, "default");
+  if (type.id == TypeId::kInt) return int64_t{As<int32_t>(json, "default")};
+  if (type.id == TypeId::kLong) return As<int64_t>(json, "default");
   if (type.is_floating() && json.is_number()) return json.get<double>();
   const auto text = As<std::string>(json, "default");
   if (type.id == TypeId::kString) return text;
   if (type.id == TypeId::kUuid) return Parsed(ParseUuid(text), json);
   if (type.is_bytes()) return Parsed(ParseHex(text), json);
-  if (type.id == TypeId::kTime) return Parsed(ParseTimeOfDay(text), json) / 1000;
-  if (type.is_floating()) return std::strtod(text.c_str(), nullptr);  // "NaN" and "Infinity"
-  if (type.id == TypeId::kDecimal) {
-    arrow::Decimal128 value;
-    int32_t precision = 0;
-    int32_t scale = 0;
-    Check<Malformed>(arrow::Decimal128::FromString(text, &value, &precision, &scale), "a default");
-    return FromArrowDecimal(Unwrap<Malformed>(value.Rescale(scale, type.scale), "a default"));
-  }
-  return static_cast<int64_t>(Parsed(ParseTimestamp(text), json).nanos / type.unit_nanos());
+  if (type.is_floating() && AsciiLower(text) == "nan") return std::nan("");
+  // Some writers give a time with no zone the offset of UTC.
+  const Type as = type.id == TypeId::kTimestamp     ? Type{TypeId::kTimestampTz}
+                  : type.id == TypeId::kTimestampNs ? Type{TypeId::kTimestampTzNs}
+                                                    : type;
+  auto typed = TypeLiteral({Literal::Kind::kString, text}, as);
+  if (typed && typed->fit != TypedLiteral::Fit::kExact) typed.reset();
+  return Parsed(typed, json).value;
 }
 
 Json DefaultOf(const Field& field, bool initial) {
@@ -132,6 +132,7 @@ void AppendJson(arrow::ArrayBuilder& builder, const Json& json, const Type& type
     if (keys.size() != values.size()) throw Malformed("a default map has a key with no value");
     Check(map.Append());
     for (size_t i = 0; i < keys.size(); ++i) {
+      if (keys[i].is_null()) throw Malformed("a default map has a null key");
       AppendJson(*map.key_builder(), keys[i], type.fields[0].type, initial);
       AppendJson(*map.item_builder(), values[i], type.fields[1].type, initial);
     }
@@ -221,7 +222,8 @@ std::string FormatValue(const Value& value, const Type& type) {
     case TypeId::kDate:
       return FormatDate(std::get<int64_t>(value));
     case TypeId::kTime:
-      return FormatTimeOfDay(std::get<int64_t>(value) * 1000);
+      return FormatTimeOfDay(
+          std::clamp(std::get<int64_t>(value), INT64_MIN / 1000, INT64_MAX / 1000) * 1000);
     case TypeId::kString:
       return std::get<std::string>(value);
     case TypeId::kUuid:

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/status.h"
+#include "iceberg/json.h"
 #include "input/number_text.h"
 #include "input/time_text.h"
 #include "input/unreadable.h"
@@ -114,15 +115,23 @@ class BlockParser {
     throw BadCell{NotA("bytes in hexadecimal")};
   }
 
+  arrow::Result<ArrayPtr> FromJsonCell(std::string_view cell) const {
+    const JsonText list(Cat("[", cell, "]"));
+    try {
+      list.Elements();  // This limits the nesting, which Arrow's parser follows on the stack.
+    } catch (const Malformed& cause) {
+      return arrow::Status::Invalid(cause.what());
+    }
+    return arrow::json::ArrayFromJSONString(plan_.type, list.view());
+  }
+
   // A list, a struct or a map is JSON in its cell.
   ArrayPtr Nested() {
     Arrays values = {NullArray(plan_.type, 0)};
     const ArrayPtr null = NullArray(plan_.type, 1);
     for (size_t row = 0; row < cells_.text.size(); ++row) {
       const std::string_view cell = TrimCell(cells_.text[row]);
-      const auto value = IsNullWord(cell)
-                             ? arrow::Result<ArrayPtr>(null)
-                             : arrow::json::ArrayFromJSONString(plan_.type, Cat("[", cell, "]"));
+      const auto value = IsNullWord(cell) ? arrow::Result<ArrayPtr>(null) : FromJsonCell(cell);
       if (!value.ok() || (*value)->length() != 1) {
         throw Unreadable(Cat(CellAt(cells_.lines[row], plan_.name, cell), ", which is not a ",
                              plan_.type->ToString(), " in JSON"));

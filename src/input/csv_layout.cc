@@ -7,6 +7,7 @@
 #include <span>
 
 #include "base/status.h"
+#include "iceberg/types.h"
 #include "input/cell_survey.h"
 #include "input/unreadable.h"
 
@@ -15,6 +16,7 @@ namespace {
 
 constexpr size_t kSampleRecords = 200;
 constexpr size_t kSampleBytes = size_t{1} << 20;
+constexpr size_t kSampleBlankLines = 10'000;
 
 // A line that is not blank, or several if a cell has line ends.
 struct Record {
@@ -49,7 +51,8 @@ size_t ParseRecord(std::string_view text, const arrow::csv::ParseOptions& syntax
     uint32_t used = 0;
     if (!parser.Parse(text.substr(0, size), &used).ok() || parser.num_rows() == 0) continue;
     Check(parser.VisitLastRow([&](const uint8_t* data, uint32_t length, bool quoted, bool) {
-      cells.emplace_back(TrimCell(CsvCell(data, length, quoted)));
+      // One more than the limit is enough to refuse a line by.
+      if (cells.size() <= kMaxColumns) cells.emplace_back(TrimCell(CsvCell(data, length, quoted)));
       return arrow::Status::OK();
     }));
     return used;
@@ -62,6 +65,7 @@ struct Sample {
   arrow::csv::ParseOptions syntax;
   std::vector<Record> records;
   int64_t unclosed_line = 0;
+  size_t blank_lines = 0;
 
   Sample(const TextFile& file, char delimiter, bool quotes) {
     syntax.delimiter = delimiter;
@@ -69,7 +73,7 @@ struct Sample {
     syntax.newlines_in_values = true;
     syntax.ignore_empty_lines = false;
     std::string_view text = file.text();
-    for (int64_t line = file.line(); !text.empty() && records.size() < kSampleRecords;) {
+    for (int64_t line = file.line(); !text.empty() && !is_full();) {
       if (records.size() > 8 && file.text().size() - text.size() > kSampleBytes) break;
       Record record{line, line, {}};
       const size_t size = ParseRecord(text, syntax, record.cells);
@@ -79,8 +83,16 @@ struct Sample {
       }
       line = record.next_line += CountLineEnds(text.substr(0, size));
       text.remove_prefix(size);
-      if (record.filled() > 0) records.push_back(std::move(record));
+      if (record.filled() == 0) {
+        ++blank_lines;
+      } else {
+        records.push_back(std::move(record));
+      }
     }
+  }
+
+  bool is_full() const {
+    return records.size() == kSampleRecords || blank_lines == kSampleBlankLines;
   }
 
   // The number of cells that accounts for most of them, from record `first` on.
@@ -267,8 +279,14 @@ Sample TakeSample(TextFile& file, const ReadFileOptions& options) {
     Sample sample =
         BestSample(file, options.delimiter ? options.delimiter : declared, options.quotes);
     // Lines may be so long that the window has too few of them.
-    if (sample.records.size() < 3 && file.text().size() <= kMaxLineBytes && file.Extend()) continue;
+    if (sample.records.size() < 3 && !sample.is_full() && file.text().size() <= kMaxLineBytes &&
+        file.Extend())
+      continue;
     if (!sample.records.empty() || !has_header) return sample;
+    if (sample.is_full()) {
+      throw Unreadable(
+          Cat("It begins with ", kSampleBlankLines, " blank lines. Set ", Option("header_line")));
+    }
     if (sample.unclosed_line > 0) RefuseOpenQuote(sample.unclosed_line);
     throw Unreadable(options.header_line ? Cat("It ends before line ", *options.header_line)
                                          : "It is empty; a header row is needed");
@@ -286,6 +304,10 @@ CsvLayout FindCsvLayout(TextFile& file, const ReadFileOptions& options,
         sample.records[options.header_line
                            ? 0
                            : HeaderFinder(sample, options.null_values).Find(expected)];
+    if (header.cells.size() > kMaxColumns) {
+      throw Unreadable(
+          Cat("Line ", header.line, " has more cells than the limit of ", kMaxColumns));
+    }
     layout.names = header.cells;
     layout.names.resize(header.extent());
     layout.data_line = options.data_line.value_or(header.next_line);

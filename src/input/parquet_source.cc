@@ -31,8 +31,10 @@ struct ParquetBatches {
     properties.set_arrow_extensions_enabled(true);
     // As nanoseconds, Spark's times beyond the years 1677 to 2262 would wrap around.
     properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
+    parquet::ReaderProperties checked;
+    checked.set_page_checksum_verification(true);
     parquet::arrow::FileReaderBuilder builder;
-    const arrow::Status opened = builder.Open(FileBytes(path).Seekable());
+    const arrow::Status opened = builder.Open(FileBytes(path).Seekable(), checked);
     if (!opened.ok()) throw Unreadable(opened.message());
     properties.set_batch_size(RowsPerBatch(*builder.raw_reader()->metadata()));
     file = OrUnreadable(builder.properties(properties)->Build());

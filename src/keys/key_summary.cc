@@ -18,6 +18,18 @@ void PutBytes(std::string& out, std::string_view bytes) {
 uint64_t Minus(int64_t a, int64_t b) { return static_cast<uint64_t>(a) - static_cast<uint64_t>(b); }
 int64_t Plus(int64_t a, uint64_t b) { return static_cast<int64_t>(static_cast<uint64_t>(a) + b); }
 
+Value ReadEntityValue(ByteReader& in, const Type& type) {
+  const std::string_view bytes = in.Bytes(in.Varint());
+  const Value value = DecodeValue(bytes, type);
+  // A column can have been widened since, but never narrowed.
+  const int width = type.id == TypeId::kUuid ? 16 : type.length;
+  if (IsNull(value) || EncodeValue(value, type).size() < bytes.size() ||
+      (width > 0 && std::ssize(bytes) != width)) {
+    throw Malformed("an entity does not fit its type");
+  }
+  return value;
+}
+
 }  // namespace
 
 std::optional<KeySummaries> KeySummaries::For(const std::optional<TimeSeriesKey>& key) {
@@ -79,17 +91,22 @@ std::optional<FilledBuckets> KeySummaries::Read(const ParquetFile& file) const {
   try {
     ByteReader in(*blob);
     in.Bytes(Header(file.rows()).size());
+    const bool is_narrow =
+        key().back().type.id == TypeId::kInt || key().back().type.id == TypeId::kDate;
+    const int64_t lowest = buckets_.NumberOf(is_narrow ? INT32_MIN : INT64_MIN);
+    const int64_t highest = buckets_.NumberOf(is_narrow ? INT32_MAX : INT64_MAX);
     FilledBuckets filled;
     while (in.remaining() > kChecksumBytes) {
       Values entity;
       for (size_t i = 0; i + 1 < key().size(); ++i) {
-        entity.push_back(DecodeValue(in.Bytes(in.Varint()), key()[i].type));
-        if (IsNull(entity.back())) return std::nullopt;
+        entity.push_back(ReadEntityValue(in, key()[i].type));
       }
       BucketRuns runs;
       for (uint64_t count = in.Varint(); count > 0; --count) {
         const int64_t first = Plus(runs.empty() ? 0 : runs.back().last, in.ZigZag());
-        runs.push_back({first, Plus(first, in.Varint())});
+        const int64_t last = Plus(first, in.Varint());
+        if (first < lowest || last < first || last > highest) return std::nullopt;
+        runs.push_back({first, last});
       }
       filled.Add(entity, runs);
     }

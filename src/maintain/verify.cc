@@ -12,6 +12,7 @@
 #include "index/head.h"
 #include "index/last_values.h"
 #include "keys/key_summary.h"
+#include "parquet/checksums.h"
 #include "scan/file_reader.h"
 #include "scan/patch_set.h"
 #include "write/uniqueness.h"
@@ -120,17 +121,17 @@ class Verifier {
   }
 
   void CheckVersion(const FileVersion& version, const Fields& fields) {
-    CheckSize(*version.data);
-    for (const DataFilePtr& file : version.deletes) CheckSize(*file);
+    CheckFile(*version.data);
+    for (const DataFilePtr& file : version.deletes) CheckFile(*file);
     for (const Patch& patch : version.patches) {
-      if (!patch.unstored) CheckSize(*patch.file);
+      if (!patch.unstored) CheckFile(*patch.file);
     }
     const FileReader reader(version, deletes_);
     for (size_t patch = 0; patch < version.patches.size(); ++patch) reader.patches().file(patch);
     if (report_.deep) Decode(*state_, reader, fields);
   }
 
-  void CheckSize(const DataFile& file) {
+  void CheckFile(const DataFile& file) {
     if (!IsNew(file.path)) return;
     const auto input = state_->Open("file", file.path);
     if (input->size() != file.size_bytes) {
@@ -138,6 +139,8 @@ class Verifier {
                                   " bytes, but its manifest says ", file.size_bytes, "."),
                               input->path());
     }
+    // Decoding passes over a patch's keys, and over columns that are dropped or patched whole.
+    if (report_.deep && AsciiLower(file.format) == "parquet") CheckAllPages(ParquetFile(input));
     const std::scoped_lock lock(mutex_);
     ++report_.files;
     report_.rows += file.content == Content::kData && !PatchedFile(file) ? file.record_count : 0;

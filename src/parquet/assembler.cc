@@ -4,6 +4,7 @@
 
 #include "base/bytes.h"
 #include "base/parallel.h"
+#include "parquet/checksums.h"
 #include "parquet/format.h"
 
 namespace intarsia {
@@ -146,6 +147,9 @@ FileAssembler::PlacedChunk FileAssembler::Place(const ColumnChunks& column, size
   const ByteRange extent = ChunkExtent(chunk.metadata);
   chunk.shift = Append(column.file, extent) - extent.offset;
   (column.file->memory().empty() ? result_.bytes_copied : result_.bytes_encoded) += extent.length;
+  if (const std::string_view encoded = column.file->memory(); !encoded.empty()) {
+    SealPageHeaders(encoded.substr(extent.offset, extent.length), chunk.metadata);
+  }
 
   chunk.entry.SetInteger(pq::chunk::kFileOffset, ThriftType::kI64, 0);
   for (const int id :
@@ -227,6 +231,7 @@ AssembledFile FileAssembler::Finish(const ParquetFile* origin, FooterExtras extr
   if (bytes.size() > INT32_MAX) {
     throw UnsupportedError("A Parquet footer would pass 2 GiB. Use larger row groups.");
   }
+  Append(FooterSeal(bytes));
   PutFixed(bytes, static_cast<uint32_t>(bytes.size()));
   bytes += pq::kMagic;
   Append(bytes);

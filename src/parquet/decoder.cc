@@ -12,6 +12,7 @@
 #include "base/settings.h"
 #include "base/status.h"
 #include "iceberg/convert.h"
+#include "parquet/checksums.h"
 #include "parquet/format.h"
 
 namespace intarsia {
@@ -19,16 +20,20 @@ namespace {
 
 constexpr std::string_view kDamaged = "its data is damaged";
 
-// Arrow is given the footer, so it only ever reads ranges.
+// Arrow is given the footer, so it only ever reads ranges, each of them a whole chunk.
 class RangeReader : public arrow::io::RandomAccessFile {
  public:
-  explicit RangeReader(const InputFile& input) : input_(input) {}
+  // `chunks` is the ColumnMetaData of those that will be read.
+  RangeReader(const InputFile& input, std::vector<ThriftStruct> chunks) : input_(input) {
+    for (ThriftStruct& chunk : chunks)
+      chunks_.try_emplace(ChunkExtent(chunk).offset, std::move(chunk));
+  }
 
   using RandomAccessFile::ReadAt;
   arrow::Result<int64_t> GetSize() override { return input_.size(); }
   arrow::Result<int64_t> ReadAt(int64_t offset, int64_t length, bool, void* out) override {
     ARROW_RETURN_NOT_OK(
-        CatchAsStatus([&] { input_.Read(offset, length, static_cast<char*>(out)); }));
+        CatchAsStatus([&] { ReadChecked(offset, length, static_cast<char*>(out)); }));
     return length;
   }
   arrow::Result<std::shared_ptr<arrow::Buffer>> ReadAt(int64_t offset, int64_t length,
@@ -48,7 +53,14 @@ class RangeReader : public arrow::io::RandomAccessFile {
  private:
   static arrow::Status Unused() { return arrow::Status::NotImplemented("sequential reads"); }
 
+  void ReadChecked(int64_t offset, int64_t length, char* out) const {
+    input_.Read(offset, length, out);
+    const auto chunk = chunks_.find(offset);
+    if (chunk != chunks_.end()) CheckPageHeaders({out, out + length}, chunk->second);
+  }
+
   const InputFile& input_;
+  std::map<int64_t, ThriftStruct> chunks_;
 };
 
 // The footer that the file would have with only these columns, and one row group or none. Arrow
@@ -88,6 +100,7 @@ std::string NarrowFooter(const ParquetFile& file, std::span<const SchemaNode> co
 
 std::unique_ptr<parquet::arrow::FileReader> OpenReader(const ParquetFile& file,
                                                        const std::string& footer,
+                                                       std::vector<ThriftStruct> chunks,
                                                        arrow::TimeUnit::type int96_unit) {
   parquet::ReaderProperties properties;
   properties.set_page_checksum_verification(true);
@@ -99,7 +112,7 @@ std::unique_ptr<parquet::arrow::FileReader> OpenReader(const ParquetFile& file,
   arrow_properties.set_coerce_int96_timestamp_unit(int96_unit);
   try {
     auto reader = parquet::ParquetFileReader::Open(
-        std::make_shared<RangeReader>(file.input()), properties,
+        std::make_shared<RangeReader>(file.input(), std::move(chunks)), properties,
         parquet::FileMetaData::Make(footer.data(), std::ssize(footer), properties));
     return Unwrap<Malformed>(parquet::arrow::FileReader::Make(arrow::default_memory_pool(),
                                                               std::move(reader), arrow_properties),
@@ -117,7 +130,11 @@ ArrayPtr DecodeColumn(const ParquetFile& file, size_t group, size_t column, cons
   Count().column_chunks_decoded += static_cast<int64_t>(node.leaf_count);
   return WhileReading("Parquet file", file.path(), [&] {
     const auto unit = field.type.unit_nanos() == 1 ? arrow::TimeUnit::NANO : arrow::TimeUnit::MICRO;
-    const auto reader = OpenReader(file, NarrowFooter(file, {&node, 1}, &rows), unit);
+    std::vector<ThriftStruct> chunks;
+    for (size_t i = 0; i < node.leaf_count; ++i)
+      chunks.push_back(file.ColumnMetadata(group, node.first_leaf + i));
+    const auto reader =
+        OpenReader(file, NarrowFooter(file, {&node, 1}, &rows), std::move(chunks), unit);
     std::shared_ptr<arrow::ChunkedArray> values;
     Check<Malformed>(reader->ReadColumn(0, &values), kDamaged);
     if (values->length() != rows.rows) {
@@ -132,7 +149,7 @@ arrow::FieldVector ArrowFieldsOf(const ParquetFile& file) {
   return WhileReading("Parquet file", file.path(), [&] {
     std::shared_ptr<arrow::Schema> schema;
     const std::string footer = NarrowFooter(file, file.columns(), nullptr);
-    Check<Malformed>(OpenReader(file, footer, arrow::TimeUnit::MICRO)->GetSchema(&schema),
+    Check<Malformed>(OpenReader(file, footer, {}, arrow::TimeUnit::MICRO)->GetSchema(&schema),
                      kDamaged);
     return schema->fields();
   });

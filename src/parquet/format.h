@@ -29,8 +29,11 @@ inline constexpr int kFilePath = 1, kFileOffset = 2, kMetadata = 3, kOffsetIndex
 }
 namespace column {
 inline constexpr int kPath = 3, kValues = 5, kUncompressedSize = 6, kCompressedSize = 7,
-                     kDataOffset = 9, kIndexPageOffset = 10, kDictionaryOffset = 11,
+                     kKeyValues = 8, kDataOffset = 9, kIndexPageOffset = 10, kDictionaryOffset = 11,
                      kStatistics = 12, kBloomOffset = 14, kBloomLength = 15;
+}
+namespace page {
+inline constexpr int kCompressedSize = 3, kCrc = 4;
 }
 namespace statistics {
 inline constexpr int kSignedMax = 1, kSignedMin = 2, kNulls = 3, kMax = 5, kMin = 6, kNans = 9;

@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "base/settings.h"
+#include "parquet/checksums.h"
 #include "parquet/format.h"
 #include "storage/memory_file.h"
 
@@ -19,6 +20,7 @@ SchemaNode ReadNode(const std::vector<std::string_view>& elements, size_t& next,
   if (next >= elements.size()) throw Malformed("its schema ends too early");
   if (depth > kMaxSchemaDepth) throw Malformed("its schema is nested too deeply");
   SchemaNode node{ThriftStruct(elements[next++]), {}, leaves};
+  if (!node.element.Has(pq::element::kName) && depth > 0) throw Malformed("a column has no name");
   const int64_t children = node.element.Integer(pq::element::kChildren).value_or(0);
   if (children <= 0 && depth > 0 && node.element.Has(pq::element::kType)) ++leaves;
   for (int64_t i = 0; i < children; ++i) {
@@ -115,8 +117,12 @@ void ParquetFile::ReadFooter(const NameMapping* mapping) {
   if (tail.ends_with("PARE")) ThrowEncrypted(path());
   if (!tail.ends_with(pq::kMagic)) throw Malformed("it is cut off, or is not a Parquet file");
   const int64_t length = LoadFixed<uint32_t>(tail.data());
-  footer_bytes_ = Read({input_->size() - 8 - length, length});
-  footer_ = ThriftStruct(footer_bytes_);
+  const int64_t start = input_->size() - 8 - length;
+  const int64_t before = std::clamp<int64_t>(start, 0, kFooterSealBytes);
+  footer_bytes_ = Read({start - before, before + length});
+  const std::string_view bytes = footer_bytes_;
+  CheckFooterSeal(bytes.substr(0, before), bytes.substr(before));
+  footer_ = ThriftStruct(bytes.substr(before));
   if (footer_.Has(pq::file::kEncryption)) ThrowEncrypted(path());
 
   size_t next = 0;

@@ -8,6 +8,12 @@ namespace intarsia {
 namespace {
 
 constexpr int kMaxThriftDepth = 32;
+// A member or an item can be one byte in the file, and takes many more once it is read.
+constexpr size_t kMaxThriftMembers = 256;
+constexpr uint64_t kMaxThriftItems = 1 << 22;
+// Sizes and offsets are summed over a row group's chunks, and must not overflow. A larger number
+// counts as missing.
+constexpr int64_t kMaxThriftInteger = int64_t{1} << 40;
 
 bool IsFlag(ThriftType type) { return type == ThriftType::kTrue || type == ThriftType::kFalse; }
 
@@ -15,6 +21,7 @@ std::pair<ThriftType, uint64_t> ReadListHeader(ByteReader& in) {
   const auto header = in.Fixed<uint8_t>();
   const uint64_t count = header >> 4 == 15 ? in.Varint() : header >> 4;
   if (count > in.remaining()) throw Malformed("a list is longer than its footer");
+  if (count > kMaxThriftItems) throw Malformed("a list in its footer has over 2^22 items");
   return {static_cast<ThriftType>(header & 15), count};
 }
 
@@ -90,6 +97,7 @@ ThriftStruct::ThriftStruct(std::string_view bytes) {
   ByteReader in(bytes);
   members_.reserve(8);
   ReadMembers(in, 0, [&](int id, ThriftType type, std::string_view value) {
+    if (members_.size() == kMaxThriftMembers) throw Malformed("its footer is damaged");
     members_.push_back({id, type, value, {}});
   });
   parsed_size_ = bytes.size() - in.remaining();
@@ -111,12 +119,14 @@ std::optional<int64_t> ThriftStruct::Integer(int id) const {
   if (member == nullptr || member->type < ThriftType::kI16 || member->type > ThriftType::kI64) {
     return std::nullopt;
   }
-  return ByteReader(member->bytes()).ZigZag();
+  const int64_t value = ByteReader(member->bytes()).ZigZag();
+  if (value > kMaxThriftInteger || value < -kMaxThriftInteger) return std::nullopt;
+  return value;
 }
 
 int64_t ThriftStruct::RequiredInteger(int id) const {
   const int64_t value = Integer(id).value_or(-1);
-  if (value < 0) throw Malformed("a number in its footer is missing or negative");
+  if (value < 0) throw Malformed("a number in its footer is missing, negative or above 2^40");
   return value;
 }
 

@@ -115,6 +115,11 @@ Positions DeleteLoader::PositionsOf(const FileVersion& version) {
   Positions all;
   for (const DataFilePtr& file : version.deletes) {
     if (file->is_deletion_vector()) {
+      if (file->record_count > version.data->record_count) {
+        throw CorruptTableError(Cat("The deletion vector ", file->path, " deletes more rows than ",
+                                    version.data->path, " has."),
+                                file->path);
+      }
       std::ranges::copy(ReadDeletionVector(*state_, *file), std::back_inserter(all));
     } else if (file->content == Content::kPositionDeletes) {
       const auto by_path = PositionFile(*file);

@@ -194,5 +194,16 @@ TEST_F(ReadFileTest, FileThatGrowsBetweenThePassesIsRefused) {
   EXPECT_THAT([&] { Unwrap(rows->ToTable()); }, FailsWith<InputError>("changed"));
 }
 
+TEST_F(ReadFileTest, WidthBlankLinesAndNestingAreLimited) {
+  std::string wide;
+  for (int i = 0; i <= 50'000; ++i) wide += "a,";
+  EXPECT_THAT(Refusal({wide}, {.delimiter = ',', .header_line = 1}), HasSubstr("limit of 50000"));
+  EXPECT_THAT(Refusal({std::string(10'000, '\n') + "x\n1\n"}, {.delimiter = ','}),
+              HasSubstr("blank lines"));
+  const auto lists = arrow::schema({arrow::field("x", arrow::list(arrow::int64()))});
+  EXPECT_THAT(Refusal({"x\n" + std::string(500'000, '[')}, {.schema = lists}),
+              HasSubstr("in JSON"));
+}
+
 }  // namespace
 }  // namespace intarsia

@@ -4,6 +4,7 @@
 #include "fixtures.h"
 #include "keys/buckets.h"
 #include "random_data.h"
+#include "stride.h"
 
 namespace intarsia {
 namespace {
@@ -80,13 +81,13 @@ void ExpectJoinAgreesWithModel(uint64_t seed, int64_t source_rows) {
 
 TEST(KeyJoinTest, AgreesWithAMapInMemory) {
   const int64_t spilled = GetCounters().bytes_spilled;
-  for (uint64_t seed = 1; seed <= 60; ++seed) ExpectJoinAgreesWithModel(seed, 2000);
+  for (uint64_t seed = 1; seed <= 60; seed += SweepStride()) ExpectJoinAgreesWithModel(seed, 2000);
   EXPECT_EQ(GetCounters().bytes_spilled, spilled);
 }
 
 TEST(KeyJoinTest, AgreesWithAMapThroughScratchFiles) {
   const WithConfig config({.memory_limit_bytes = 1 << 20, .threads = 4});
-  for (uint64_t seed = 101; seed <= 108; ++seed) {
+  for (uint64_t seed = 101; seed <= 108; seed += SweepStride()) {
     const int64_t spilled = GetCounters().bytes_spilled;
     ExpectJoinAgreesWithModel(seed, 40'000);
     EXPECT_GT(GetCounters().bytes_spilled, spilled);

@@ -15,6 +15,7 @@
 #include "parquet/decoder.h"
 #include "parquet/format.h"
 #include "random_data.h"
+#include "stride.h"
 
 namespace intarsia {
 namespace {
@@ -170,7 +171,7 @@ void ExpectMetricsHold(const ColumnMetrics& metrics, const Field& field,
 }
 
 TEST(SplicerTest, ASplicedFileEqualsAReencodedOneAndKeepsUntouchedBytes) {
-  for (uint64_t seed = 1; seed <= 300 && !HasFailure(); ++seed) {
+  for (uint64_t seed = 1; seed <= 300 && !HasFailure(); seed += SweepStride()) {
     SCOPED_TRACE(Cat("seed ", seed));
     SpliceCase test(seed);
     const TemporaryFolder folder;

@@ -38,5 +38,21 @@ TEST(ThriftTest, RefusesCutInputHugeListsAndDeepNesting) {
               FailsWith<Malformed>("too deeply"));
 }
 
+TEST(ThriftTest, OneByteMembersAndItemsAreLimited) {
+  EXPECT_THROW(ThriftStruct(std::string(257, '\x11') + '\0'), Malformed);
+  std::string list = "\x19\xFC";
+  PutVarint(list, (1 << 22) + 1);
+  list.resize(5 << 20);
+  EXPECT_THAT([&] { ThriftStruct{list}; }, FailsWith<Malformed>("2^22 items"));
+}
+
+TEST(ThriftTest, ANumberTooLargeToSumCountsAsMissing) {
+  ThriftStruct holder;
+  holder.SetInteger(1, ThriftType::kI64, int64_t{1} << 40);
+  holder.SetInteger(2, ThriftType::kI64, INT64_MAX);
+  EXPECT_EQ(holder.RequiredInteger(1), int64_t{1} << 40);
+  EXPECT_THROW(holder.RequiredInteger(2), Malformed);
+}
+
 }  // namespace
 }  // namespace intarsia
