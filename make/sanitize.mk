@@ -1,0 +1,47 @@
+# The C++ tests and the fuzzers, in one build under AddressSanitizer and UndefinedBehaviorSanitizer.
+
+CLANG ?= clang++-19
+FUZZERS ?= avro deletion_vector duration filter footer head key_summary metadata text_file
+FUZZ_SECONDS ?= 600
+
+SANITIZED := build/sanitized
+IN_SANITIZED := PATH="$$PATH:$(CURDIR)/$(BIN)"
+# Arrow's own allocator would hide the ends of its buffers.
+RUN_SANITIZED := ARROW_DEFAULT_MEMORY_POOL=system UBSAN_OPTIONS=print_stacktrace=1
+FUZZ := $(RUN_SANITIZED) $(SANITIZED)/tests/fuzz/intarsia_fuzz -max_len=16384 -timeout=25 \
+  -malloc_limit_mb=512 -print_final_stats=1
+CXX_FILES += $(wildcard tests/fuzz/*.h tests/fuzz/*.cc)
+
+.PHONY: test-sanitized fuzz build-fuzzers
+
+test-all: test-sanitized
+
+# Each fuzzer starts from its seeds alone, and tries the same inputs in every run.
+test-sanitized: build-fuzzers
+	$(IN_SANITIZED) ninja -C $(SANITIZED) -j $(JOBS)
+	$(IN_SANITIZED) $(RUN_SANITIZED) INTARSIA_FAULT_STRIDE=7 INTARSIA_MODEL_SEEDS=1 \
+	  ctest --test-dir $(SANITIZED) -j $(JOBS) --output-on-failure --no-tests=error
+	@rm -rf $(SANITIZED)/replay && mkdir $(SANITIZED)/replay
+	@for name in $(FUZZERS); do \
+	  corpus=$(SANITIZED)/replay/$$name; \
+	  $(FUZZ) --target=$$name --write-seeds=$$corpus -artifact_prefix=$$corpus- \
+	    -seed=1 -runs=3000 -reload=0 -use_cmp=0 $$corpus 2>$$corpus.log \
+	    || { tail -n 80 $$corpus.log; exit 1; }; \
+	  echo "$$name: $$(grep DONE $$corpus.log)"; \
+	done
+
+# Each fuzzer goes on from its last run. An input that finds a fault is saved beside the corpus.
+fuzz: build-fuzzers
+	for name in $(FUZZERS); do \
+	  corpus=$(SANITIZED)/corpus/$$name; \
+	  $(FUZZ) --target=$$name --write-seeds=$$corpus -artifact_prefix=$$corpus- \
+	    -max_total_time=$(FUZZ_SECONDS) $(ARGS) $$corpus || exit 1; \
+	done
+
+build-fuzzers: $(SANITIZED)/configured
+	$(IN_SANITIZED) ninja -C $(SANITIZED) -j $(JOBS) intarsia_fuzz
+
+$(SANITIZED)/configured: | $(HAVE)/build $(HAVE)/build-tools
+	$(IN_SANITIZED) cmake -S . -B $(SANITIZED) -G Ninja -DCMAKE_CXX_COMPILER=$(CLANG) \
+	  -DINTARSIA_FUZZERS=ON -DINTARSIA_TESTS=ON -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python"
+	@touch $@
