@@ -1,18 +1,15 @@
 #include "base/ids.h"
 
-#include <sys/random.h>
-
-#include <chrono>
 #include <cstring>
 
 #include "base/text.h"
-#include "intarsia/errors.h"
+#include "base/world.h"
 
 namespace intarsia {
 
 std::string RandomBytes(size_t count) {
   std::string bytes(count, '\0');
-  if (getentropy(bytes.data(), count) != 0) throw Error("The system gave no random bytes.");
+  CurrentWorld().FillRandom(bytes);
   return bytes;
 }
 
@@ -37,9 +34,6 @@ std::string FormatUuid(std::string_view sixteen_bytes) {
   return text;
 }
 
-int64_t NowMs() {
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
-  return std::chrono::duration_cast<std::chrono::milliseconds>(now).count();
-}
+int64_t NowMs() { return CurrentWorld().NowMicros() / 1000; }
 
 }  // namespace intarsia

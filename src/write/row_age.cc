@@ -1,10 +1,10 @@
 #include "write/row_age.h"
 
 #include <algorithm>
-#include <chrono>
 #include "base/array_edits.h"
 #include "base/ids.h"
 #include "base/settings.h"
+#include "base/world.h"
 #include "catalog/properties.h"
 #include "keys/key_codec.h"
 #include "scan/plan.h"
@@ -25,9 +25,8 @@ void StampIngestTime(const TableState& state, Arrays& columns) {
   ArrayPtr& column = columns[state.schema().FindRoute(field->id)->column];
   RowIndices unset = Without(RowsExcept(column->length()),
                              RowsWithoutNulls({column}, 1).value_or(RowsExcept(column->length())));
-  const auto now = std::chrono::duration_cast<std::chrono::microseconds>(
-      std::chrono::system_clock::now().time_since_epoch());
-  const ArrayPtr times = RepeatValue(int64_t{now.count()} * 1000 / field->type.unit_nanos(),
+
+  const ArrayPtr times = RepeatValue(CurrentWorld().NowMicros() * 1000 / field->type.unit_nanos(),
                                      field->type, std::ssize(unset));
   column = Overlay(column, {{std::move(unset), times}});
 }

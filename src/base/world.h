@@ -1,0 +1,21 @@
+// The clock and the random numbers, which a simulation replaces to make a run repeatable.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+namespace intarsia {
+
+class World {
+ public:
+  virtual ~World() = default;
+  virtual int64_t NowMicros() = 0;  // Since the epoch.
+  virtual void Sleep(int64_t duration_us) = 0;
+  virtual void FillRandom(std::span<char> bytes) = 0;
+};
+
+World& CurrentWorld();
+// Null restores the real one. Returns the one that was set before.
+World* ReplaceWorld(World* world);
+
+}  // namespace intarsia
