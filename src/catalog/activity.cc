@@ -1,28 +1,18 @@
 #include "catalog/activity.h"
 
-#include <pthread.h>
 #include <map>
 #include <mutex>
+#include "base/fork_safe.h"
 #include "base/progress.h"
 
 namespace intarsia {
 
 std::shared_ptr<Activity> Activity::Of(const TableState& state) {
-  // Never destroyed, since workers may outlive static destructors; and never forked while locked.
-  struct Registry {
-    std::mutex mutex;
-    std::map<std::string, std::weak_ptr<Activity>> by_uuid;
-  };
-  static Registry* const kRegistry = [] {
-    const auto unlock = [] { kRegistry->mutex.unlock(); };
-    auto* registry = new Registry;
-    pthread_atfork([] { kRegistry->mutex.lock(); }, unlock, unlock);
-    return registry;
-  }();
-
-  const std::scoped_lock lock(kRegistry->mutex);
-  std::erase_if(kRegistry->by_uuid, [](const auto& entry) { return entry.second.expired(); });
-  std::weak_ptr<Activity>& slot = kRegistry->by_uuid[state.metadata().uuid];
+  // Never destroyed, since workers may outlive static destructors.
+  static auto* const kByUuid = new std::map<std::string, std::weak_ptr<Activity>>;
+  const std::scoped_lock lock(ForkSafeMutex());
+  std::erase_if(*kByUuid, [](const auto& entry) { return entry.second.expired(); });
+  std::weak_ptr<Activity>& slot = (*kByUuid)[state.metadata().uuid];
   auto activity = slot.lock();
   if (!activity) slot = activity = std::make_shared<Activity>();
   return activity;

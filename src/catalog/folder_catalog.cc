@@ -35,6 +35,16 @@ void BestEffort(Step&& step) {
   }
 }
 
+// Whoever made the folders above may not have synced them, and the table would go with any of them.
+void MakeDurableFolder(Storage& storage, const std::string& folder) {
+  if (HasScheme(folder)) return;
+  const std::string placeholder = Cat(folder, "/.", RandomUuid(), ".tmp");
+  storage.Create(placeholder);
+  storage.Delete(placeholder);
+  for (std::string child = folder; child != "/"; child = ParentOf(child))
+    storage.SyncFolder(ParentOf(child));
+}
+
 void LogPreviousVersion(TableMetadata& next, const StoredTable& base) {
   const int64_t time_ms = base.metadata->last_updated_ms;
   const Json entry = {{"timestamp-ms", time_ms}, {"metadata-file", base.metadata_location}};
@@ -141,8 +151,9 @@ StoredTable FolderCatalog::Create(const TableMetadata& metadata) {
   const std::string& root = metadata.location;
   const MetadataListing listing(*storage_, root + "/metadata");
   const std::string text = MetadataToJson(metadata);
-  if (!listing.files().empty() || !MetadataListing(*storage_, root).files().empty() ||
-      !Publish(listing.folder(), 1, text)) {
+  const bool is_free = listing.files().empty() && MetadataListing(*storage_, root).files().empty();
+  if (is_free) MakeDurableFolder(*storage_, listing.folder());
+  if (!is_free || !Publish(listing.folder(), 1, text)) {
     throw TableExistsError(
         Cat("A table already exists at ", root, ". Open it, or choose another place."), root);
   }

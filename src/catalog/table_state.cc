@@ -1,6 +1,7 @@
 #include "catalog/table_state.h"
 
 #include <algorithm>
+#include "base/fork_safe.h"
 #include "catalog/format_gate.h"
 #include "catalog/properties.h"
 #include "storage/paths.h"
@@ -25,7 +26,7 @@ void CheckListIsWhole(const ManifestFiles& manifests, const Snapshot& snapshot) 
 }  // namespace
 
 ManifestEntriesPtr ManifestCache::Find(const ManifestFile& manifest) const {
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(ForkSafeMutex());
   const auto found = entries_.find(CacheKey(manifest));
   return found == entries_.end() ? nullptr : found->second;
 }
@@ -37,9 +38,10 @@ void ManifestCache::Add(const ManifestFile& manifest, const ManifestEntriesPtr& 
     size_bytes +=
         sizeof(DataFile) + file->path.size() + (file->metrics.size() * sizeof(ColumnMetrics));
   }
-  const std::scoped_lock lock(mutex_);
+  decltype(entries_) evicted;
+  const std::scoped_lock lock(ForkSafeMutex());
   if (size_bytes_ + size_bytes > kMaxBytes) {
-    entries_.clear();
+    evicted.swap(entries_);
     size_bytes_ = 0;
   }
   entries_[CacheKey(manifest)] = entries;
@@ -47,20 +49,21 @@ void ManifestCache::Add(const ManifestFile& manifest, const ManifestEntriesPtr& 
 }
 
 bool ManifestCache::IsFirstUse(const ManifestFile& manifest) {
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(ForkSafeMutex());
   return entries_.try_emplace(CacheKey(manifest)).second;
 }
 
 std::shared_ptr<const PatchSet> ManifestCache::FindPatches(const std::string& key) const {
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(ForkSafeMutex());
   const auto found = patches_.find(key);
   return found == patches_.end() ? nullptr : found->second;
 }
 
 void ManifestCache::AddPatches(const std::string& key, std::shared_ptr<const PatchSet> patches) {
-  const std::scoped_lock lock(mutex_);
-  if (patches_.size() >= 4) patches_.clear();
-  patches_[key] = std::move(patches);
+  decltype(patches_) evicted;
+  const std::scoped_lock lock(ForkSafeMutex());
+  if (patches_.size() >= 4) evicted.swap(patches_);
+  patches_[key].swap(patches);
 }
 
 TableState::TableState(std::shared_ptr<Catalog> catalog, StoredTable stored,
@@ -214,6 +217,16 @@ ManifestEntries TableState::EntriesWhere(const ManifestFile& manifest,
   ManifestEntries kept;
   std::ranges::copy_if(*Entries(manifest), std::back_inserter(kept), keep);
   return kept;
+}
+
+TableStatePtr TableHandle::state() const {
+  const std::scoped_lock lock(ForkSafeMutex());
+  return state_;
+}
+
+void TableHandle::Advance(TableStatePtr state) {
+  const std::scoped_lock lock(ForkSafeMutex());
+  if (state->version() > state_->version()) state_.swap(state);
 }
 
 }  // namespace intarsia

@@ -31,7 +31,6 @@ class ManifestCache {
   void AddPatches(const std::string& key, std::shared_ptr<const PatchSet> patches);
 
  private:
-  mutable std::mutex mutex_;
   std::unordered_map<std::string, ManifestEntriesPtr> entries_;
   size_t size_bytes_ = 0;
   std::map<std::string, std::shared_ptr<const PatchSet>> patches_;
@@ -110,19 +109,12 @@ class TableHandle {
  public:
   explicit TableHandle(TableStatePtr state) : state_(std::move(state)) {}
 
-  TableStatePtr state() const {
-    const std::scoped_lock lock(mutex_);
-    return state_;
-  }
+  TableStatePtr state() const;
 
   // Never moves back, though threads may finish their commits out of order.
-  void Advance(const TableStatePtr& state) {
-    const std::scoped_lock lock(mutex_);
-    if (state->version() > state_->version()) state_ = state;
-  }
+  void Advance(TableStatePtr state);
 
  private:
-  mutable std::mutex mutex_;
   TableStatePtr state_;
 };
 

@@ -1,5 +1,6 @@
 #include "commit/staged_files.h"
 
+#include <unistd.h>
 #include "base/ids.h"
 #include "base/parallel.h"
 #include "catalog/properties.h"
@@ -22,11 +23,13 @@ std::string FolderFor(const TableState& state, const char* property, const char*
 
 }  // namespace
 
-StagedFiles::StagedFiles(TableStatePtr state) : state_(std::move(state)), name_(RandomUuid()) {}
+StagedFiles::StagedFiles(TableStatePtr state)
+    : state_(std::move(state)), name_(RandomUuid()), process_(getpid()) {}
 
 StagedFiles::~StagedFiles() {
   open_.clear();
-  Discard(std::set(paths_));
+  // In a forked child they are still the parent's.
+  if (getpid() == process_) Discard(std::set(paths_));
 }
 
 StagedFiles::NewFile StagedFiles::Create(const std::string& folder, std::string_view prefix,

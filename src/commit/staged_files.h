@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 
+#include <sys/types.h>
 #include "catalog/table_state.h"
 
 namespace intarsia {
@@ -49,6 +50,7 @@ class StagedFiles {
 
   TableStatePtr state_;
   std::string name_;
+  pid_t process_;
   std::mutex mutex_;
   int64_t count_ = 0;
   std::set<std::string> paths_;

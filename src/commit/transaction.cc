@@ -1,18 +1,21 @@
 #include "commit/transaction.h"
 
 #include <chrono>
-#include <thread>
 
 #include "base/ids.h"
 #include "base/parallel.h"
 #include "base/progress.h"
 #include "base/settings.h"
+#include "base/world.h"
 #include "catalog/format_gate.h"
 #include "catalog/properties.h"
+#include "commit/overtaking.h"
 #include "commit/patch_branch.h"
 #include "commit/snapshot_writer.h"
 #include "index/head.h"
 #include "index/last_values.h"
+#include "storage/folder_lock.h"
+#include "storage/paths.h"
 
 namespace intarsia {
 namespace {
@@ -44,7 +47,7 @@ TableStatePtr StartingState(const TableHandle& handle, std::optional<uint64_t> e
 // Random, so that rivals fall out of step; short, so that a writer who waits is not starved.
 void BackOff(int attempt) {
   const int64_t limit_us = int64_t{2000} << std::min(attempt, 6);
-  std::this_thread::sleep_for(std::chrono::microseconds(RandomPositiveLong() % limit_us));
+  CurrentWorld().Sleep(RandomPositiveLong() % limit_us);
   CheckInterrupt();
 }
 
@@ -119,23 +122,39 @@ uint64_t Transaction::Commit(Changes changes) {
 uint64_t Transaction::Commit(const Prepare& prepare, std::optional<int> retries) {
   if (options_.expected_version) retries = 0;
   std::optional<Clock::time_point> deadline;
+  const auto may_retry = [&](int attempt) {
+    if (!deadline) deadline = Clock::now() + std::chrono::minutes(1);
+    // Redoing a file can itself take the minute.
+    return retries ? attempt < *retries : attempt < 4 || Clock::now() <= *deadline;
+  };
+  const TableStatePtr first = base_;
   for (int attempt = 0;; ++attempt) {
-    std::optional<Changes> changes = prepare();
-    if (!changes) return base_->version();
+    std::optional<Changes> changes;
     try {
+      changes = prepare();
+      if (!changes) return CommitNothing();
       committed_ = base_->At(Attempt(*changes));
       handle_.Advance(committed_);
       AdvanceIndexes(*base_, committed_, *changes);
       return committed_->version();
     } catch (const ConflictError&) {
-      if (!deadline) deadline = Clock::now() + std::chrono::minutes(1);
-      // Redoing a file can itself take the minute.
-      if (retries ? attempt >= *retries : attempt >= 4 && Clock::now() > *deadline) throw;
+      // One from `prepare` is a real clash.
+      if (!changes || !may_retry(attempt)) throw;
+    } catch (const CorruptTableError& error) {
+      if (!OvertakenBy(*base_, error) || !may_retry(attempt)) {
+        ThrowIfOvertaken(*first, error);
+        throw;
+      }
     }
     BackOff(attempt);
     base_ = base_->Newest();
     CheckWritable();
   }
+}
+
+uint64_t Transaction::CommitNothing() const {
+  SyncVersion(*base_);
+  return base_->version();
 }
 
 StoredTable Transaction::Attempt(Changes changes) {
@@ -163,6 +182,9 @@ StoredTable Transaction::Attempt(Changes changes) {
   for (const DataFilePtr& file : changes.files.added_patches) named.insert(file->path);
   const CommitRequest request = changes.updates.ToRequest(*base.metadata);
   files_.Sync();
+  // Vacuum and drop delete files only while they hold this lock alone.
+  const auto lock =
+      LockFolder(base_->storage(), ParentOf(base.metadata_location), LockMode::kShared);
   RequirePresent(*base_, named);
   CheckInterrupt();
   try {
@@ -183,6 +205,10 @@ StoredTable Transaction::Attempt(Changes changes) {
     files_.Keep(named);
     throw;
   }
+}
+
+void SyncVersion(const TableState& state) {
+  state.storage().SyncFolder(ParentOf(state.stored().metadata_location));
 }
 
 }  // namespace intarsia

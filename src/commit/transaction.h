@@ -42,6 +42,8 @@ class Transaction {
   // With no `retries`, it keeps trying for a minute.
   uint64_t Commit(const Prepare& prepare, std::optional<int> retries = std::nullopt);
   uint64_t Commit(Changes changes);
+  // In place of a commit, when base() already has the result. Returns its version.
+  uint64_t CommitNothing() const;
   // In place of a commit. Throws ConflictError if the table has moved on.
   void ConfirmUnchanged() const;
 
@@ -61,5 +63,8 @@ class Transaction {
   TableStatePtr committed_;
   StagedFiles files_;
 };
+
+// Makes a version durable before anything rests on it: its writer may have died before its sync.
+void SyncVersion(const TableState& state);
 
 }  // namespace intarsia

@@ -2,6 +2,7 @@
 
 #include "catalog/folder_catalog.h"
 #include "catalog/properties.h"
+#include "storage/folder_lock.h"
 #include "storage/paths.h"
 #include "storage/tree.h"
 
@@ -23,9 +24,20 @@ void RefuseSharedFiles(const std::shared_ptr<Storage>& storage, const std::strin
       "dropped. If they are not, remove that property.");
 }
 
+// Before all else, and the newest last: cut short, the table is whole and current, or gone.
+void DeleteVersions(Storage& storage, const MetadataListing& listing) {
+  storage.Delete(Cat(listing.folder(), "/", kVersionHintName));
+  for (const MetadataName& file : listing.files()) {
+    if (&file == &listing.files().back()) storage.SyncFolder(listing.folder());
+    storage.Delete(listing.PathOf(file));
+  }
+  storage.SyncFolder(listing.folder());
+}
+
 }  // namespace
 
 void DropTableFolder(const std::shared_ptr<Storage>& storage, const std::string& root) {
+  const auto lock = LockFolder(*storage, root + "/metadata", LockMode::kExclusive);
   const MetadataListing listing(*storage, root + "/metadata");
   if (listing.files().empty())
     throw TableNotFoundError(Cat("There is no table at ", root, " to drop."), root);
@@ -41,12 +53,8 @@ void DropTableFolder(const std::shared_ptr<Storage>& storage, const std::string&
                              ParentOf(folder));
     }
   }
-  // Oldest first and before all else: cut short, the table is whole at its newest version, or gone.
-  if (!IsLink(*storage, root) && !IsLink(*storage, listing.folder())) {
-    storage->Delete(Cat(listing.folder(), "/", kVersionHintName));
-    for (const MetadataName& file : listing.files()) storage->Delete(listing.PathOf(file));
-    storage->SyncFolder(listing.folder());
-  }
+  if (!IsLink(*storage, root) && !IsLink(*storage, listing.folder()))
+    DeleteVersions(*storage, listing);
   for (const std::string& path : paths) storage->Delete(path);
 }
 

@@ -4,6 +4,7 @@
 #include "base/status.h"
 #include "catalog/activity.h"
 #include "catalog/properties.h"
+#include "commit/overtaking.h"
 #include "index/head.h"
 #include "index/last_values.h"
 #include "maintain/expire.h"
@@ -63,12 +64,14 @@ MaintainReport Maintain(TableHandle& table, const MaintainOptions& options) {
   step("optimize", options.optimize,
        [&] { return has_committed(*(report.optimize = Optimize(newest))); });
   // Before expiry, which may take the snapshot that the index can be brought forward from.
-  step("indexes", options.indexes, [&] { return UpdateLastValues(newest.state()); });
+  step("indexes", options.indexes, [&] { return OnNewest(*newest.state(), UpdateLastValues); });
   step("expiry", options.expiry, [&] {
     report.note = ReasonNotToExpire(*newest.state());
     return !report.note && has_committed(*(report.expiry = ExpireSnapshots(newest, {})));
   });
-  step("head", options.head, [&] { return UpdateHead(*newest.state()); });
+  step("head", options.head, [&] {
+    return OnNewest(*newest.state(), [](const TableStatePtr& state) { return UpdateHead(*state); });
+  });
   report.committed_version = newest.state()->version();
   return report;
 }

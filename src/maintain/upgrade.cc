@@ -4,6 +4,7 @@
 #include "base/ids.h"
 #include "catalog/format_gate.h"
 #include "catalog/properties.h"
+#include "commit/overtaking.h"
 #include "commit/transaction.h"
 #include "index/head.h"
 #include "index/last_values.h"
@@ -103,9 +104,10 @@ UpgradeReport Upgrade(TableHandle& table, const UpgradeOptions& options) {
   if (options.dry_run || report.steps.empty()) return report;
   if (optimizes) Optimize(table);
   // Last, since a merge would outdate them.
-  const TableStatePtr newest = table.state()->Newest();
-  UpdateLastValues(newest);
-  UpdateHead(*newest);
+  OnNewest(*table.state(), [](const TableStatePtr& newest) {
+    UpdateLastValues(newest);
+    UpdateHead(*newest);
+  });
   if (!was_current) report.committed_version = table.state()->version();
   return report;
 }

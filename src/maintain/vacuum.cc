@@ -1,15 +1,19 @@
 #include "maintain/vacuum.h"
 
 #include <algorithm>
+#include <span>
 #include "base/ids.h"
 #include "base/parallel.h"
 #include "catalog/activity.h"
 #include "catalog/format_gate.h"
 #include "catalog/metadata_folder.h"
+#include "commit/overtaking.h"
+#include "commit/transaction.h"
 #include "index/head.h"
 #include "index/last_values.h"
 #include "maintain/reachable_files.h"
 #include "scan/patch_set.h"
+#include "storage/folder_lock.h"
 #include "storage/paths.h"
 #include "storage/tree.h"
 
@@ -71,6 +75,54 @@ void CheckMayApply(const TableState& state) {
   CheckMayDeleteFiles(state);
 }
 
+// The files of every snapshot that the table has had since the vacuum began.
+class UsedFiles {
+ public:
+  // Returns the newest version, whose files are then among them.
+  TableStatePtr CatchUp(const TableState& known) {
+    return OnNewest(known, [&](const TableStatePtr& state) {
+      std::vector<Snapshot> unseen = state->metadata().AllSnapshots();
+      std::erase_if(unseen, [&](const Snapshot& snapshot) { return seen_.contains(snapshot.id); });
+      for (const std::string& path : ReachableFiles(*state, unseen, OnUnreadable::kThrow)) {
+        paths_.insert(path);
+        paths_.insert(state->storage().Canonical(path));
+      }
+      for (const Snapshot& snapshot : unseen) seen_.insert(snapshot.id);
+      return state;
+    });
+  }
+
+  bool contains(const std::string& path) const { return paths_.contains(path); }
+
+ private:
+  std::set<int64_t> seen_;
+  std::set<std::string> paths_;
+};
+
+// A writer holds the folder's lock from checking that its files are there until it has committed
+// them. So a file that is still unused under the lock is one that no commit can come to name.
+std::vector<UnusedFile> DeleteUnused(TableStatePtr state, UsedFiles& used,
+                                     std::span<const UnusedFile> files) {
+  constexpr size_t kFilesPerLock = 1000;
+  Storage& storage = state->storage();
+  std::vector<UnusedFile> deleted;
+  for (size_t begin = 0; begin < files.size(); begin += kFilesPerLock) {
+    const auto lock =
+        LockFolder(storage, ParentOf(state->stored().metadata_location), LockMode::kExclusive);
+    state = used.CatchUp(*state);
+    CheckMayApply(*state);
+    SyncVersion(*state);
+    for (const UnusedFile& file :
+         files.subspan(begin, std::min(kFilesPerLock, files.size() - begin))) {
+      const std::string owner = OwnerOf(file.path);
+      if (used.contains(owner) || used.contains(storage.Canonical(owner))) continue;
+      storage.Delete(file.path);
+      deleted.push_back(file);
+    }
+  }
+  return deleted;
+}
+
 }  // namespace
 
 VacuumReport Vacuum(const TableState& held, int64_t older_than_ms, bool apply) {
@@ -80,15 +132,10 @@ VacuumReport Vacuum(const TableState& held, int64_t older_than_ms, bool apply) {
   const Busy busy(held, Busy::As::kWriter);
   // Listed first, so that whatever is committed meanwhile is known to be in use.
   const std::vector<std::string> listed = ListOurFolders(held);
-  const TableStatePtr state = held.Newest();
-  if (apply) CheckMayApply(*state);
+  if (apply) CheckMayApply(*held.Newest());
+  UsedFiles used;
+  const TableStatePtr state = used.CatchUp(held);
   Storage& storage = state->storage();
-  std::set<std::string> used;
-  for (const std::string& path :
-       ReachableFiles(*state, state->metadata().AllSnapshots(), OnUnreadable::kThrow)) {
-    used.insert(path);
-    used.insert(storage.Canonical(path));
-  }
 
   VacuumReport report{.version = state->version(), .applied = apply};
   for (const std::string& path : listed) {
@@ -100,10 +147,10 @@ VacuumReport Vacuum(const TableState& held, int64_t older_than_ms, bool apply) {
         IsLink(storage, path) || used.contains(storage.Canonical(owner)))
       continue;
     report.files.push_back({path, status->size_bytes, ReasonFor(*state, owner)});
-    report.file_size_bytes += status->size_bytes;
   }
   std::ranges::sort(report.files, {}, &UnusedFile::path);
-  for (size_t i = 0; apply && i < report.files.size(); ++i) storage.Delete(report.files[i].path);
+  if (apply) report.files = DeleteUnused(state, used, report.files);
+  for (const UnusedFile& file : report.files) report.file_size_bytes += file.size_bytes;
   return report;
 }
 

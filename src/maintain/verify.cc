@@ -71,6 +71,7 @@ class Verifier {
 
   VerifyReport Run() {
     std::vector<Snapshot> snapshots = state_->metadata().AllSnapshots();
+    for (const Snapshot& snapshot : snapshots) Attempt([&] { CheckManifests(snapshot); });
     std::erase_if(snapshots, HoldsPatches);
     report_.snapshots = std::ssize(snapshots);
     Progress progress("Verifying", "snapshots", report_.snapshots);
@@ -105,6 +106,17 @@ class Verifier {
     return seen_.insert(identity).second;
   }
 
+  // Also what no scan needs: upkeep, ours and other engines', reads all of it.
+  void CheckManifests(const Snapshot& snapshot) {
+    for (const ManifestFile& manifest : state_->Manifests(snapshot)) {
+      if (!IsNew(manifest.path)) continue;
+      const ManifestEntriesPtr entries = state_->Entries(manifest);
+      for (const auto& [status, file] : *entries) {
+        if (status != EntryStatus::kDeleted) Attempt([&] { CheckFile(*file); });
+      }
+    }
+  }
+
   void CheckSnapshot(const Snapshot& snapshot) {
     const auto then =
         snapshot.schema_id ? state_->metadata().FindSchema(*snapshot.schema_id) : nullptr;
@@ -121,11 +133,6 @@ class Verifier {
   }
 
   void CheckVersion(const FileVersion& version, const Fields& fields) {
-    CheckFile(*version.data);
-    for (const DataFilePtr& file : version.deletes) CheckFile(*file);
-    for (const Patch& patch : version.patches) {
-      if (!patch.unstored) CheckFile(*patch.file);
-    }
     const FileReader reader(version, deletes_);
     for (size_t patch = 0; patch < version.patches.size(); ++patch) reader.patches().file(patch);
     if (report_.deep) Decode(*state_, reader, fields);

@@ -6,11 +6,13 @@
 #include <cerrno>
 #include <filesystem>
 
+#include <sys/file.h>
 #include "base/ids.h"
 #include "base/posix.h"
 #include "base/text.h"
 #include "intarsia/errors.h"
 #include "intarsia/storage.h"
+#include "storage/folder_lock.h"
 #include "storage/paths.h"
 
 namespace intarsia {
@@ -127,7 +129,24 @@ struct TemporaryName {
   ~TemporaryName() { unlink(path.c_str()); }
 };
 
-class LocalFileSystem : public Storage {
+class LocalFolderLock : public FolderLock {
+ public:
+  explicit LocalFolderLock(const std::string& folder)
+      : folder_(folder, O_RDONLY | O_DIRECTORY, "lock") {}
+  // Closing would not release it while a forked child has the descriptor.
+  ~LocalFolderLock() override { flock(folder_.number(), LOCK_UN); }
+
+  // A file system that has no locks gives another error, and is used without them.
+  bool TryAcquire(LockMode mode) {
+    const int operation = (mode == LockMode::kShared ? LOCK_SH : LOCK_EX) | LOCK_NB;
+    return flock(folder_.number(), operation) == 0 || (errno != EWOULDBLOCK && errno != EINTR);
+  }
+
+ private:
+  Descriptor folder_;
+};
+
+class LocalFileSystem : public Storage, public LocksFolders {
  public:
   std::shared_ptr<InputFile> Open(const std::string& path) override {
     return std::make_shared<LocalInputFile>(path);
@@ -185,19 +204,29 @@ class LocalFileSystem : public Storage {
   }
 
   void Replace(const std::string& path, std::string_view content) override {
-    const TemporaryName temporary{TemporaryPathBeside(path)};
-    WriteSynced(temporary.path, content);
-    if (rename(temporary.path.c_str(), path.c_str()) != 0) ThrowSystemError("replace", path);
+    ReplaceWith(path, [&](const std::string& temporary) { WriteSynced(temporary, content); });
   }
 
   void ReplaceUnsynced(const std::string& path, std::string_view content) override {
-    const TemporaryName temporary{TemporaryPathBeside(path)};
-    Create(temporary.path)->Write(content);
-    if (rename(temporary.path.c_str(), path.c_str()) != 0) ThrowSystemError("replace", path);
+    ReplaceWith(path, [&](const std::string& temporary) { Create(temporary)->Write(content); });
   }
 
   void SyncFolder(const std::string& folder) override {
+    // A folder that we may not write to, as often above a table, holds no name that we made.
+    if (faccessat(AT_FDCWD, LocalPath(folder), W_OK, AT_EACCESS) != 0 &&
+        (errno == EACCES || errno == EROFS))
+      return;
     Descriptor(folder, O_RDONLY | O_DIRECTORY, "sync").Sync(folder);
+  }
+
+  std::unique_ptr<FolderLock> TryLock(const std::string& folder, LockMode mode) override {
+    try {
+      auto lock = std::make_unique<LocalFolderLock>(folder);
+      return lock->TryAcquire(mode) ? std::move(lock) : nullptr;
+    } catch (const FileNotFoundError&) {
+      // The caller goes on to find that the table is gone.
+      return std::make_unique<FolderLock>();
+    }
   }
 
   void Delete(const std::string& path) override {
@@ -216,6 +245,17 @@ class LocalFileSystem : public Storage {
  private:
   static std::string TemporaryPathBeside(const std::string& path) {
     return Cat(ParentOf(path), "/.", Hex(RandomBytes(12)), ".tmp");
+  }
+
+  template <typename Write>
+  static void ReplaceWith(const std::string& path, const Write& write) {
+    for (int attempt = 0;; ++attempt) {
+      const TemporaryName temporary{TemporaryPathBeside(path)};
+      write(temporary.path);
+      if (rename(temporary.path.c_str(), path.c_str()) == 0) return;
+      // A vacuum can take the temporary file for litter.
+      if (errno != ENOENT || attempt == 5) ThrowSystemError("replace", path);
+    }
   }
 
   void WriteSynced(const std::string& path, std::string_view content) {

@@ -6,7 +6,8 @@
 namespace intarsia {
 
 bool IsLink(Storage& storage, const std::string& path) {
-  return storage.Canonical(path) != Cat(storage.Canonical(ParentOf(path)), "/", BaseName(path));
+  return storage.Canonical(path) !=
+         NormalizePath(Cat(storage.Canonical(ParentOf(path)), "/", BaseName(path)));
 }
 
 void ListTree(Storage& storage, const std::string& path, std::vector<std::string>& out) {

@@ -6,9 +6,8 @@
 namespace intarsia {
 namespace {
 
-AppendReport DuplicateReport(const TableState& state) {
-  return {
-      .starting_version = state.version(), .committed_version = state.version(), .duplicate = true};
+AppendReport DuplicateReport(uint64_t version) {
+  return {.starting_version = version, .committed_version = version, .duplicate = true};
 }
 
 }  // namespace
@@ -17,7 +16,7 @@ AppendReport Append(TableHandle& table, const Source& source, const AppendOption
   CheckBatchId(options.batch_id);
   Transaction transaction(table);
   if (IsBatchCommitted(transaction.base().metadata(), options.batch_id))
-    return DuplicateReport(transaction.base());
+    return DuplicateReport(transaction.CommitNothing());
   NewRows rows(transaction, options);
   rows.Write(source);
   return CommitAppend(transaction, rows, options.batch_id, std::nullopt);
@@ -39,7 +38,7 @@ AppendReport CommitAppend(Transaction& transaction, NewRows& rows,
     return changes;
   };
   const uint64_t version = transaction.Commit(prepare, retries);
-  if (duplicate) return DuplicateReport(transaction.base());
+  if (duplicate) return DuplicateReport(version);
   AppendReport report{transaction.base().version(), version, rows.row_count()};
   for (const DataFilePtr& file : rows.files()) {
     report.row_group_count += std::ssize(file->split_offsets);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include "base/parallel.h"
 #include "base/status.h"
+#include "commit/overtaking.h"
 #include "iceberg/convert.h"
 #include "keys/key_errors.h"
 #include "scan/time_travel.h"
@@ -66,19 +67,15 @@ CellSource ConstantCells(const FileReader& reader, const BoundFilter& filter,
   };
 }
 
-}  // namespace
-
-UpdateReport UpdateRows(TableHandle& table, const Source& source, const UpdateOptions& options) {
+// `held` is the version that the caller has seen.
+UpdateReport MatchAndCommit(Transaction& transaction, const TableState& held, const Source& source,
+                            const UpdateOptions& options) {
   const uint64_t expected = options.expected_version;
-  if (expected == 0) throw InputError("expected_version must be given; versions start at 1.");
-  const bool rebases = options.on_conflict == OnConflict::kRebase;
-  const TableStatePtr held = table.state();
-  Transaction transaction(table, {rebases ? std::nullopt : std::optional(expected)});
   const TableState& base = transaction.base();
   Addressed addressed{transaction.shared_base(), expected, SnapshotToRebaseFrom(base, expected)};
 
   // Names mean what they did to the caller, who may not have seen the newest schema.
-  const TableState& named = held->version() >= expected ? *held : base;
+  const TableState& named = held.version() >= expected ? held : base;
   addressed.assigned = ColumnsNamed(named.schema(), options.columns, "columns");
   const Fields key = MatchColumns(named, options.on);
   SameColumnsIn(base, Concatenated(key, addressed.assigned), expected);
@@ -91,12 +88,29 @@ UpdateReport UpdateRows(TableHandle& table, const Source& source, const UpdateOp
     addressed.key.clear();
 
   addressed.files = MatchRows(source, key, addressed, options.match);
-  if (addressed.files.empty() && !rebases) transaction.ConfirmUnchanged();
+  if (addressed.files.empty() && options.on_conflict == OnConflict::kFail)
+    transaction.ConfirmUnchanged();
   return update.Commit([&] {
     SameColumnsIn(transaction.base(), key, expected);
     Fields assigned = SameColumnsIn(transaction.base(), addressed.assigned, expected);
     return PlanOf(std::move(assigned), Rebase(addressed, transaction.shared_base()));
   });
+}
+
+}  // namespace
+
+UpdateReport UpdateRows(TableHandle& table, const Source& source, const UpdateOptions& options) {
+  const uint64_t expected = options.expected_version;
+  if (expected == 0) throw InputError("expected_version must be given; versions start at 1.");
+  const bool rebases = options.on_conflict == OnConflict::kRebase;
+  const TableStatePtr held = table.state();
+  Transaction transaction(table, {rebases ? std::nullopt : std::optional(expected)});
+  try {
+    return MatchAndCommit(transaction, *held, source, options);
+  } catch (const CorruptTableError& error) {
+    ThrowIfOvertaken(transaction.base(), error);
+    throw;
+  }
 }
 
 UpdateReport UpdateWhere(TableHandle& table, const Filter& filter, const Constants& values,

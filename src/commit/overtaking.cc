@@ -1,0 +1,23 @@
+#include "commit/overtaking.h"
+
+#include "base/text.h"
+
+namespace intarsia {
+
+TableStatePtr OvertakenBy(const TableState& read, const CorruptTableError& error) {
+  if (error.path().empty() || read.storage().Stat(error.path())) return nullptr;
+  const TableStatePtr newest = read.Newest();
+  return newest->version() > read.version() ? newest : nullptr;
+}
+
+void ThrowIfOvertaken(const TableState& read, const CorruptTableError& error) {
+  const TableStatePtr newest = OvertakenBy(read, error);
+  if (!newest) return;
+  throw ConflictError(Cat("The table went from version ", read.version(), " to ", newest->version(),
+                          " during the call, and the file ", error.path(),
+                          " has gone, probably with an expired snapshot. ",
+                          "Nothing was changed. Call refresh() and try again."),
+                      read.version(), newest->version());
+}
+
+}  // namespace intarsia
