@@ -31,7 +31,7 @@ build-tests: build build/tests-enabled
 	$(NINJA)
 
 test: build-tests $(HAVE)/test $(HAVE)/demo-data $(HAVE)/duckdb-judge
-	PATH="$$PATH:$(CURDIR)/$(BIN)" ctest --test-dir build --output-on-failure --no-tests=error
+	PATH="$$PATH:$(CURDIR)/$(BIN)" ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error
 	$(BIN)/python -m pytest -m "not spark and not servers" $(ARGS)
 
 test-all: test $(HAVE)/spark $(ICEBERG_JAR)

@@ -1,0 +1,226 @@
+#include "faults/operations.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include "base/ids.h"
+#include "intarsia/filesystem_catalog.h"
+#include "storage/tree.h"
+
+namespace intarsia {
+namespace {
+
+using Change = std::function<void(Table&)>;
+
+Constants Value(int64_t v) { return {{"v", arrow::MakeScalar(v)}}; }
+
+Table Create(const std::string& root, const StoragePtr& storage, int format_version = 2) {
+  TimeSeriesOptions options;
+  options.index = {"t", "int64"};
+  options.schema = SourceOf(Series())->schema();
+  options.partition_by = {"truncate(100, t)"};
+  options.format_version = format_version;
+  options.properties = {{"history.expire.max-snapshot-age-ms", "1000"}};
+  return TimeSeriesTable::Create(root, options, storage);
+}
+
+const Series kFirstRows = {{1, 10}, {2, 20}, {3, 30}};
+
+// These all end with kFirstRows.
+void Fill(Table table) {
+  table.Append(SourceOf({{1, 10}, {2, 20}}));
+  table.Append(SourceOf({{3, 30}}));
+}
+
+void FillInLayers(Table table) {
+  table.Append(SourceOf({{1, 0}, {2, 20}, {5, 50}}));
+  table.DeleteWhere("t = 5", DeleteMode::kMergeOnRead);
+  table.UpdateWhere("t = 1", Value(10), UpdateMode::kPatch);
+  table.Append(SourceOf({{3, 30}}));
+}
+
+void TwoFiles(const StoragePtr& storage) { Fill(Create(kRoot, storage)); }
+void Layered(const StoragePtr& storage) { FillInLayers(Create(kRoot, storage)); }
+void LayeredInFormat3(const StoragePtr& storage) { FillInLayers(Create(kRoot, storage, 3)); }
+
+void WithHistory(const StoragePtr& storage) {
+  Table table = Create(kRoot, storage);
+  table.Append(SourceOf({{1, 1}, {2, 2}}));
+  table.Overwrite(SourceOf(kFirstRows));
+}
+
+void Tagged(const StoragePtr& storage) {
+  WithHistory(storage);
+  Table::Open(kRoot, storage).Tag("first", 2);
+}
+
+void WithLitter(const StoragePtr& storage) {
+  TwoFiles(storage);
+  for (const char* name : {"/data/lost.parquet", "/metadata/lost.avro"})
+    storage->Replace(kRoot + std::string(name), "?");
+}
+
+void WithManyVersions(const StoragePtr& storage) {
+  TwoFiles(storage);
+  Table table = Table::Open(kRoot, storage);
+  table.SetProperties({{"write.metadata.previous-versions-max", "1"}});
+  for (int i = 0; i < 99; ++i) table.SetProperties({{"round", std::to_string(i)}});
+}
+
+void WithoutIndex(const StoragePtr& storage) {
+  const arrow::Schema schema(
+      {arrow::field("t", arrow::int64(), false), arrow::field("v", arrow::int64())});
+  Fill(FilesystemCatalog(kWarehouse, storage).CreateTable("db", "t", schema));
+}
+
+void Copied(const StoragePtr& storage) {
+  const std::string original = "/original";
+  FillInLayers(Create(original, storage));
+  std::vector<std::string> paths;
+  ListTree(*storage, original, paths);
+  for (const std::string& path : paths) {
+    if (!storage->Stat(path).value().is_folder)
+      storage->Replace(kRoot + path.substr(original.size()), storage->ReadAll(path));
+  }
+}
+
+Operation On(void (*prepare)(const StoragePtr&), std::string name, Change change,
+             Series result = kFirstRows) {
+  return {std::move(name), prepare,
+          [change = std::move(change)](std::optional<Table>& table, const StoragePtr&) {
+            change(table.value());
+          },
+          std::move(result)};
+}
+
+Operation InSteps(Operation operation) {
+  operation.has_steps = true;
+  return operation;
+}
+
+Operation KeepingWork(Operation operation) {
+  operation.keeps_work = true;
+  return operation;
+}
+
+Change Update(UpdateMode mode, OnConflict on_conflict) {
+  return [=](Table& t) {
+    t.UpdateRows(SourceOf({{1, 11}, {3, 33}}),
+                 {{"v"}, t.version(), std::nullopt, mode, Match::kOne, on_conflict});
+  };
+}
+
+Change Backfill(UpdateMode mode, const std::optional<std::string>& resume) {
+  const auto copy_index = [](const BatchPtr& batch) {
+    return arrow::RecordBatch::Make(arrow::schema({arrow::field("v", arrow::int64())}),
+                                    batch->num_rows(), batch->columns());
+  };
+  return [=](Table& t) {
+    t.Backfill(copy_index, {.reads = {"t"}, .columns = {"v"}, .mode = mode, .resume = resume});
+  };
+}
+
+void AppendTwoSources(Table& table) {
+  AppendTransaction append = table.NewAppend();
+  append.Add(SourceOf({{4, 40}}));
+  append.Add(SourceOf({{100, 0}}));
+  append.Commit();
+}
+
+void CommitEditedMetadata(Table& table) {
+  auto metadata = nlohmann::json::parse(table.metadata_json());
+  metadata["properties"]["owner"] = "weather";
+  table.CommitMetadata(metadata.dump());
+}
+
+void AddColumn(Table& table, const std::string& name) {
+  table.AddColumns(arrow::Schema({arrow::field(name, arrow::utf8())}));
+}
+void Expire(Table& table) { table.ExpireSnapshots({.keep_last = 1}); }
+void VacuumEverything(const Table& table) { table.Vacuum(NowMs(), true); }
+
+std::vector<Operation> AllOperations() {
+  using enum UpdateMode;
+  const Series updated = {{1, 11}, {2, 20}, {3, 33}};
+  const Series filled = {{1, 1}, {2, 2}, {3, 3}};
+  const Series deleted = {{1, 10}, {3, 30}};
+  const Series appended = {{1, 10}, {2, 20}, {3, 30}, {4, 40}, {100, 0}};
+  const auto delete_lazily = [](Table& t) { t.DeleteWhere("t = 2", DeleteMode::kMergeOnRead); };
+  return {
+      {"Create", [](auto&) {}, [](auto& table, auto& storage) { table = Create(kRoot, storage); },
+       Series()},
+      InSteps({"Drop", TwoFiles,
+               [](auto&, auto& storage) {
+                 FilesystemCatalog(kWarehouse, storage).DropTable("db", "t");
+               }}),
+      On([](auto& storage) { Create(kRoot, storage); }, "FirstAppend",
+         [](Table& t) { t.Append(SourceOf(kFirstRows)); }),
+      On(
+          TwoFiles, "Append",
+          [](Table& t) { t.Append(SourceOf({{4, 40}, {100, 0}}), {.batch_id = "b"}); }, appended),
+      On(TwoFiles, "AppendTransaction", AppendTwoSources, appended),
+      On(TwoFiles, "Update", Update(kRewrite, OnConflict::kFail), updated),
+      On(Layered, "UpdateRebased", Update(kRewrite, OnConflict::kRebase), updated),
+      On(TwoFiles, "Patch", Update(kPatch, OnConflict::kRebase), updated),
+      On(Layered, "PatchWhere", [](Table& t) { t.UpdateWhere("t = 1", Value(11), kPatch); },
+         {{1, 11}, {2, 20}, {3, 30}}),
+      On(TwoFiles, "Backfill", Backfill(kRewrite, std::nullopt), filled),
+      KeepingWork(On(TwoFiles, "BackfillResumable", Backfill(kPatch, "job"), filled)),
+      On(TwoFiles, "Upsert",
+         [](Table& t) { t.Upsert(SourceOf({{3, 33}, {4, 40}}), {.delete_missing = "t = 1"}); },
+         {{2, 20}, {3, 33}, {4, 40}}),
+      On(Layered, "Fold", [](Table& t) { t.Fold(); }),
+      On(
+          TwoFiles, "DeleteByCopy", [](Table& t) { t.DeleteWhere("t = 2"); }, deleted),
+      On(TwoFiles, "DeleteByPosition", delete_lazily, deleted),
+      On(LayeredInFormat3, "DeleteByVector", delete_lazily, deleted),
+      On(
+          TwoFiles, "DeleteByEquality",
+          [](Table& t) { t.DeleteByEquality(SourceOf({{2, 0}}), {"t"}); }, deleted),
+      On(TwoFiles, "Overwrite", [](Table& t) { t.Overwrite(SourceOf({{2, 22}}), "t = 2"); },
+         {{1, 10}, {2, 22}, {3, 30}}),
+      On(TwoFiles, "OverwritePartitions",
+         [](Table& t) { t.DynamicPartitionOverwrite(SourceOf({{2, 22}})); }, {{2, 22}}),
+      On(TwoFiles, "AddColumns", [](Table& t) { AddColumn(t, "w"); }),
+      On(TwoFiles, "UpdateSchema", [](Table& t) { t.UpdateSchema().MoveFirst({"v"}).Commit(); }),
+      On(TwoFiles, "Retype", [](Table& t) { t.RetypeColumn("v", arrow::float64()); }),
+      On(WithManyVersions, "SetPropertiesAndPrune",
+         [](Table& t) { t.SetProperties({{"a", "b"}}); }),
+      On(TwoFiles, "CommitMetadata", CommitEditedMetadata),
+      On(WithHistory, "Tag", [](Table& t) { t.Tag("first", 2); }),
+      On(Tagged, "DropTag", [](Table& t) { t.DropTag("first"); }),
+      On(WithHistory, "Rollback", [](Table& t) { t.Rollback({.version = 2}); }, {{1, 1}, {2, 2}}),
+      On(Layered, "Optimize", [](Table& t) { t.Optimize(); }),
+      On(WithHistory, "Expire", Expire),
+      InSteps(On(WithLitter, "Vacuum", VacuumEverything)),
+      InSteps(On(Layered, "Maintain", [](Table& t) { t.Maintain(); })),
+      InSteps(On(WithoutIndex, "Upgrade", [](Table& t) { t.Upgrade({.index_column = "t"}); })),
+      On(Copied, "Relocate", [](Table& t) { t.Relocate(); }),
+  };
+}
+
+}  // namespace
+
+const std::vector<Operation>& Operations() {
+  static const std::vector<Operation> kOperations = AllOperations();
+  return kOperations;
+}
+
+const Operation& OperationNamed(const std::string& name) {
+  return *std::ranges::find(Operations(), name, &Operation::name);
+}
+
+const std::vector<Rival>& Rivals() {
+  static const std::vector<Rival> kRivals = {
+      {"an append", {[](Table& t) { t.Append(SourceOf({{7, 70}})); }}},
+      {"an append of the same key", {[](Table& t) { t.Append(SourceOf({{4, 44}})); }}},
+      {"a patch", {[](Table& t) { t.UpdateWhere("t <= 2", Value(-1), UpdateMode::kPatch); }}},
+      {"a delete", {[](Table& t) { t.DeleteWhere("t = 1", DeleteMode::kMergeOnRead); }}},
+      {"a new column", {[](Table& t) { AddColumn(t, "x"); }}},
+      {"a rewrite and an expiry", {[](Table& t) { t.UpdateWhere("t >= 2", Value(-2)); }, Expire}},
+      {"a merge and an expiry", {[](Table& t) { t.Optimize(); }, Expire}},
+      {"a vacuum", {VacuumEverything}},
+  };
+  return kRivals;
+}
+
+}  // namespace intarsia

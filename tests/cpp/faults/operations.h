@@ -1,0 +1,42 @@
+// The operations that the sweeps run, each with the table that it starts from.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <ostream>
+#include <vector>
+#include "fixtures.h"
+
+namespace intarsia {
+
+inline constexpr const char* kWarehouse = "/lake";
+inline constexpr const char* kRoot = "/lake/db/t";
+
+using StoragePtr = std::shared_ptr<Storage>;
+
+struct Operation {
+  std::string name;
+  std::function<void(const StoragePtr&)> prepare;
+  // `table` is open unless there is none.
+  std::function<void(std::optional<Table>& table, const StoragePtr&)> run;
+  std::optional<Series> result;  // Worked out by hand. Empty if the table is gone.
+  // It may fail with some of its steps done.
+  bool has_steps = false;
+  // A failure leaves files on purpose.
+  bool keeps_work = false;
+};
+
+inline void PrintTo(const Operation& operation, std::ostream* out) { *out << operation.name; }
+
+// Every call that writes.
+const std::vector<Operation>& Operations();
+const Operation& OperationNamed(const std::string& name);
+
+struct Rival {
+  std::string name;
+  std::vector<std::function<void(Table&)>> steps;
+};
+
+const std::vector<Rival>& Rivals();
+
+}  // namespace intarsia
