@@ -12,21 +12,22 @@ FUZZ := $(RUN_SANITIZED) $(SANITIZED)/tests/fuzz/intarsia_fuzz -max_len=16384 -t
   -malloc_limit_mb=512 -print_final_stats=1
 CXX_FILES += $(wildcard tests/fuzz/*.h tests/fuzz/*.cc)
 
-.PHONY: test-sanitized fuzz build-fuzzers
+.PHONY: test-sanitized fuzz-replay fuzz build-fuzzers
 
 test-all: test-sanitized
 
-# Each fuzzer starts from its seeds alone, and tries the same inputs in every run.
-test-sanitized: build-fuzzers
+test-sanitized: fuzz-replay
 	$(IN_SANITIZED) ninja -C $(SANITIZED) -j $(JOBS)
 	$(IN_SANITIZED) $(RUN_SANITIZED) INTARSIA_FAULT_STRIDE=7 INTARSIA_MODEL_SEEDS=1 \
 	  ctest --test-dir $(SANITIZED) -j $(JOBS) --output-on-failure --no-tests=error
+
+# Each fuzzer tries its seeds and 2,500 mutants of them, which are the same in every run.
+fuzz-replay: build-fuzzers
 	@rm -rf $(SANITIZED)/replay && mkdir $(SANITIZED)/replay
 	@for name in $(FUZZERS); do \
 	  corpus=$(SANITIZED)/replay/$$name; \
-	  $(FUZZ) --target=$$name --write-seeds=$$corpus -artifact_prefix=$$corpus- \
-	    -seed=1 -runs=3000 -reload=0 -use_cmp=0 $$corpus 2>$$corpus.log \
-	    || { tail -n 80 $$corpus.log; exit 1; }; \
+	  $(FUZZ) --target=$$name --write-seeds=$$corpus --mutants=2500 -artifact_prefix=$$corpus- \
+	    -seed=1 -runs=0 $$corpus 2>$$corpus.log || { tail -n 80 $$corpus.log; exit 1; }; \
 	  echo "$$name: $$(grep DONE $$corpus.log)"; \
 	done
 

@@ -1,9 +1,10 @@
-// intarsia_fuzz --target=NAME [--write-seeds=FOLDER] [libFuzzer's options] [CORPUS | INPUT]...
+// intarsia_fuzz --target=NAME [--write-seeds=FOLDER [--mutants=N]] [libFuzzer's options] PATH...
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
 #include <map>
+#include <random>
 #include <span>
 
 #include "base/ids.h"
@@ -23,12 +24,42 @@ std::optional<std::string> FindOption(std::span<char*> arguments, std::string_vi
   return std::nullopt;
 }
 
-// A seed that is refused would leave its fuzzer at the door.
-void WriteSeeds(const std::filesystem::path& folder) {
+// libFuzzer's own mutations follow coverage, which varies with addresses and the clock. These are
+// the same in every run.
+std::string Mutant(const Seeds& seeds, std::mt19937& random) {
+  const auto below = [&](size_t end) { return random() % end; };
+  std::string input = seeds[below(seeds.size())];
+  for (size_t edits = 1 + below(3); edits > 0 && !input.empty(); --edits) {
+    const size_t at = below(input.size());
+    const size_t length = 1 + below(8);
+    const std::string& other = seeds[below(seeds.size())];
+    const std::string piece = other.substr(below(other.size()), length);
+    // clang-format off
+    switch (below(6)) {
+      case 0: input[at] = static_cast<char>(input[at] ^ (1 << below(8))); break;
+      case 1: input[at] = static_cast<char>(random()); break;
+      case 2: input.erase(at, length); break;
+      case 3: input.insert(at, piece); break;
+      case 4: input.replace(at, length, piece); break;
+      // A huge number, as a varint or as text.
+      default: input.insert(at, 2 * length, below(2) == 0 ? '\xFF' : '9');
+    }
+    // clang-format on
+  }
+  return input;
+}
+
+void WriteSeeds(const std::filesystem::path& folder, int64_t mutants) {
   std::filesystem::create_directories(folder);
-  for (int number = 0; const std::string& seed : chosen_target.seeds()) {
+  const Seeds seeds = chosen_target.seeds();
+  for (int number = 0; const std::string& seed : seeds) {
+    // One that is refused would leave its fuzzer at the door.
     MustWork([&] { chosen_target.run(seed); });
     std::ofstream(folder / Cat("seed-", number++), std::ios::binary) << seed;
+  }
+  std::mt19937 random(1);
+  for (int64_t number = 0; number < mutants; ++number) {
+    std::ofstream(folder / Cat("mutant-", number), std::ios::binary) << Mutant(seeds, random);
   }
 }
 
@@ -53,7 +84,8 @@ void Initialize(std::span<char*> arguments) {
   // With one thread, an input takes the same path every time.
   Configure({.threads = 1, .on_warning = [](const std::string&) {}});
   chosen_target = found->second();
-  if (const auto folder = FindOption(arguments, "--write-seeds=")) WriteSeeds(*folder);
+  const int64_t mutants = std::stoll(FindOption(arguments, "--mutants=").value_or("0"));
+  if (const auto folder = FindOption(arguments, "--write-seeds=")) WriteSeeds(*folder, mutants);
 }
 
 struct ScratchFolder {

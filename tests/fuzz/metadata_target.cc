@@ -56,10 +56,14 @@ Seeds MetadataSeeds() {
   more.SetRef("tag", {1, false, 1, 2, 3});
   more.SetProperty(property::kKeepSnapshotsUntil, "2030-01-01T00:00:00Z");
   more.SetProperty(property::kReaderFeatures, kPatchesFeature);
-  Seeds seeds = {kFormatOneDocument,
-                 MetadataToJson(more.ApplyTo(WithSnapshot(SampleMetadata(), 1)))};
+  Seeds seeds = {kFormatOneDocument};
+  const auto add = [&](TableMetadata metadata) {
+    metadata.last_updated_ms = 2000;
+    seeds.push_back(MetadataToJson(metadata));
+  };
+  add(more.ApplyTo(WithSnapshot(SampleMetadata(), 1)));
   for (const char* name : {"f", "n", "ns", "x", "r", "v", "m"}) {
-    seeds.push_back(MetadataToJson(WithOneColumn(SampleMetadata().schema->Column(name))));
+    add(WithOneColumn(SampleMetadata().schema->Column(name)));
   }
   return seeds;
 }
