@@ -30,6 +30,8 @@ struct StoredTable {
 struct CommitRequest {
   std::string requirements;
   std::string updates;
+  // Catalog::ConfirmNewest passed a moment ago, so Commit need not do the same again.
+  bool base_is_confirmed = false;
 };
 
 class Catalog {
@@ -44,6 +46,13 @@ class Catalog {
   // An earlier version, if its metadata file is still kept.
   virtual std::optional<StoredTable> LoadVersion(const StoredTable& known, uint64_t version) = 0;
 
+  // Throws UnsupportedError, before any work is done, if commits would not be safe.
+  virtual void CheckCanCommit(const StoredTable& /*known*/) {}
+
+  // Throws ConflictError if `base` is known not to be the newest version. On an object store it is
+  // called while a commit's last files are uploaded, to save Commit a round trip.
+  virtual void ConfirmNewest(const StoredTable& /*base*/) {}
+
   // Commits the next version after `base`. Throws ConflictError if another commit came first and
   // CommitUnknownError if the outcome is unknown. Any other error means that nothing was committed.
   virtual StoredTable Commit(const StoredTable& base, const CommitRequest& request) = 0;
@@ -51,6 +60,35 @@ class Catalog {
   // Commits a whole metadata document as the next version, with the outcomes of Commit. Catalogs
   // that only take updates keep this default, which throws UnsupportedError.
   virtual StoredTable Replace(const StoredTable& base, const TableMetadata& next);
+};
+
+// One table of a catalog service. Implement it for the service's client; Table::OpenInCatalog adds
+// the versions, and finds out what became of a commit. Calls come from several threads.
+class CatalogClient {
+ public:
+  struct Entry {
+    std::string metadata_location;
+    std::string metadata_json;  // If empty, the file is read.
+  };
+
+  enum class Outcome : uint8_t {
+    kCommitted,
+    kConflict,  // A requirement failed.
+    kRefused,   // It certainly was not carried out, for another reason.
+    kUnknown,
+  };
+
+  struct Reply {
+    Outcome outcome = Outcome::kUnknown;
+    Entry entry;          // If it was committed.
+    std::string message;  // If not.
+  };
+
+  virtual ~CatalogClient() = default;
+
+  // The newest version. If its file is `known_location`, the JSON is not used.
+  virtual Entry Load(const std::string& known_location) = 0;
+  virtual Reply Commit(const CommitRequest& request) = 0;
 };
 
 // The steps of finding a table's metadata in its folder. `location` is the table folder or its

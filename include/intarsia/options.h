@@ -16,6 +16,8 @@
 
 namespace intarsia {
 
+class Executor;
+
 // Any Arrow data. It is read once, batch by batch, and may be larger than memory.
 using Source = std::shared_ptr<arrow::RecordBatchReader>;
 
@@ -112,6 +114,8 @@ struct BackfillOptions {
   UpdateMode mode = UpdateMode::kRewrite;
   // Keeps what is computed under this name until the commit, so that a rerun skips it.
   std::optional<std::string> resume;
+  // Runs one task for each data file. Its workers bring the function, so the caller's may be empty.
+  Executor* executor = nullptr;
 };
 
 struct ChangesOptions {

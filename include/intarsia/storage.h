@@ -11,6 +11,16 @@
 
 namespace intarsia {
 
+class ObjectStore;
+
+struct ByteRange {
+  int64_t offset = 0;
+  int64_t length = 0;
+};
+
+// Bytes that stay in memory for as long as it is held.
+using Prefetched = std::shared_ptr<const void>;
+
 class InputFile {
  public:
   virtual ~InputFile() = default;
@@ -19,6 +29,10 @@ class InputFile {
   virtual int64_t size() const = 0;
   // Fills `out` with exactly `length` bytes. Safe to call from several threads.
   virtual void Read(int64_t offset, int64_t length, char* out) const = 0;
+  // Says what is about to be read, so that a remote file can fetch it all at once.
+  virtual Prefetched Prefetch(const std::vector<ByteRange>& /*ranges*/) const { return nullptr; }
+  // The memory that it takes while it is open.
+  virtual int64_t held_bytes() const { return 0; }
 };
 
 // A new file, written front to back by one thread at a time.
@@ -31,6 +45,8 @@ class OutputFile {
   virtual void Copy(const InputFile& source, int64_t offset, int64_t length);
   // Returns once the content is durable and readable. The name is durable after SyncFolder.
   virtual void Close() = 0;
+  // The memory that it takes until it is closed.
+  virtual int64_t held_bytes() const { return 0; }
 };
 
 struct FileStatus {
@@ -44,6 +60,12 @@ class Storage {
   virtual ~Storage() = default;
 
   virtual std::shared_ptr<InputFile> Open(const std::string& path) = 0;
+  // The same for a file of which about this many bytes at the end are read first.
+  virtual std::shared_ptr<InputFile> OpenAtEnd(const std::string& path, int64_t /*last_bytes*/) {
+    return Open(path);
+  }
+  virtual std::string ReadAll(const std::string& path);
+  // An object store has no folders, so there it finds only files.
   virtual std::optional<FileStatus> Stat(const std::string& path) = 0;
   // The names directly inside a folder, in any order; none if it does not exist.
   virtual std::vector<std::string> List(const std::string& folder) = 0;
@@ -69,8 +91,8 @@ class Storage {
   virtual std::string Canonical(const std::string& path) { return path; }
   // Whether a write that threw can still take effect afterwards, as a timed-out request can.
   virtual bool FailedWritesMayLandLater() const { return true; }
-
-  std::string ReadAll(const std::string& path);
+  // The store behind ObjectStorage, where each call takes a round trip; else null.
+  virtual ObjectStore* object_store() { return nullptr; }
 };
 
 // The local file system.

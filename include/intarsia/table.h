@@ -13,6 +13,7 @@
 #include "intarsia/builders.h"
 #include "intarsia/catalog.h"
 #include "intarsia/errors.h"
+#include "intarsia/executor.h"
 #include "intarsia/maintenance.h"
 #include "intarsia/options.h"
 #include "intarsia/reports.h"
@@ -34,6 +35,10 @@ class Table {
   // `location` is a table folder, its metadata folder or a metadata file.
   static Table Open(const std::string& location, std::shared_ptr<Storage> storage = LocalStorage());
 
+  // A handle on a table of a catalog service, which sees every commit.
+  static Table OpenInCatalog(std::shared_ptr<CatalogClient> client,
+                             std::shared_ptr<Storage> storage = LocalStorage());
+
   // A handle that commits through `catalog`.
   Table(std::shared_ptr<Catalog> catalog, StoredTable stored);
 
@@ -46,11 +51,14 @@ class Table {
   std::string metadata_json() const;
   std::string metadata_location() const;
   std::optional<IndexSpec> index_spec() const;
+  std::shared_ptr<Storage> storage() const;
 
   // Moves to the newest version, and returns it.
   uint64_t Refresh();
   // A separate handle at the same version.
   Table Clone() const;
+  // A separate handle on the table that has this one's place now, even if it is another.
+  Table Reopen() const;
 
   Scan NewScan(const ScanOptions& options = {}) const;
   TableInfo Info() const;
@@ -76,8 +84,9 @@ class Table {
   UpdateReport Backfill(const Compute& compute, const BackfillOptions& options);
   // Sets the source's columns where its key exists, and inserts its other rows.
   UpsertReport Upsert(const Source& source, const UpsertOptions& options = {});
-  // Merges all pending patches into data files. No query's result changes.
-  FoldReport Fold();
+  // Merges all pending patches into data files. No query's result changes. With an executor, a
+  // call after one that failed skips the finished files; so does Optimize.
+  FoldReport Fold(Executor* executor = nullptr);
 
   // Returns the rows removed. The default mode is write.delete.mode, else copy-on-write.
   int64_t DeleteWhere(const Filter& filter, std::optional<DeleteMode> mode = std::nullopt);
@@ -110,7 +119,7 @@ class Table {
 
   // Merges small, unsorted and overlapping files into sorted ones, and applies deletes. No query's
   // result changes. Files that another writer changes meanwhile are left for the next call.
-  OptimizeReport Optimize();
+  OptimizeReport Optimize(Executor* executor = nullptr);
   // Finds the files that no kept snapshot uses and that are older than the cutoff, in milliseconds
   // since the epoch. It expires nothing, and deletes only with `apply`.
   VacuumReport Vacuum(int64_t older_than_ms, bool apply = false) const;
@@ -129,6 +138,9 @@ class Table {
 
  protected:
   std::shared_ptr<TableHandle> handle_;
+
+ private:
+  explicit Table(std::shared_ptr<TableHandle> handle) : handle_(std::move(handle)) {}
 };
 
 // A table with an index: at most one row per entity and bucket.

@@ -8,8 +8,8 @@ file(GLOB ARROW_PYTHON_LIBRARY "${PYARROW_DIR}/libarrow_python.so.[0-9][0-9][0-9
      "${PYARROW_DIR}/libarrow_python.[0-9][0-9][0-9][0-9].dylib")
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOSTRIP
-  builders.cc catalog.cc config.cc errors.cc files.cc module.cc reports.cc scan.cc streams.cc
-  table.cc time_series.cc upkeep.cc)
+  adapters.cc builders.cc callbacks.cc catalog.cc config.cc errors.cc files.cc module.cc
+  reports.cc scan.cc streams.cc table.cc time_series.cc upkeep.cc)
 target_link_libraries(_core PRIVATE intarsia ${ARROW_PYTHON_LIBRARY})
 # Nearly all of each file's compile time is the same headers.
 set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

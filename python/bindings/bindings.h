@@ -49,11 +49,29 @@ inline nb::object LenientText(std::string_view text) {
       PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace"));
 }
 
+// What Python holds of these interfaces.
+struct StorageRef {
+  std::shared_ptr<Storage> storage;
+};
+struct ExecutorRef {
+  std::shared_ptr<Executor> executor;
+};
+inline Executor* ExecutorOf(const std::optional<ExecutorRef>& held) {
+  return held ? held->executor.get() : nullptr;
+}
+
+// The Python object that serves the table's requests, or None on a disk.
+nb::object StoreOf(const Table& table);
+
+// It takes the GIL for each call. `function` must outlive it.
+Compute ComputeOf(const nb::callable& function);
+
 // The first row of a batch.
 Constants ConstantsOf(const arrow::RecordBatch& row);
 
 void TranslateErrors();
 void BindConfig(nb::module_& module);
+void BindAdapters(nb::module_& module);
 void BindStreams(nb::module_& module);
 void BindFiles(nb::module_& module);
 void BindScan(nb::module_& module);

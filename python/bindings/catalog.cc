@@ -19,7 +19,10 @@ Table CreateTable(FilesystemCatalog& catalog, const std::string& name_space,
 
 void BindCatalog(nb::module_& module) {
   nb::class_<FilesystemCatalog>(module, "FilesystemCatalog")
-      .def(nb::init<const std::string&>(), WithoutGil())
+      .def("__init__",
+           [](FilesystemCatalog* self, const std::string& warehouse, const StorageRef& storage) {
+             new (self) FilesystemCatalog(warehouse, storage.storage);
+           })
       .def("warehouse", &FilesystemCatalog::warehouse)
       .def("create_table", &CreateTable, WithoutGil())
       .def("load_table", &FilesystemCatalog::LoadTable, WithoutGil())
@@ -30,13 +33,22 @@ void BindCatalog(nb::module_& module) {
       .def("drop_table", &FilesystemCatalog::DropTable, WithoutGil());
 
   module.def(
-      "read_version_hint", [](const std::string& location) { return ReadVersionHint(location); },
+      "read_version_hint",
+      [](const std::string& location, const StorageRef& files) {
+        return ReadVersionHint(location, *files.storage);
+      },
       WithoutGil());
   module.def(
       "find_latest_metadata",
-      [](const std::string& location) { return FindLatestMetadata(location); }, WithoutGil());
+      [](const std::string& location, const StorageRef& files) {
+        return FindLatestMetadata(location, *files.storage);
+      },
+      WithoutGil());
   module.def(
-      "read_metadata_file", [](const std::string& path) { return ReadMetadataFile(path); },
+      "read_metadata_file",
+      [](const std::string& path, const StorageRef& files) {
+        return ReadMetadataFile(path, *files.storage);
+      },
       WithoutGil());
 }
 

@@ -7,6 +7,7 @@ NB_MODULE(_core, module) {
   nanobind::set_leak_warnings(false);
   python::TranslateErrors();
   python::BindConfig(module);
+  python::BindAdapters(module);
   python::BindStreams(module);
   python::BindFiles(module);
   python::BindScan(module);

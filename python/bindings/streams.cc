@@ -76,6 +76,9 @@ class Reader::Stream : public arrow::RecordBatchReader {
   std::shared_ptr<arrow::Schema> schema() const override { return schema_; }
 
   arrow::Status ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) override {
+    // Some consumers of an exported stream keep the GIL, which requests to an object store need.
+    std::optional<ReleaseGil> released;
+    if (Py_IsInitialized() != 0 && PyGILState_Check() != 0) released.emplace();
     const std::scoped_lock lock(mutex_);
     batch->reset();
     if (batches_ && !cancelled_) {

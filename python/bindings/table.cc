@@ -11,9 +11,10 @@ using Names = std::vector<std::string>;
 using Batch = std::shared_ptr<arrow::RecordBatch>;
 using std::optional;
 
-Table CreateTimeSeries(const std::string& root, const std::string& index_column,
-                       const std::string& index_type, const optional<std::string>& granularity,
-                       const Names& entity_columns, const optional<std::string>& timezone,
+Table CreateTimeSeries(const std::string& root, const StorageRef& storage,
+                       const std::string& index_column, const std::string& index_type,
+                       const optional<std::string>& granularity, const Names& entity_columns,
+                       const optional<std::string>& timezone,
                        const optional<std::shared_ptr<arrow::Schema>>& schema,
                        const Names& partition_by, const Properties& properties, int format_version,
                        bool ingest_time, const optional<std::string>& retention) {
@@ -22,12 +23,16 @@ Table CreateTimeSeries(const std::string& root, const std::string& index_column,
                                   schema.value_or(nullptr),
                                   ingest_time,
                                   retention};
-  return TimeSeriesTable::Create(root, options);
+  return TimeSeriesTable::Create(root, options, storage.storage);
 }
 
-Table OpenAnyTable(const std::string& location) { return Table::Open(location); }
+Table OpenAnyTable(const std::string& location, const StorageRef& storage) {
+  return Table::Open(location, storage.storage);
+}
 
-Table OpenTimeSeries(const std::string& root) { return TimeSeriesTable::Open(root); }
+Table OpenTimeSeries(const std::string& root, const StorageRef& storage) {
+  return TimeSeriesTable::Open(root, storage.storage);
+}
 
 Scan NewScan(const Table& table, const optional<Names>& columns, const optional<Filter>& filter,
              optional<uint64_t> version, optional<int64_t> snapshot_id,
@@ -57,14 +62,14 @@ UpdateReport UpdateWhere(Table& table, const Filter& filter, const Batch& row, U
 UpdateReport Backfill(Table& table, const nb::callable& function, const Names& reads,
                       const Names& columns, const optional<std::shared_ptr<arrow::Schema>>& fields,
                       const optional<Filter>& filter, UpdateMode mode,
-                      const optional<std::string>& resume) {
-  const Compute compute = [&function](const Batch& batch) {
-    const nb::gil_scoped_acquire gil;
-    if (!gil) throw InputError("The function cannot be called, because Python is exiting.");
-    return nb::cast<Batch>(function(batch));
-  };
+                      const optional<std::string>& resume, const optional<ExecutorRef>& executor) {
   const ReleaseGil released;
-  return table.Backfill(compute, {reads, columns, fields.value_or(nullptr), filter, mode, resume});
+  return table.Backfill(ComputeOf(function), {reads, columns, fields.value_or(nullptr), filter,
+                                              mode, resume, ExecutorOf(executor)});
+}
+
+FoldReport Fold(Table& table, const optional<ExecutorRef>& executor) {
+  return table.Fold(ExecutorOf(executor));
 }
 
 UpsertReport Upsert(Table& table, const IteratorSource& source, const optional<Names>& on,
@@ -96,6 +101,14 @@ uint64_t AddColumns(Table& table, const std::shared_ptr<arrow::Schema>& columns)
 
 }  // namespace
 
+Compute ComputeOf(const nb::callable& function) {
+  return [&function](const Batch& batch) {
+    const nb::gil_scoped_acquire gil;
+    if (!gil) throw InputError("The function cannot be called, because Python is exiting.");
+    return nb::cast<Batch>(function(batch));
+  };
+}
+
 void BindTable(nb::module_& module) {
   nb::enum_<DeleteMode>(module, "DeleteMode")
       .value("COPY_ON_WRITE", DeleteMode::kCopyOnWrite)
@@ -121,6 +134,8 @@ void BindTable(nb::module_& module) {
       .def("index_spec", &Table::index_spec, WithoutGil())
       .def("refresh", &Table::Refresh, WithoutGil())
       .def("clone", &Table::Clone, WithoutGil())
+      .def("reopen", &Table::Reopen, WithoutGil())
+      .def("object_store", &StoreOf)
       .def("new_scan", &NewScan, WithoutGil())
       .def("info", &Table::Info, WithoutGil())
       .def("history", &Table::History, WithoutGil())
@@ -130,7 +145,7 @@ void BindTable(nb::module_& module) {
       .def("update_where", &UpdateWhere, WithoutGil())
       .def("backfill", &Backfill)
       .def("upsert", &Upsert, WithoutGil())
-      .def("fold", &Table::Fold, WithoutGil())
+      .def("fold", &Fold, WithoutGil())
       .def("changes", &ChangesBetween, WithoutGil())
       .def("delete_where", &Table::DeleteWhere, WithoutGil())
       .def("delete_by_equality", &DeleteByEquality, WithoutGil())

@@ -9,6 +9,10 @@ ExpireReport ExpireSnapshots(Table& table, std::optional<int64_t> older_than_ms,
   return table.ExpireSnapshots({older_than_ms, keep_last, dry_run});
 }
 
+OptimizeReport Optimize(Table& table, const std::optional<ExecutorRef>& executor) {
+  return table.Optimize(ExecutorOf(executor));
+}
+
 void MakeMaintainOptions(MaintainOptions* self, bool retention, bool fold, bool optimize,
                          bool expiry, bool indexes, bool head) {
   new (self) MaintainOptions{retention, fold, optimize, expiry, indexes, head};
@@ -42,7 +46,7 @@ void BindUpkeep(nb::module_& module, nb::class_<Table>& table) {
       .def("rounds", &Maintenance::rounds)
       .def("errors", &ErrorsOf);
   table.def("expire_snapshots", &ExpireSnapshots, WithoutGil())
-      .def("optimize", &Table::Optimize, WithoutGil())
+      .def("optimize", &Optimize, WithoutGil())
       .def("vacuum", &Table::Vacuum, WithoutGil())
       .def("maintain", &Table::Maintain, WithoutGil())
       .def("start_maintenance", &Table::StartMaintenance, WithoutGil())

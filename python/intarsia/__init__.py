@@ -92,6 +92,7 @@ __all__ = [
     "VerifyReport",
     "configure",
     "metadata",
+    "ray",
     "read_file",
 ]
 
@@ -110,7 +111,7 @@ _MODULE_OF = {
 }
 
 if TYPE_CHECKING:
-    from intarsia import metadata
+    from intarsia import metadata, ray
     from intarsia.builders import AppendTransaction, SchemaUpdate
     from intarsia.catalog import FilesystemCatalog
     from intarsia.config import configure
@@ -127,8 +128,8 @@ else:
     def __getattr__(name):
         if name == "__version__":
             return import_module("importlib.metadata").version("intarsia")
-        if name == "metadata":
-            return import_module("intarsia.metadata")
+        if name in ("metadata", "ray"):
+            return import_module(f"intarsia.{name}")
         if name == "_core":
             return import_module("intarsia._engine").core
         if name not in _MODULE_OF:

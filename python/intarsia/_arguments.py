@@ -2,6 +2,7 @@
 
 import operator
 import os
+import re
 import time
 from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
@@ -10,7 +11,7 @@ from typing import Any, NoReturn, Protocol, TypeAlias
 import pyarrow as pa
 
 from intarsia._engine import core
-from intarsia.errors import InputError, QueryError, UnsupportedError
+from intarsia.errors import InputError, QueryError
 
 
 class SchemaExporter(Protocol):
@@ -30,22 +31,6 @@ INT64_MAX = 2**63 - 1
 
 def refuse_type(name: str, expected: str, value: object) -> NoReturn:
     raise TypeError(f"{name} must be {expected}, not {type(value).__name__}.")
-
-
-def refuse_unsupported(what: str, table_root: str | None = None) -> NoReturn:
-    raise UnsupportedError(f"This version of Intarsia lacks {what}.", table_root=table_root)
-
-
-def local_only(storage_options: object) -> None:
-    if storage_options is not None and not isinstance(storage_options, Mapping):
-        refuse_type("storage_options", "a mapping", storage_options)
-    if storage_options:
-        refuse_unsupported("object stores and their storage_options; use a local folder")
-
-
-def in_this_process(executor: object, table_root: str) -> None:
-    if executor is not None:
-        refuse_unsupported("executors; leave executor out to work in this process", table_root)
 
 
 def text(name: str, value: object) -> str:
@@ -105,6 +90,8 @@ def location(name: str, value: object) -> str:
     if not isinstance(value, str | os.PathLike):
         refuse_type(name, "a str or a Path", value)
     path = text(name, os.fspath(value))
+    if not isinstance(value, str) and re.match(r"(s3[an]?|gs|gcs|az|abfss?|https?):/", path):
+        raise ValueError(f"{name} is a URL, which a Path damages. Give it as a str.")
     if not path or "\0" in path:
         raise ValueError(f"{name} must be a path, not {path!r}.")
     return path

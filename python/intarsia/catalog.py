@@ -1,10 +1,11 @@
-"""Tables in a warehouse folder."""
+"""Tables in a warehouse folder, on a disk or an object store."""
 
 from collections.abc import Mapping, Sequence
 
 from intarsia import _arguments as check
 from intarsia._arguments import Location, PropertyValue, SchemaLike
 from intarsia._engine import core
+from intarsia._storage import StorageOptions, located
 from intarsia.table import Table, wrap_table
 
 
@@ -15,10 +16,9 @@ class FilesystemCatalog:
     """
 
     def __init__(
-        self, warehouse: Location, *, storage_options: Mapping[str, str] | None = None
+        self, warehouse: Location, *, storage_options: StorageOptions | None = None
     ) -> None:
-        check.local_only(storage_options)
-        self._catalog = core.FilesystemCatalog(check.location("warehouse", warehouse))
+        self._catalog = core.FilesystemCatalog(*located("warehouse", warehouse, storage_options))
 
     @property
     def warehouse(self) -> str:

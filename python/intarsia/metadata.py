@@ -3,27 +3,35 @@
 import json
 from typing import Any
 
-from intarsia import _arguments as check
 from intarsia._arguments import Location
 from intarsia._engine import core
+from intarsia._storage import StorageOptions, located
 
 
-def read_version_hint(location: Location) -> int | None:
+def read_version_hint(
+    location: Location, *, storage_options: StorageOptions | None = None
+) -> int | None:
     """The number in `version-hint.text`, if the file exists and holds one. It may be behind."""
-    return core.read_version_hint(check.location("location", location))
+    return core.read_version_hint(*located("location", location, storage_options))
 
 
-def find_latest_metadata(location: Location) -> str:
+def find_latest_metadata(
+    location: Location, *, storage_options: StorageOptions | None = None
+) -> str:
     """The path of the newest metadata file.
 
     Raises:
         TableNotFoundError: There is none.
         CorruptTableError: The table has forked.
     """
-    return core.find_latest_metadata(check.location("location", location))
+    return core.find_latest_metadata(*located("location", location, storage_options))
 
 
-def read_metadata_file(path: Location) -> dict[str, Any]:
+def read_metadata_file(
+    path: Location, *, storage_options: StorageOptions | None = None
+) -> dict[str, Any]:
     """The content of a metadata file, plain or gzipped."""
-    content: dict[str, Any] = json.loads(core.read_metadata_file(check.location("path", path)))
+    content: dict[str, Any] = json.loads(
+        core.read_metadata_file(*located("path", path, storage_options))
+    )
     return content

@@ -1,6 +1,7 @@
 """SQL over tables."""
 
 import os
+import sys
 import threading
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
@@ -19,8 +20,10 @@ from intarsia._sql.registrations import (
     FollowedTable,
     PinnedTable,
     Registration,
+    Tables,
     Target,
 )
+from intarsia._storage import StorageOptions
 from intarsia.catalog import FilesystemCatalog
 from intarsia.errors import InputError, IntarsiaError, QueryError
 from intarsia.table import Table
@@ -39,11 +42,16 @@ class Session:
         self._connection = connect()
         self._lock = threading.RLock()
         self._registrations: dict[str, Registration] = {}
-        self._catalogs: dict[str, FilesystemCatalog] = {}
+        self._catalogs: dict[str, Tables] = {}
         self._deregistered: set[str] = set()
 
     def register_tstable(
-        self, name: str, table_root: Location | Table, *, version: int | None = None
+        self,
+        name: str,
+        table_root: Location | Table,
+        *,
+        version: int | None = None,
+        storage_options: StorageOptions | None = None,
     ) -> None:
         """Registers any table, by location or handle. The handle is not moved.
 
@@ -51,16 +59,21 @@ class Session:
         registered again.
         """
         version = check.optional_version(version)
-        table = (table_root if isinstance(table_root, Table) else Table.open(table_root))._table
+        if not isinstance(table_root, Table):
+            table_root = Table.open(table_root, storage_options=storage_options)
+        table = table_root._table
         self._register(name, PinnedTable(table, version) if version else FollowedTable(table))
 
-    def register_catalog(self, catalog: FilesystemCatalog) -> None:
-        """Registers every table as `namespace.name`, and those that are created later too."""
-        if not isinstance(catalog, FilesystemCatalog):
-            check.refuse_type("catalog", "a FilesystemCatalog", catalog)
+    def register_catalog(self, catalog: FilesystemCatalog | object) -> None:
+        """Registers every table as `namespace.name`, and those that are created later too.
+
+        Args:
+            catalog: A `FilesystemCatalog`, or a catalog of PyIceberg.
+        """
+        tables = _tables_of(catalog)
         with self._lock:
-            self._register_tables_of(catalog, replace=True)
-            self._catalogs[catalog.warehouse] = catalog
+            self._register_tables_of(tables, replace=True)
+            self._catalogs[tables.warehouse] = tables
 
     def register_arrow(self, name: str, data: Source) -> None:
         """Registers Arrow data. A stream is read into memory, so that it can be queried again."""
@@ -116,7 +129,7 @@ class Session:
         with self._lock:
             self._registrations[fold(name)] = Registration(name, target)
 
-    def _register_tables_of(self, catalog: FilesystemCatalog, *, replace: bool) -> None:
+    def _register_tables_of(self, catalog: Tables, *, replace: bool) -> None:
         for namespace in catalog.list_namespaces():
             for name in catalog.list_tables(namespace):
                 key = fold(f"{namespace}.{name}")
@@ -157,3 +170,16 @@ class Session:
                     f"CREATE OR REPLACE VIEW memory.{quote(namespace)}.{quote(name)} AS "
                     f"FROM temp.main.{quote(registration.name)}"
                 )
+
+
+def _tables_of(catalog: object) -> Tables:
+    if isinstance(catalog, FilesystemCatalog):
+        return catalog
+    if theirs := sys.modules.get("pyiceberg.catalog"):
+        from intarsia._cloud.catalog_tables import CatalogTables
+
+        if isinstance(catalog, CatalogTables):
+            return catalog
+        if isinstance(catalog, theirs.Catalog):
+            return CatalogTables(catalog)
+    check.refuse_type("catalog", "a FilesystemCatalog or a catalog of PyIceberg", catalog)

@@ -10,10 +10,13 @@ from typing import Any, Literal
 import pyarrow as pa
 
 from intarsia import _arguments as check
+from intarsia import _extras
 from intarsia._arguments import Cutoff, Filter, Location, PropertyValue, SchemaLike
 from intarsia._engine import core
+from intarsia._executors import Computation, Executor, to_engine_executor
 from intarsia._sources import Source, to_engine, to_pyarrow
-from intarsia._values import constants, returning_batches
+from intarsia._storage import StorageOptions, located
+from intarsia._values import constants
 from intarsia.builders import AppendTransaction, SchemaUpdate
 from intarsia.maintenance import Maintenance
 from intarsia.reports import (
@@ -64,13 +67,29 @@ class Table:
         self._table = table
 
     @staticmethod
-    def open(location: Location, *, storage_options: Mapping[str, str] | None = None) -> Table:
+    def open(location: Location, *, storage_options: StorageOptions | None = None) -> Table:
         """Opens a table folder, its `metadata` folder or a metadata file.
 
         Returns a `TimeSeriesTable` if the table has an index.
+
+        Args:
+            location: A local path, or one that begins with `s3://`, `gs://`, `az://` or, for
+                reading, `https://`.
+            storage_options: Endpoint, credentials and the like, as Polars and delta-rs name them.
         """
-        check.local_only(storage_options)
-        return wrap_table(core.Table.open(check.location("location", location)))
+        return wrap_table(core.Table.open(*located("location", location, storage_options)))
+
+    @staticmethod
+    def from_pyiceberg(table: object, *, storage_options: StorageOptions | None = None) -> Table:
+        """Opens a PyIceberg table's newest version. Every commit goes through its catalog.
+
+        Args:
+            storage_options: In place of the table's own storage settings.
+        """
+        _extras.require("catalog")
+        from intarsia._cloud.catalog_client import open_table
+
+        return wrap_table(open_table(table, storage_options))
 
     def version(self) -> int:
         """The version that the handle is at."""
@@ -239,43 +258,45 @@ class Table:
 
     def backfill(
         self,
-        compute: Callable[[pa.RecordBatch], object],
+        compute: Callable[[pa.RecordBatch], object] | type,
         *,
         reads: Sequence[str],
         columns: Sequence[str] | SchemaLike,
         filter: Filter | None = None,
         mode: Literal["rewrite", "patch"] = "rewrite",
-        executor: object = None,
+        executor: Executor | None = None,
         resume: str | None = None,
     ) -> UpdateReport:
         """Stores what `compute` makes of each row, by position and with no join.
 
         Batches have no promised order or grouping. Rows that are appended meanwhile are left as
-        they are. `executor` supports only its default.
+        they are.
 
         Args:
             compute: Takes a batch of the `reads` columns, and returns `columns` for the same rows:
-                as Arrow data, a dict of arrays or, for one column, an array.
+                as Arrow data, a dict of arrays or, for one column, an array. A class is called
+                once in each process, to load a model, and its object takes the batches.
             columns: Names, or a schema whose new fields are added in the same commit.
+            executor: An `intarsia.ray.Executor`, to work on each file in a task of its own.
             resume: A rerun with the same name skips what was already computed.
         """
         if not callable(compute):
             check.refuse_type("compute", "a function", compute)
-        check.in_this_process(executor, self.root())
         fields = (
             check.schema("columns", columns) if hasattr(columns, "__arrow_c_schema__") else None
         )
         names = check.names("columns", columns) if fields is None else fields.names
+        schema = self.schema() if fields is None else fields
+        computation = Computation(compute, names, schema, self.root())
         report = self._table.backfill(
-            returning_batches(
-                compute, names, self.schema() if fields is None else fields, self.root()
-            ),
+            computation.start(),
             check.names("reads", reads),
             names if fields is None else [],
             fields,
             check.optional_filter(filter),
             _update_mode(mode),
             check.optional_text("resume", resume),
+            to_engine_executor(executor, self._table, computation),
         )
         return UpdateReport._of(report)
 
@@ -303,13 +324,12 @@ class Table:
         )
         return UpsertReport._of(self._table.upsert(self._source(source), *options))
 
-    def fold(self, *, executor: object = None) -> FoldReport:
+    def fold(self, *, executor: Executor | None = None) -> FoldReport:
         """Merges all pending patches into data files, where other engines see them.
 
-        `executor` supports only its default.
+        With an `executor`, a call after one that failed skips the files that were finished.
         """
-        check.in_this_process(executor, self.root())
-        return FoldReport._of(self._table.fold())
+        return FoldReport._of(self._table.fold(to_engine_executor(executor, self._table)))
 
     def changes(
         self, from_version: int, to_version: int | None = None, *, on: Sequence[str] | None = None
@@ -412,13 +432,12 @@ class Table:
         )
         return ExpireReport._of(report)
 
-    def optimize(self, *, executor: object = None) -> OptimizeReport:
+    def optimize(self, *, executor: Executor | None = None) -> OptimizeReport:
         """Merges small, unsorted and overlapping files into sorted ones, and applies deletes.
 
-        `executor` supports only its default.
+        With an `executor`, a call after one that failed skips the merges that were finished.
         """
-        check.in_this_process(executor, self.root())
-        return OptimizeReport._of(self._table.optimize())
+        return OptimizeReport._of(self._table.optimize(to_engine_executor(executor, self._table)))
 
     def vacuum(self, older_than: Cutoff, *, apply: bool = False) -> VacuumReport:
         """Finds files that no kept snapshot uses, and deletes them if `apply`. Nothing expires.

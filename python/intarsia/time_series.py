@@ -11,6 +11,7 @@ import pyarrow as pa
 from intarsia import _arguments as check
 from intarsia._arguments import Location, PropertyValue, SchemaLike
 from intarsia._engine import core
+from intarsia._storage import StorageOptions, located
 from intarsia._values import constants
 from intarsia.errors import SchemaMismatchError
 from intarsia.table import Table
@@ -37,11 +38,9 @@ class TimeSeriesTable(Table):
         retention: timedelta | str | None = None,
         properties: Mapping[str, PropertyValue] | None = None,
         format_version: int = 2,
-        storage_options: Mapping[str, str] | None = None,
+        storage_options: StorageOptions | None = None,
     ) -> TimeSeriesTable:
         """Creates a table at version 1. Its key is the entity columns plus the index column.
-
-        `storage_options` supports only its default.
 
         Args:
             index_granularity: The size of a bucket: a positive integer, or for times a duration
@@ -52,15 +51,13 @@ class TimeSeriesTable(Table):
             ingest_time: Adds `_ingest_ts`: when the row arrived, unless the source says.
             retention: `maintain` deletes the rows whose index is older than this, as in `"90d"`.
             format_version: Iceberg's, 2 or 3.
+            storage_options: As for `Table.open`.
 
         Raises:
             TableExistsError: There is a table already, also in a race.
         """
-        root = check.location("table_root", table_root)
-        check.local_only(storage_options)
-
         table = core.Table.create_time_series(
-            root,
+            *located("table_root", table_root, storage_options),
             check.text("index_column", index_column),
             check.choice("index_type", index_type, ["int64", "uint64", "timestamp", "date"]),
             check.optional_length("index_granularity", index_granularity),
@@ -77,16 +74,15 @@ class TimeSeriesTable(Table):
 
     @staticmethod
     def open(
-        table_root: Location, *, storage_options: Mapping[str, str] | None = None
+        table_root: Location, *, storage_options: StorageOptions | None = None
     ) -> TimeSeriesTable:
         """Opens a table that has an index.
 
         Raises:
             SchemaMismatchError: It has none.
         """
-        check.local_only(storage_options)
         return TimeSeriesTable(
-            core.Table.open_time_series(check.location("table_root", table_root))
+            core.Table.open_time_series(*located("table_root", table_root, storage_options))
         )
 
     def latest(self, columns: Sequence[str] | None = None, *, entity: object = None) -> pa.Table:

@@ -1,30 +1,20 @@
 #include "catalog/folder_catalog.h"
 
 #include "base/ids.h"
+#include "base/world.h"
+#include "catalog/outcomes.h"
 #include "catalog/properties.h"
+#include "catalog/side_files.h"
 #include "iceberg/updates.h"
 #include "storage/paths.h"
+#include "storage/requests.h"
 
 namespace intarsia {
 namespace {
 
 constexpr int64_t kMinKeptVersions = 100;
 constexpr int64_t kMinKeptMs = int64_t{10} * 60 * 1000;
-
-[[noreturn]] void ThrowOvertaken(uint64_t expected, uint64_t found) {
-  throw ConflictError(
-      Cat("Another commit came first: the table is at version ", found, ", not ", expected,
-          ". Nothing was changed. Call refresh(), check that the change still makes sense, and try "
-          "again."),
-      expected, found);
-}
-
-[[noreturn]] void ThrowUnknownOutcome(uint64_t version, std::string_view cause) {
-  throw CommitUnknownError(
-      Cat("Version ", version, " may or may not have been committed. ", cause,
-          " Nothing was deleted. Open the table again and look before retrying."),
-      version);
-}
+constexpr int64_t kPauseBeforeResendUs = 200'000;
 
 // What follows the commit point must not turn a commit into a failure.
 template <typename Step>
@@ -61,18 +51,15 @@ std::shared_ptr<const TableMetadata> Stamped(TableMetadata metadata, const std::
   return std::make_shared<const TableMetadata>(std::move(metadata));
 }
 
-}  // namespace
-
-StoredTable Catalog::Replace(const StoredTable& base, const TableMetadata&) {
-  throw UnsupportedError(Cat("The catalog of ", base.root, " does not take whole metadata files."));
+bool WasReadFrom(const StoredTable& table, const std::string& text) {
+  return std::hash<std::string>()(text) == table.metadata->file_hash;
 }
 
-StoredTable FolderCatalog::LoadFile(const std::string& path, bool has_hint) {
+StoredTable TableInFile(const std::string& path, std::string text, bool has_hint) {
   const auto name = ParseMetadataName(BaseName(path));
   const std::string folder = ParentOf(path);
   StoredTable table{BaseName(folder) == "metadata" ? ParentOf(folder) : folder, path,
-                    name ? name->version : 0,
-                    ParseTableMetadata(ReadMetadataText(*storage_, path), path)};
+                    name ? name->version : 0, ParseTableMetadata(std::move(text), path)};
   // A file that was saved elsewhere still describes the table at its recorded location.
   if (BaseName(folder) != "metadata") {
     table.root = AbsolutePath(table.metadata->location);
@@ -84,14 +71,26 @@ StoredTable FolderCatalog::LoadFile(const std::string& path, bool has_hint) {
   return table;
 }
 
+}  // namespace
+
+StoredTable Catalog::Replace(const StoredTable& base, const TableMetadata&) {
+  throw UnsupportedError(Cat("The catalog of ", base.root, " does not take whole metadata files."));
+}
+
+StoredTable FolderCatalog::LoadFile(const std::string& path, bool has_hint) {
+  return TableInFile(path, ReadMetadataText(*storage_, path), has_hint);
+}
+
 StoredTable FolderCatalog::LoadNewest(MetadataListing listing, const StoredTable* known) {
   for (int attempt = 0;; ++attempt) {
     const std::string path = listing.PathOf(listing.Newest());
+    must_list_ = std::ranges::any_of(listing.files(), &MetadataName::from_catalog);
+    oldest_version_ = listing.files().front().version;
     try {
+      std::string text = ReadMetadataText(*storage_, path);
       const bool unchanged =
-          known != nullptr && path == known->metadata_location &&
-          std::hash<std::string>()(ReadMetadataText(*storage_, path)) == known->metadata->file_hash;
-      return unchanged ? *known : LoadFile(path, listing.has_hint());
+          known != nullptr && path == known->metadata_location && WasReadFrom(*known, text);
+      return unchanged ? *known : TableInFile(path, std::move(text), listing.has_hint());
     } catch (const FileNotFoundError&) {
       // Another engine pruned it between the listing and the read.
       if (attempt == 3) throw;
@@ -101,36 +100,61 @@ StoredTable FolderCatalog::LoadNewest(MetadataListing listing, const StoredTable
 }
 
 StoredTable FolderCatalog::Load(const std::string& location) {
-  const auto status = storage_->Stat(location);
+  // On an object store, asking takes a round trip.
+  const bool may_be_file =
+      !IsRemote(*storage_) || location.ends_with(".json") || location.ends_with(".gz");
+  const auto status = may_be_file ? storage_->Stat(location) : std::nullopt;
   if (status && !status->is_folder) {
     return LoadFile(location,
                     storage_->Stat(Cat(ParentOf(location), "/", kVersionHintName)).has_value());
   }
-  auto listing = MetadataListing::Find(*storage_, location);
-  // Going on from an older file would silently lose the commits that the hint remembers.
-  const uint64_t hinted =
-      listing.has_hint() ? ReadHint(*storage_, listing.folder()).value_or(0) : 0;
-  if (hinted > listing.Newest().version) {
-    listing = MetadataListing(*storage_, listing.folder());
-    if (hinted > listing.Newest().version) {
-      const std::string missing = MetadataPath(listing.folder(), hinted);
-      throw CorruptTableError(
-          Cat("The metadata file ", missing, " is missing, though ", kVersionHintName,
-              " names it. Restore it, or delete the hint to go on from version ",
-              listing.Newest().version, "."),
-          missing);
-    }
+  if (IsWebAddress(location)) {
+    const std::string folder = location + "/metadata";
+    const auto hint = ReadHint(*storage_, folder);
+    if (auto text = hint ? ReadIfNewest(*storage_, folder, *hint) : std::nullopt)
+      return TableInFile(MetadataPath(folder, *hint), *std::move(text), true);
   }
-  return LoadNewest(std::move(listing), nullptr);
+  const auto listing = MetadataListing::Find(*storage_, location);
+  uint64_t hinted = 0;
+  StoredTable table;
+  Together(
+      *storage_,
+      {[&] { hinted = listing.has_hint() ? ReadHint(*storage_, listing.folder()).value_or(0) : 0; },
+       [&] { table = LoadNewest(listing, nullptr); }});
+  // Going on from an older file would silently lose the commits that the hint remembers.
+  if (hinted <= listing.Newest().version) return table;
+  const MetadataListing again(*storage_, listing.folder());
+  if (hinted <= again.Newest().version) return LoadNewest(again, &table);
+  const std::string missing = MetadataPath(listing.folder(), hinted);
+  throw CorruptTableError(
+      Cat("The metadata file ", missing, " is missing, though ", kVersionHintName,
+          " names it. Restore it, or delete the hint to go on from version ",
+          again.Newest().version, "."),
+      missing);
+}
+
+// False also if only a listing can tell.
+bool FolderCatalog::IsStillNewest(const StoredTable& known) {
+  const std::string folder = ParentOf(known.metadata_location);
+  if (must_list_ || known.other_catalog ||
+      known.metadata_location != MetadataPath(folder, known.version))
+    return false;
+  const auto text = ReadIfNewest(*storage_, folder, known.version);
+  return text && WasReadFrom(known, *text);
 }
 
 StoredTable FolderCatalog::Reload(const StoredTable& known) {
-  if (known.version == 0) return known;
+  if (known.version == 0 || IsStillNewest(known)) return known;
   return LoadNewest(MetadataListing(*storage_, ParentOf(known.metadata_location)), &known);
 }
 
 std::optional<StoredTable> FolderCatalog::LoadVersion(const StoredTable& known, uint64_t version) {
-  const MetadataListing listing(*storage_, ParentOf(known.metadata_location));
+  const std::string folder = ParentOf(known.metadata_location);
+  if (!must_list_ || IsWebAddress(folder)) {
+    const auto file = FindVersionFile(*storage_, folder, version);
+    return file ? std::optional(LoadFile(file->path, !known.other_catalog)) : std::nullopt;
+  }
+  const MetadataListing listing(*storage_, folder);
   std::vector<std::string> paths;
   for (const MetadataName& file : listing.files()) {
     if (file.version == version) paths.push_back(listing.PathOf(file));
@@ -149,30 +173,64 @@ std::optional<StoredTable> FolderCatalog::LoadVersion(const StoredTable& known, 
 
 StoredTable FolderCatalog::Create(const TableMetadata& metadata) {
   const std::string& root = metadata.location;
+  RefuseWebAddress(root, "written");
   const MetadataListing listing(*storage_, root + "/metadata");
   const std::string text = MetadataToJson(metadata);
   const bool is_free = listing.files().empty() && MetadataListing(*storage_, root).files().empty();
+  if (is_free) RequireConditionalWrites(root);
   if (is_free) MakeDurableFolder(*storage_, listing.folder());
   if (!is_free || !Publish(listing.folder(), 1, text)) {
     throw TableExistsError(
         Cat("A table already exists at ", root, ". Open it, or choose another place."), root);
   }
   BestEffort([&] { storage_->Replace(Cat(listing.folder(), "/", kVersionHintName), "1"); });
-  BestEffort([&] { AdvanceHint(listing, 1); });
+  BestEffort([&] { AdvanceHint(listing.folder(), 1); });
+  must_list_ = false;
   const std::string path = MetadataPath(listing.folder(), 1);
   return {root, path, 1, Stamped(metadata, path, text)};
+}
+
+void FolderCatalog::CheckCanCommit(const StoredTable& known) {
+  RefuseWebAddress(known.root, "written");
+  try {
+    RequireConditionalWrites(known.root);
+  } catch (const StorageError&) {  // NOLINT(bugprone-empty-catch)
+    // A dry run needs no right to write, and a commit asks again.
+  }
+}
+
+// Some stores accept the header and overwrite all the same, so that two writers both seem to win.
+void FolderCatalog::RequireConditionalWrites(const std::string& root) {
+  if (!IsRemote(*storage_)) return;
+  const std::string probe = Cat(root, "/", kSideFolder, "/", kConditionProbeName);
+  for (int attempt = 0; attempt < 3 && !conditions_hold_; ++attempt) {
+    if (!storage_->CreateIfAbsent(probe, "")) conditions_hold_ = true;
+  }
+  if (conditions_hold_) return;
+  BestEffort([&] { storage_->Delete(probe); });
+  throw UnsupportedError(Cat("The store of ", root,
+                             " ignores the condition of a PUT (If-None-Match), so commits could ",
+                             "overwrite each other. Nothing was changed. Upgrade the store, or "
+                             "commit through a catalog."),
+                         root);
 }
 
 // The commit lands on the very file that `base` was read from, which implies every requirement.
 StoredTable FolderCatalog::Commit(const StoredTable& base, const CommitRequest& request) {
   try {
-    return Replace(base, ApplyUpdates(*base.metadata, ParseJson(request.updates)));
+    return CommitAfter(base, ApplyUpdates(*base.metadata, ParseJson(request.updates)),
+                       request.base_is_confirmed);
   } catch (const Malformed& cause) {
     throw InputError(Cat("The commit does not fit the table: ", cause.what(), "."));
   }
 }
 
 StoredTable FolderCatalog::Replace(const StoredTable& base, const TableMetadata& next) {
+  return CommitAfter(base, next, /*base_is_confirmed=*/false);
+}
+
+StoredTable FolderCatalog::CommitAfter(const StoredTable& base, const TableMetadata& next,
+                                       bool base_is_confirmed) {
   TableMetadata logged = next;
   if (NormalizePath(next.location) == NormalizePath(base.metadata->location))
     LogPreviousVersion(logged, base);
@@ -182,26 +240,36 @@ StoredTable FolderCatalog::Replace(const StoredTable& base, const TableMetadata&
   StoredTable committed{base.root, path, version, Stamped(std::move(logged), path, text),
                         FlagProperty(next, property::kOtherCatalog, false)};
 
-  const MetadataListing listing(*storage_, ParentOf(path));
-  ConfirmNewest(base, listing);
-  if (!Publish(listing.folder(), version, text)) ThrowOvertaken(base.version, version);
-  bool base_is_there = false;
-  BestEffort([&] { base_is_there = storage_->Stat(base.metadata_location).has_value(); });
-  if (!base_is_there) {
+  RequireConditionalWrites(base.root);
+  if (!base_is_confirmed) ConfirmNewest(base);
+  if (!Publish(ParentOf(path), version, text)) ThrowOvertaken(base.version, version);
+  if (!IsStillThere(base)) {
     ThrowUnknownOutcome(
         version, "The version before it can no longer be seen, so the table may have moved on.");
   }
-  BestEffort([&] { AdvanceHint(listing, version); });
-  BestEffort([&] { PruneOldVersions(listing, committed); });
+  BestEffort([&] { AdvanceHint(ParentOf(path), version); });
+  BestEffort([&] { PruneOldVersions(committed); });
   return committed;
 }
 
+// On an object store, no lock keeps the table from being dropped and made again during a commit.
+bool FolderCatalog::IsStillThere(const StoredTable& base) {
+  bool is_there = false;
+  BestEffort([&] {
+    is_there = IsRemote(*storage_)
+                   ? WasReadFrom(base, ReadMetadataText(*storage_, base.metadata_location))
+                   : storage_->Stat(base.metadata_location).has_value();
+  });
+  return is_there;
+}
+
 // Without this, a writer that is far behind could commit into the hole that pruning left.
-void FolderCatalog::ConfirmNewest(const StoredTable& base, const MetadataListing& listing) {
+void FolderCatalog::ConfirmNewest(const StoredTable& base) {
+  if (IsStillNewest(base)) return;
+  const MetadataListing listing(*storage_, ParentOf(base.metadata_location));
   const MetadataName& newest = listing.Newest();
   if (newest.version != base.version) ThrowOvertaken(base.version, newest.version);
-  if (std::hash<std::string>()(ReadMetadataText(*storage_, listing.PathOf(newest))) !=
-      base.metadata->file_hash) {
+  if (!WasReadFrom(base, ReadMetadataText(*storage_, listing.PathOf(newest)))) {
     throw ConflictError(
         Cat("The table at ", base.root, " was replaced by another since it was opened. ",
             "Nothing was changed. Open it again."),
@@ -212,59 +280,87 @@ void FolderCatalog::ConfirmNewest(const StoredTable& base, const MetadataListing
 // The commit point. Returns false if another writer took the version.
 bool FolderCatalog::Publish(const std::string& folder, uint64_t version, const std::string& text) {
   const std::string path = MetadataPath(folder, version);
-  std::exception_ptr failure;
-  bool created = false;
-  try {
-    created = storage_->CreateIfAbsent(path, text);
-  } catch (const std::exception&) {
-    failure = std::current_exception();
-  }
-  try {
-    // A write that failed, or that was retried and found the name taken, may be ours all the same.
-    if (!created && (failure || storage_->FailedWritesMayLandLater())) {
-      if (storage_->Stat(path)) {
-        created = storage_->ReadAll(path) == text;
-        failure = nullptr;
-      } else if (failure && storage_->FailedWritesMayLandLater()) {
-        std::rethrow_exception(failure);
-      }
+  const bool may_land_later = storage_->FailedWritesMayLandLater();
+  // Sending the same bytes again is safe, and settles a request that is still under way.
+  for (int tries_left = IsRemote(*storage_) ? 2 : 0;; --tries_left) {
+    std::exception_ptr failure;
+    bool created = false;
+    try {
+      created = storage_->CreateIfAbsent(path, text);
+    } catch (const std::exception&) {
+      failure = std::current_exception();
     }
-    if (created) storage_->SyncFolder(folder);
-  } catch (const std::exception& cause) {
-    ThrowUnknownOutcome(version, cause.what());
+    try {
+      // A write that failed, or that was retried and found the name taken, may be ours all the
+      // same.
+      if (!created && (failure || may_land_later)) {
+        if (storage_->Stat(path)) {
+          created = storage_->ReadAll(path) == text;
+          failure = nullptr;
+        } else if (tries_left > 0) {
+          CurrentWorld().Sleep(kPauseBeforeResendUs);
+          continue;
+        } else if (may_land_later) {
+          if (failure) std::rethrow_exception(failure);
+          if (IsRemote(*storage_))
+            throw StorageError("The store says that another write to it is under way.");
+        }
+      }
+      if (created) storage_->SyncFolder(folder);
+    } catch (const std::exception& cause) {
+      ThrowUnknownOutcome(version, cause.what());
+    }
+    if (failure) std::rethrow_exception(failure);
+    return created;
   }
-  if (failure) std::rethrow_exception(failure);
-  return created;
 }
 
 // Two writers can replace the hint out of order, so each looks again after its own write.
-void FolderCatalog::AdvanceHint(const MetadataListing& listing, uint64_t version) {
-  const std::string& folder = listing.folder();
-  // Hadoop refuses a file that does not match the checksum beside it.
-  if (listing.has_hint_checksum()) storage_->Delete(folder + "/.version-hint.text.crc");
+void FolderCatalog::AdvanceHint(const std::string& folder, uint64_t committed) {
+  // Hadoop refuses a local file that does not match the checksum beside it.
+  const std::string checksum = folder + "/.version-hint.text.crc";
+  if (!IsRemote(*storage_) && storage_->Stat(checksum)) storage_->Delete(checksum);
+  uint64_t version = committed;
   for (int round = 0; round < 100; ++round) {
-    while (storage_->Stat(MetadataPath(folder, version + 1))) ++version;
-    if (ReadHint(*storage_, folder).value_or(0) >= version) return;
+    uint64_t hint = 0;
+    Together(*storage_, {[&] {
+                           while (storage_->Stat(MetadataPath(folder, version + 1))) ++version;
+                         },
+                         [&] { hint = ReadHint(*storage_, folder).value_or(0); }});
+    if (hint >= version) return;
     // The hint must not outlive a crash that a rival's unsynced version does not.
-    if (round > 0 || listing.files().empty() || version != listing.files().back().version + 1) {
-      storage_->SyncFolder(folder);
-    }
+    if (version != committed) storage_->SyncFolder(folder);
     storage_->Replace(Cat(folder, "/", kVersionHintName), std::to_string(version));
   }
 }
 
-void FolderCatalog::PruneOldVersions(const MetadataListing& listing, const StoredTable& committed) {
+void FolderCatalog::PruneOldVersions(const StoredTable& committed) {
   const TableMetadata& metadata = *committed.metadata;
   const bool is_ours = metadata.Property(property::kFormatVersion).has_value();
   if (committed.other_catalog || !FlagProperty(metadata, property::kDeleteOldMetadata, is_ours))
     return;
   const auto kept = static_cast<uint64_t>(
       std::max(kMinKeptVersions, NumberProperty(metadata, property::kPreviousVersions, 0)));
-  for (const MetadataName& file : listing.files()) {
-    if (file.version + kept >= committed.version) return;
-    const auto status = storage_->Stat(listing.PathOf(file));
-    if (status && status->modified_ms > NowMs() - kMinKeptMs) return;
-    storage_->Delete(listing.PathOf(file));
+  const auto prune = [&](const VersionFile& file) {
+    const bool is_old = file.status.modified_ms <= NowMs() - kMinKeptMs;
+    if (is_old) storage_->Delete(file.path);
+    return is_old;
+  };
+  const std::string folder = ParentOf(committed.metadata_location);
+  if (must_list_) {
+    const MetadataListing listing(*storage_, folder);
+    for (const MetadataName& name : listing.files()) {
+      const std::string path = listing.PathOf(name);
+      if (name.version + kept >= committed.version ||
+          !prune({path, storage_->Stat(path).value_or(FileStatus())}))
+        return;
+    }
+    return;
+  }
+  for (uint64_t version = oldest_version_; version + kept < committed.version;
+       oldest_version_ = ++version) {
+    const auto file = FindVersionFile(*storage_, folder, version);
+    if (file && !prune(*file)) return;
   }
 }
 

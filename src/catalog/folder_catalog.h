@@ -1,6 +1,7 @@
 // The catalog of tables that are known by their folder alone.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <string>
 
@@ -22,18 +23,28 @@ class FolderCatalog : public Catalog {
   std::shared_ptr<Storage> storage() const override { return storage_; }
   StoredTable Reload(const StoredTable& known) override;
   std::optional<StoredTable> LoadVersion(const StoredTable& known, uint64_t version) override;
+  void CheckCanCommit(const StoredTable& known) override;
+  void ConfirmNewest(const StoredTable& base) override;
   StoredTable Commit(const StoredTable& base, const CommitRequest& request) override;
   StoredTable Replace(const StoredTable& base, const TableMetadata& next) override;
 
  private:
   StoredTable LoadFile(const std::string& path, bool has_hint);
   StoredTable LoadNewest(MetadataListing listing, const StoredTable* known);
-  void ConfirmNewest(const StoredTable& base, const MetadataListing& listing);
+  bool IsStillNewest(const StoredTable& known);
+  void RequireConditionalWrites(const std::string& root);
+  StoredTable CommitAfter(const StoredTable& base, const TableMetadata& next,
+                          bool base_is_confirmed);
+  bool IsStillThere(const StoredTable& base);
   bool Publish(const std::string& folder, uint64_t version, const std::string& text);
-  void AdvanceHint(const MetadataListing& listing, uint64_t version);
-  void PruneOldVersions(const MetadataListing& listing, const StoredTable& committed);
+  void AdvanceHint(const std::string& folder, uint64_t committed);
+  void PruneOldVersions(const StoredTable& committed);
 
   std::shared_ptr<Storage> storage_;
+  std::atomic<bool> conditions_hold_ = false;
+  // What the last listing showed. Versions with a catalog's names are found only by listing again.
+  std::atomic<bool> must_list_ = true;
+  std::atomic<uint64_t> oldest_version_ = 1;
 };
 
 }  // namespace intarsia

@@ -1,21 +1,58 @@
 #include "catalog/metadata_folder.h"
 
 #include <algorithm>
+#include <array>
+#include <ranges>
 
 #include "base/bytes.h"
 #include "base/compression.h"
 #include "intarsia/catalog.h"
+#include "intarsia/object_store.h"
 #include "storage/paths.h"
+#include "storage/requests.h"
 
 namespace intarsia {
 namespace {
 
 [[noreturn]] void ThrowNoTable(const std::string& location) {
-  TableNotFoundError error(Cat("There is no Iceberg table at ", location,
-                               ": no metadata file was found. Check the path."),
-                           location);
+  TableNotFoundError error(
+      Cat("There is no Iceberg table at ", location,
+          IsWebAddress(location) ? ": over HTTP, its metadata/version-hint.text must name a "
+                                   "version. Check the address."
+                                 : ": no metadata file was found. Check the path."),
+      location);
   error.set_table_root(location);
   throw error;  // NOLINT(misc-throw-by-value-catch-by-reference)
+}
+
+std::vector<std::string> NamesFromHint(Storage& storage, const std::string& folder) {
+  const auto hint = ReadHint(storage, folder);
+  if (!hint) return {};
+  std::vector<std::string> names = {kVersionHintName};
+  auto newest = FindVersionFile(storage, folder, *hint);
+  for (uint64_t next = *hint + 1; auto later = FindVersionFile(storage, folder, next); ++next)
+    newest = std::move(later);
+  if (newest) names.push_back(BaseName(newest->path));
+  return names;
+}
+
+// Manifests outnumber versions, and ours lie between those that begin with a digit and with "v".
+std::vector<std::string> NamesOfVersions(ObjectStore& store, const std::string& folder) {
+  std::array<std::vector<ListedObject>, 2> parts;
+  ConcurrentFor(2, [&](size_t i) {
+    parts.at(i) = i == 0 ? store.List(folder, "v", "w") : store.List(folder, "", ":");
+  });
+  std::vector<std::string> names;
+  for (const ListedObject& object : parts | std::views::join) {
+    if (ParentOf(object.url) == folder) names.push_back(BaseName(object.url));
+  }
+  return names;
+}
+
+std::vector<std::string> NamesInMetadataFolder(Storage& storage, const std::string& folder) {
+  if (!IsRemote(storage)) return storage.List(folder);
+  return IsWebAddress(folder) ? NamesFromHint(storage, folder)
+                              : NamesOfVersions(*storage.object_store(), folder);
 }
 
 }  // namespace
@@ -46,12 +83,41 @@ std::string MetadataPath(const std::string& folder, uint64_t version) {
   return Cat(folder, "/v", version, ".metadata.json");
 }
 
+std::optional<VersionFile> FindVersionFile(Storage& storage, const std::string& folder,
+                                           uint64_t version) {
+  std::array<std::optional<VersionFile>, 3> found;
+  const auto look = [&](size_t i, const char* suffix) {
+    return [&, i, suffix] {
+      const std::string path = Cat(folder, "/v", version, suffix);
+      if (const auto status = storage.Stat(path)) found.at(i) = {path, *status};
+    };
+  };
+  Together(storage,
+           {look(0, ".metadata.json"), look(1, ".gz.metadata.json"), look(2, ".metadata.json.gz")});
+  return found[0] ? found[0] : found[1] ? found[1] : found[2];
+}
+
+std::optional<std::string> ReadIfNewest(Storage& storage, const std::string& folder,
+                                        uint64_t version) {
+  bool has_successor = false;
+  std::optional<uint64_t> hint;
+  std::string text;
+  try {
+    Together(storage,
+             {[&] { has_successor = FindVersionFile(storage, folder, version + 1).has_value(); },
+              [&] { hint = ReadHint(storage, folder); },
+              [&] { text = ReadMetadataText(storage, MetadataPath(folder, version)); }});
+  } catch (const FileNotFoundError&) {
+    return std::nullopt;
+  }
+  return !has_successor && hint == version ? std::optional(std::move(text)) : std::nullopt;
+}
+
 MetadataListing::MetadataListing(Storage& storage, std::string folder)
     : folder_(std::move(folder)) {
-  for (const std::string& name : storage.List(folder_)) {
+  for (const std::string& name : NamesInMetadataFolder(storage, folder_)) {
     if (auto parsed = ParseMetadataName(name)) files_.push_back(*std::move(parsed));
     if (name == kVersionHintName) has_hint_ = true;
-    if (name == ".version-hint.text.crc") has_hint_checksum_ = true;
   }
   std::ranges::sort(files_, {}, &MetadataName::version);
 }
@@ -108,7 +174,8 @@ std::optional<uint64_t> ReadHint(Storage& storage, const std::string& folder) {
 
 std::optional<uint64_t> ReadVersionHint(const std::string& location, Storage& storage) {
   const std::string path = AbsolutePath(location);
-  return ReadHint(storage, storage.Stat(path + "/metadata") ? path + "/metadata" : path);
+  const auto below = ReadHint(storage, path + "/metadata");
+  return below ? below : ReadHint(storage, path);
 }
 
 std::string FindLatestMetadata(const std::string& location, Storage& storage) {

@@ -23,6 +23,22 @@ bool IsMetadataFileName(std::string_view name);
 std::optional<MetadataName> ParseMetadataName(std::string_view name);
 std::string MetadataPath(const std::string& folder, uint64_t version);
 
+struct VersionFile {
+  std::string path;
+  FileStatus status;
+};
+
+// The file vN, plain or gzipped, found with no listing.
+std::optional<VersionFile> FindVersionFile(Storage& storage, const std::string& folder,
+                                           uint64_t version);
+
+// The text of the plain file vN, if the hint names it and it has no successor. That takes one round
+// trip, and unlike a listing, no longer as the folder fills. Pruning leaves no gap above a version
+// that it keeps, and where another engine's does, the hint is ahead.
+std::optional<std::string> ReadIfNewest(Storage& storage, const std::string& folder,
+                                        uint64_t version);
+
+// Over HTTP it holds only the newest version, found from the hint.
 class MetadataListing {
  public:
   MetadataListing(Storage& storage, std::string folder);
@@ -34,7 +50,6 @@ class MetadataListing {
   // By ascending version.
   const std::vector<MetadataName>& files() const { return files_; }
   bool has_hint() const { return has_hint_; }
-  bool has_hint_checksum() const { return has_hint_checksum_; }
 
   // Throws TableNotFoundError if there is none, and CorruptTableError for a fork.
   const MetadataName& Newest() const;
@@ -44,7 +59,6 @@ class MetadataListing {
   std::string folder_;
   std::vector<MetadataName> files_;
   bool has_hint_ = false;
-  bool has_hint_checksum_ = false;
 };
 
 // The text of a metadata file, plain or gzipped.

@@ -23,6 +23,7 @@ inline constexpr const char* kIngestTimeFieldId = "intarsia.ingest-time-field-id
 inline constexpr const char* kRetention = "intarsia.retention";
 inline constexpr const char* kKeepSnapshotsUntil = "intarsia.keep-snapshots-until";
 inline constexpr const char* kKeyAdoptedAt = "intarsia.key-adopted-at";
+inline constexpr const char* kVersionsBeforeCatalog = "intarsia.versions-before-catalog";
 
 inline constexpr const char* kNameMapping = "schema.name-mapping.default";
 inline constexpr const char* kGcEnabled = "gc.enabled";

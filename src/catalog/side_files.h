@@ -10,7 +10,15 @@ namespace intarsia {
 
 inline constexpr const char* kSideFolder = "_intarsia";
 
+// Of an object store: an empty file, which a conditional write must find to be there.
+inline constexpr const char* kConditionProbeName = "condition-probe";
+
 std::string SidePath(const TableState& state, std::string_view name);
+
+// Where the records of a resumable job lie, as a name for SidePath.
+std::string ResumeFolder(const std::string& resume);
+// After the job's commit, so it only warns of a failure.
+void ClearResumeRecords(const TableState& state, const std::string& resume);
 
 // The content, or nothing if the file is missing or cannot be read.
 std::optional<std::string> ReadSideFile(const TableState& state, std::string_view name);

@@ -4,7 +4,9 @@
 #include "base/fork_safe.h"
 #include "catalog/format_gate.h"
 #include "catalog/properties.h"
+#include "storage/memory_file.h"
 #include "storage/paths.h"
+#include "storage/requests.h"
 
 namespace intarsia {
 namespace {
@@ -21,6 +23,12 @@ void CheckListIsWhole(const ManifestFiles& manifests, const Snapshot& snapshot) 
             : manifests.empty() && snapshot.SummaryNumber("total-data-files") > 0) {
     throw Malformed("it has fewer manifests than its snapshot says");
   }
+}
+
+[[noreturn]] void ThrowMissing(std::string_view kind, const std::string& path) {
+  throw CorruptTableError(Cat("The ", kind, " ", path, " is missing. If its snapshot has expired ",
+                              "since the table was opened, call refresh(); else restore the file."),
+                          path);
 }
 
 }  // namespace
@@ -64,6 +72,30 @@ void ManifestCache::AddPatches(const std::string& key, std::shared_ptr<const Pat
   const std::scoped_lock lock(ForkSafeMutex());
   if (patches_.size() >= 4) evicted.swap(patches_);
   patches_[key].swap(patches);
+}
+
+std::shared_ptr<InputFile> ManifestCache::FindFile(const std::string& path) const {
+  const std::scoped_lock lock(ForkSafeMutex());
+  const auto found = files_.find(path);
+  return found == files_.end() ? nullptr : found->second;
+}
+
+void ManifestCache::AddFile(const std::shared_ptr<InputFile>& file) {
+  constexpr int64_t kMaxBytes = 64 << 20;
+  constexpr int64_t kEntryBytes = 1 << 10;
+  const int64_t held_bytes = file->held_bytes();
+  decltype(files_) evicted;
+  const std::scoped_lock lock(ForkSafeMutex());
+  if (file_bytes_ + held_bytes > kMaxBytes) {
+    evicted.swap(files_);
+    file_bytes_ = 0;
+  }
+  files_.try_emplace(file->path(), file);
+  file_bytes_ += held_bytes + kEntryBytes;
+}
+
+void ManifestCache::AddFile(const std::string& path, std::string content) {
+  AddFile(std::make_shared<MemoryInput>(path, arrow::Buffer::FromString(std::move(content))));
 }
 
 TableState::TableState(std::shared_ptr<Catalog> catalog, StoredTable stored,
@@ -153,24 +185,46 @@ std::string TableState::Resolve(const std::string& recorded_path) const {
   return root() + path.substr(recorded_root_.size());
 }
 
-std::shared_ptr<InputFile> TableState::Open(std::string_view kind,
-                                            const std::string& recorded_path) const {
+std::shared_ptr<InputFile> TableState::Open(std::string_view kind, const std::string& recorded_path,
+                                            int64_t last_bytes) const {
   const std::string path = Resolve(recorded_path);
+  if (auto known = cache_->FindFile(path)) return known;
   try {
-    return storage_->Open(path);
+    auto file = storage_->OpenAtEnd(path, last_bytes);
+    if (IsRemote(*storage_)) cache_->AddFile(file);
+    return file;
   } catch (const FileNotFoundError&) {
-    throw CorruptTableError(
-        Cat("The ", kind, " ", path, " is missing. If its snapshot has expired ",
-            "since the table was opened, call refresh(); else restore the file."),
-        path);
+    ThrowMissing(kind, path);
   }
 }
 
 std::string TableState::ReadAll(std::string_view kind, const std::string& recorded_path) const {
-  const auto file = Open(kind, recorded_path);
-  std::string bytes(file->size(), '\0');
-  file->Read(0, file->size(), bytes.data());
-  return bytes;
+  const std::string path = Resolve(recorded_path);
+  if (const auto known = cache_->FindFile(path)) return ContentOf(*known);
+  try {
+    std::string bytes = storage_->ReadAll(path);
+    if (IsRemote(*storage_)) cache_->AddFile(path, bytes);
+    return bytes;
+  } catch (const FileNotFoundError&) {
+    ThrowMissing(kind, path);
+  }
+}
+
+void TableState::PrefetchManifests(const std::optional<Snapshot>& snapshot) const {
+  constexpr int64_t kMaxBytes = 4 << 20;
+  try {
+    ManifestFiles manifests = IsRemote(*storage_) ? Manifests(snapshot) : ManifestFiles();
+    std::erase_if(manifests, [&](const ManifestFile& manifest) {
+      return manifest.is_known_empty() || cache_->FindFile(Resolve(manifest.path));
+    });
+    // Of a large table, planning reads only those that pruning leaves.
+    int64_t bytes = 0;
+    for (const ManifestFile& manifest : manifests)
+      bytes += std::clamp<int64_t>(manifest.length, kMaxBytes / 64, kMaxBytes + 1);
+    if (bytes > kMaxBytes) return;
+    ConcurrentFor(manifests.size(), [&](size_t i) { ReadAll("manifest", manifests[i].path); });
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): whoever needs the file reports it.
+  }
 }
 
 ManifestFiles TableState::Manifests(const std::optional<Snapshot>& snapshot) const {

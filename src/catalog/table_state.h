@@ -29,11 +29,17 @@ class ManifestCache {
   // The patches of the last few states that were read; finding them can take a key join.
   std::shared_ptr<const PatchSet> FindPatches(const std::string& key) const;
   void AddPatches(const std::string& key, std::shared_ptr<const PatchSet> patches);
+  // Of an object store: whole manifests and lists, and data files with their footers.
+  std::shared_ptr<InputFile> FindFile(const std::string& path) const;
+  void AddFile(const std::shared_ptr<InputFile>& file);
+  void AddFile(const std::string& path, std::string content);
 
  private:
   std::unordered_map<std::string, ManifestEntriesPtr> entries_;
   size_t size_bytes_ = 0;
   std::map<std::string, std::shared_ptr<const PatchSet>> patches_;
+  std::unordered_map<std::string, std::shared_ptr<InputFile>> files_;
+  int64_t file_bytes_ = 0;
 };
 
 // Immutable. Making one checks that this release can read the table.
@@ -76,8 +82,12 @@ class TableState : public std::enable_shared_from_this<TableState> {
   bool is_moved() const { return is_moved_; }
   // Where a recorded path is now.
   std::string Resolve(const std::string& recorded_path) const;
-  // Opens a file that the table needs; a missing one is a CorruptTableError.
-  std::shared_ptr<InputFile> Open(std::string_view kind, const std::string& recorded_path) const;
+  // Opens a file that the table needs; a missing one is a CorruptTableError. `last_bytes` is as for
+  // Storage::OpenAtEnd.
+  std::shared_ptr<InputFile> Open(std::string_view kind, const std::string& recorded_path,
+                                  int64_t last_bytes = 1) const;
+  // On an object store, fetches what planning the snapshot begins with. It reports no failure.
+  void PrefetchManifests(const std::optional<Snapshot>& snapshot) const;
 
   ManifestFiles Manifests(const std::optional<Snapshot>& snapshot) const;
   // Whoever is about to delete files must see the table as it is stored, not as we remember it.

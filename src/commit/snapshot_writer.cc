@@ -4,9 +4,9 @@
 #include <unordered_set>
 
 #include "base/ids.h"
-#include "base/parallel.h"
 #include "catalog/properties.h"
 #include "commit/summary.h"
+#include "storage/requests.h"
 
 namespace intarsia {
 namespace {
@@ -73,7 +73,7 @@ class SnapshotWriter {
     snapshot_.summary = Summarize(changes_, removed_, manifests, parent_);
 
     snapshot_.manifest_list =
-        files_.WriteMetadataFile(Cat("snap-", snapshot_.id, "-"),
+        files_.WriteMetadataFile(Cat("snap-", snapshot_.id, "-0-"),
                                  WriteManifestList(manifests, snapshot_, metadata_.format_version));
     written_.insert(snapshot_.manifest_list);
     return snapshot_;
@@ -121,7 +121,7 @@ class SnapshotWriter {
     }
     const ManifestFiles manifests = base_.Manifests(parent_);
     std::vector<Draft> drafts(manifests.size());
-    ParallelFor(manifests.size(), [&](size_t i) {
+    ForEachRequest(base_.storage(), manifests.size(), [&](size_t i) {
       ManifestFile& manifest = drafts[i].manifest = manifests[i];
       if (!manifest.has_counts()) manifest.CountEntries(*base_.Entries(manifest));
       if (manifest.is_known_empty() ||
@@ -189,7 +189,7 @@ class SnapshotWriter {
                             .sequence_number = snapshot_.sequence_number,
                             .added_snapshot_id = snapshot_.id};
       const std::string bytes = WriteManifest(part, metadata_, manifest);
-      manifest.path = files_.WriteMetadataFile("m-", bytes);
+      manifest.path = files_.WriteMetadataFile("", bytes);
       written_.insert(manifest.path);
       out.push_back(std::move(manifest));
     }

@@ -2,14 +2,16 @@
 
 #include <unistd.h>
 #include "base/ids.h"
-#include "base/parallel.h"
 #include "catalog/properties.h"
 #include "storage/paths.h"
+#include "storage/requests.h"
+#include "storage/tree.h"
 
 namespace intarsia {
 namespace {
 
 constexpr size_t kMaxOpenFiles = 32;
+constexpr int64_t kMaxHeldBytes = 2 << 20;
 
 // The recorded root, which for a table opened through a link is not the one that we were given.
 std::string WritableRoot(const TableState& state) {
@@ -35,7 +37,7 @@ StagedFiles::~StagedFiles() {
 StagedFiles::NewFile StagedFiles::Create(const std::string& folder, std::string_view prefix,
                                          std::string_view suffix) {
   std::unique_lock lock(mutex_);
-  const std::string path = Cat(folder, prefix, name_, "-", count_++, suffix);
+  const std::string path = Cat(folder, prefix, suffix);
   paths_.insert(path);
   // A rival may have made a folder above and not yet synced its name.
   const std::string root = WritableRoot(*state_);
@@ -47,7 +49,10 @@ StagedFiles::NewFile StagedFiles::Create(const std::string& folder, std::string_
 
 StagedFiles::NewFile StagedFiles::CreateDataFile(const std::string& partition_folder,
                                                  std::string_view suffix) {
-  return Create(Cat(FolderFor(*state_, property::kDataPath, "data"), "/", partition_folder), "",
+  std::unique_lock lock(mutex_);
+  const std::string name = Cat(name_, "-", count_++);
+  lock.unlock();
+  return Create(Cat(FolderFor(*state_, property::kDataPath, "data"), "/", partition_folder), name,
                 suffix);
 }
 
@@ -63,24 +68,43 @@ std::string StagedFiles::WriteDataFile(const std::string& partition_folder, std:
 }
 
 std::string StagedFiles::WriteMetadataFile(std::string_view prefix, std::string_view bytes) {
-  return Write(
-      Create(FolderFor(*state_, property::kMetadataPath, "metadata") + "/", prefix, ".avro"),
-      bytes);
+  // Table buckets take only names like Java's. A letter in front keeps a manifest out of the
+  // listing of versions, which begin with a digit or with "v".
+  const std::string name = Cat(prefix, "a", RandomUuid().substr(1));
+  std::string path = Write(
+      Create(FolderFor(*state_, property::kMetadataPath, "metadata") + "/", name, ".avro"), bytes);
+  if (IsRemote(state_->storage()))
+    state_->cache().AddFile(state_->Resolve(path), std::string(bytes));
+  return path;
 }
 
 void StagedFiles::Finish(std::unique_ptr<OutputFile> output) {
   std::unique_lock lock(mutex_);
-  open_.push_back(std::move(output));
-  if (open_.size() <= kMaxOpenFiles) return;
-  const std::unique_ptr<OutputFile> oldest = std::move(open_.front());
-  open_.pop_front();
+  if (output->held_bytes() <= kMaxHeldBytes) {
+    open_.push_back(std::move(output));
+    if (open_.size() <= kMaxOpenFiles) return;
+    output = std::move(open_.front());
+    open_.pop_front();
+  }
+  has_closed_any_ = true;
   lock.unlock();
-  oldest->Close();
+  output->Close();
+}
+
+void StagedFiles::Adopt(const std::set<std::string>& paths) {
+  const std::scoped_lock lock(mutex_);
+  paths_.insert(paths.begin(), paths.end());
+  has_closed_any_ = true;
+}
+
+bool StagedFiles::AreUnsent(const std::set<std::string>& paths) const {
+  return !has_closed_any_ && std::ranges::includes(paths_, paths);
 }
 
 void StagedFiles::CloseAll() {
   const auto files = std::exchange(open_, {});
-  ParallelFor(files.size(), [&](size_t i) { files[i]->Close(); });
+  has_closed_any_ = has_closed_any_ || !files.empty();
+  ForEachRequest(state_->storage(), files.size(), [&](size_t i) { files[i]->Close(); });
 }
 
 void StagedFiles::Sync() {
@@ -99,9 +123,19 @@ void StagedFiles::Keep(const std::set<std::string>& paths) {
 void StagedFiles::Discard(const std::set<std::string>& paths) {
   const std::string root = WritableRoot(*state_);
   const std::scoped_lock lock(mutex_);
-  for (const std::string& path : paths) {
-    if (paths_.erase(path) == 0) continue;
-    // Folders go too if that leaves them empty. What cannot be deleted is only litter.
+  std::vector<std::string> staged;
+  std::ranges::copy_if(paths, std::back_inserter(staged),
+                       [&](const std::string& path) { return paths_.erase(path) > 0; });
+  // What cannot be deleted is only litter.
+  if (IsRemote(state_->storage())) {
+    try {
+      DeleteAll(state_->storage(), staged);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    }
+    return;
+  }
+  for (const std::string& path : staged) {
+    // Folders go too if that leaves them empty.
     try {
       state_->storage().Delete(path);
       for (auto folder = ParentOf(path); IsInside(folder, root + "/data");

@@ -34,6 +34,11 @@ class StagedFiles {
                             std::string_view bytes);
   std::string WriteMetadataFile(std::string_view prefix, std::string_view bytes);
 
+  // Files that another process has written and synced for this operation.
+  void Adopt(const std::set<std::string>& paths);
+  // Whether all of these were made here, and an object store has not been sent any file yet.
+  bool AreUnsent(const std::set<std::string>& paths) const;
+
   // Makes every finished file readable.
   void CloseAll();
   // Makes every finished file, and its name, durable.
@@ -53,6 +58,7 @@ class StagedFiles {
   pid_t process_;
   std::mutex mutex_;
   int64_t count_ = 0;
+  bool has_closed_any_ = false;
   std::set<std::string> paths_;
   std::set<std::string> unsynced_folders_;
   std::deque<std::unique_ptr<OutputFile>> open_;

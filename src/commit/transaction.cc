@@ -14,8 +14,10 @@
 #include "commit/snapshot_writer.h"
 #include "index/head.h"
 #include "index/last_values.h"
+#include "scan/patch_set.h"
 #include "storage/folder_lock.h"
 #include "storage/paths.h"
+#include "storage/requests.h"
 
 namespace intarsia {
 namespace {
@@ -30,6 +32,22 @@ void RequireVersion(std::string_view what, uint64_t found, uint64_t expected) {
       expected, found);
 }
 
+// The newest version. On an object store, what a commit needs is fetched in the same round trips.
+TableStatePtr NewestToWrite(const TableState& held) {
+  TableStatePtr newest;
+  const auto prefetch = [&](const char* branch) {
+    return [&held, branch] {
+      const auto ref = held.metadata().refs.find(branch);
+      if (IsRemote(held.storage()) && ref != held.metadata().refs.end())
+        held.PrefetchManifests(held.metadata().FindSnapshot(ref->second.snapshot_id));
+    };
+  };
+  Together(held.storage(),
+           {[&] { newest = held.Newest(); }, [&] { held.catalog().CheckCanCommit(held.stored()); },
+            prefetch(kMainBranch), prefetch(kPatchBranch)});
+  return newest;
+}
+
 TableStatePtr StartingState(const TableHandle& handle, std::optional<uint64_t> expected_version) {
   const TableStatePtr held = handle.state();
   if (held->version() == 0) {
@@ -39,7 +57,7 @@ TableStatePtr StartingState(const TableHandle& handle, std::optional<uint64_t> e
             "read-only. Open the table's folder to write."));
   }
   if (expected_version) RequireVersion("The handle", held->version(), *expected_version);
-  TableStatePtr newest = held->Newest();
+  TableStatePtr newest = NewestToWrite(*held);
   if (expected_version) RequireVersion("The table", newest->version(), *expected_version);
   return newest;
 }
@@ -53,13 +71,20 @@ void BackOff(int attempt) {
 
 // The commit has landed, so nothing here may fail it or be interrupted; a stale index is ignored.
 void AdvanceIndexes(const TableState& base, const TableStatePtr& now, const Changes& changes) {
-  if (!KeepsIndexes(*now)) return;
+  // A catalog service may hand back a version that has others' commits too.
+  if (!KeepsIndexes(*now) || now->version() != base.version() + 1) return;
   const Unattended uninterrupted;
   try {
     const bool appends = changes.operation == "append";
-    if (appends && changes.newest_rows) ExtendLastValues(base, now, *changes.newest_rows);
     const bool keeps_files = changes.operation.empty() && !changes.restored && !changes.replacement;
-    AdvanceHead(base, *now, appends || keeps_files ? &changes.files.added : nullptr);
+    Together(base.storage(),
+             {[&] {
+                if (appends && changes.newest_rows)
+                  ExtendLastValues(base, now, *changes.newest_rows);
+              },
+              [&] {
+                AdvanceHead(base, *now, appends || keeps_files ? &changes.files.added : nullptr);
+              }});
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
   }
 }
@@ -67,7 +92,7 @@ void AdvanceIndexes(const TableState& base, const TableStatePtr& now, const Chan
 // A vacuum with a short cutoff can take the files of a long write for litter.
 void RequirePresent(const TableState& base, const std::set<std::string>& paths) {
   const std::vector<std::string> list(paths.begin(), paths.end());
-  ParallelFor(list.size(), [&](size_t i) {
+  ForEachRequest(base.storage(), list.size(), [&](size_t i) {
     if (base.storage().Stat(base.Resolve(list[i]))) return;
     base.Newest();  // Throws the better error if the whole table is gone.
     throw StorageError(
@@ -157,6 +182,24 @@ uint64_t Transaction::CommitNothing() const {
   return base_->version();
 }
 
+// Stores the last files on an object store, and in the same round trip looks for a rival. Returns
+// whether there was none a moment ago; if there was one, the catalog's own look will say so.
+bool Transaction::UploadAndConfirm(const std::set<std::string>& named) {
+  const auto start = Clock::now();
+  const bool are_unsent = files_.AreUnsent(named);
+  bool is_newest = true;
+  const auto confirm = [&] {
+    try {
+      base_->catalog().ConfirmNewest(base_->stored());
+    } catch (const ConflictError&) {
+      is_newest = false;
+    }
+  };
+  Together(base_->storage(), {confirm, [&] { files_.Sync(); }});
+  if (!are_unsent) RequirePresent(*base_, named);
+  return is_newest && Clock::now() - start < std::chrono::seconds(5);
+}
+
 StoredTable Transaction::Attempt(Changes changes) {
   const StoredTable& base = base_->stored();
   if (IsFirstWriteAside()) {
@@ -180,12 +223,16 @@ StoredTable Transaction::Attempt(Changes changes) {
   std::set<std::string> named = manifests;
   for (const DataFilePtr& file : changes.files.added) named.insert(file->path);
   for (const DataFilePtr& file : changes.files.added_patches) named.insert(file->path);
-  const CommitRequest request = changes.updates.ToRequest(*base.metadata);
-  files_.Sync();
-  // Vacuum and drop delete files only while they hold this lock alone.
-  const auto lock =
-      LockFolder(base_->storage(), ParentOf(base.metadata_location), LockMode::kShared);
-  RequirePresent(*base_, named);
+  CommitRequest request = changes.updates.ToRequest(*base.metadata);
+  std::unique_ptr<FolderLock> lock;
+  if (IsRemote(base_->storage())) {
+    request.base_is_confirmed = UploadAndConfirm(named);
+  } else {
+    files_.Sync();
+    // Vacuum and drop delete files only while they hold this lock alone.
+    lock = LockFolder(base_->storage(), ParentOf(base.metadata_location), LockMode::kShared);
+    RequirePresent(*base_, named);
+  }
   CheckInterrupt();
   try {
     StoredTable stored = changes.replacement ? base_->catalog().Replace(base, *changes.replacement)

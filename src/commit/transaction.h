@@ -54,6 +54,7 @@ class Transaction {
   // Whether this is the first commit that the table's own catalog will not see.
   bool IsFirstWriteAside() const;
   void CheckWritable() const;
+  bool UploadAndConfirm(const std::set<std::string>& named);
   StoredTable Attempt(Changes changes);
 
   TableHandle& handle_;

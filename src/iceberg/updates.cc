@@ -191,6 +191,7 @@ CommitRequest MetadataUpdates::ToRequest(const TableMetadata& base) const {
        Assertion("assert-last-assigned-field-id", "last-assigned-field-id", base.last_column_id),
        Assertion("assert-default-spec-id", "default-spec-id", base.default_spec_id)});
   std::set<std::string> refs = {kMainBranch};
+  for (const auto& [name, ref] : base.refs) refs.insert(name);
   for (const Json& update : updates_) {
     if (const auto name = GetOptional<std::string>(update, "ref-name")) refs.insert(*name);
   }

@@ -81,11 +81,10 @@ bool Write(const TableState& state, std::string files, const FileVersions& more)
   table["properties"].erase(property::kExpiredBatchIds);
   if (const auto id = metadata.current_snapshot_id())
     table["current-snapshot-id"] = std::to_string(*id);
-  WriteIndexFile(state, kHeadName,
-                 Cat(Opening(state), R"("table":)", Dump(table), ",\n\"schema\":",
-                     FindItem(metadata.schemas, metadata.schema->id())->text.view(), kBeforeFiles,
-                     files, Closing()));
-  return true;
+  return WriteIndexFile(state, kHeadName,
+                        Cat(Opening(state), R"("table":)", Dump(table), ",\n\"schema\":",
+                            FindItem(metadata.schemas, metadata.schema->id())->text.view(),
+                            kBeforeFiles, files, Closing()));
 }
 
 // The text of its list of files, if the head is that of this state.

@@ -4,6 +4,8 @@
 #include "catalog/format_gate.h"
 #include "catalog/properties.h"
 #include "keys/byte_dictionary.h"
+#include "storage/paths.h"
+#include "storage/requests.h"
 
 namespace intarsia {
 namespace {
@@ -23,7 +25,10 @@ const char* ToString(IndexState state) {
 }
 
 IndexFile ReadIndexFile(const TableState& state, std::string_view name) {
-  auto content = ReadSideFile(state, name);
+  return Unseal(ReadSideFile(state, name));
+}
+
+IndexFile Unseal(std::optional<std::string> content) {
   if (!content) return {};
   const size_t at = content->rfind(kSealPrefix);
   if (at == std::string::npos) return {std::nullopt, IndexState::kDamaged};
@@ -32,14 +37,21 @@ IndexFile ReadIndexFile(const TableState& state, std::string_view name) {
   return {seal == SealOf(*content) ? std::move(content) : std::nullopt, IndexState::kDamaged};
 }
 
-void WriteIndexFile(const TableState& state, std::string_view name, std::string content) {
+bool WriteIndexFile(const TableState& state, std::string_view name, std::string content) {
   content.replace(content.rfind(kBlankSeal), kBlankSeal.size(), SealOf(content));
-  state.storage().ReplaceUnsynced(SidePath(state, name), content);
+  try {
+    state.storage().ReplaceUnsynced(SidePath(state, name), content);
+    return true;
+  } catch (const StorageError&) {
+    if (IsRemote(state.storage())) return false;
+    throw;
+  }
 }
 
 bool KeepsIndexes(const TableState& state) {
   const auto format = state.metadata().Property(property::kFormatVersion);
-  return format && AccessTo(*format) == Access::kWrite && !state.is_moved() && state.version() > 0;
+  return format && AccessTo(*format) == Access::kWrite && !state.is_moved() &&
+         state.version() > 0 && !IsWebAddress(state.root());
 }
 
 }  // namespace intarsia

@@ -19,7 +19,9 @@ struct IndexFile {
   IndexState failure = IndexState::kMissing;  // Why there is none.
 };
 IndexFile ReadIndexFile(const TableState& state, std::string_view name);
-void WriteIndexFile(const TableState& state, std::string_view name, std::string content);
+IndexFile Unseal(std::optional<std::string> content);
+// False if an object store did not take it: table buckets allow only data/ and metadata/.
+bool WriteIndexFile(const TableState& state, std::string_view name, std::string content);
 
 // Only in our own tables, where we may write.
 bool KeepsIndexes(const TableState& state);

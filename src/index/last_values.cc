@@ -32,8 +32,10 @@ std::string StateIdentity(const TableState& state, const Snapshot& snapshot) {
 // The index as it lies, if it was made for this table, schema and key.
 class StoredIndex {
  public:
-  explicit StoredIndex(const TableState& state) {
-    IndexFile found = ReadIndexFile(state, kLastValuesName);
+  explicit StoredIndex(const TableState& state)
+      : StoredIndex(state, ReadIndexFile(state, kLastValuesName)) {}
+
+  StoredIndex(const TableState& state, IndexFile found) {
     status_ = found.content ? IndexState::kStale : found.failure;
     if (!found.content) return;
     try {
@@ -109,8 +111,7 @@ bool Store(const TableState& state, const Arrays& rows) {
                               {kStateKey, StateIdentity(state, *state.current_snapshot())},
                               {kVersionKey, std::to_string(state.version())},
                               {"intarsia.checksum", std::string(kBlankSeal)}}});
-  WriteIndexFile(state, kLastValuesName, std::move(output.bytes));
-  return true;
+  return WriteIndexFile(state, kLastValuesName, std::move(output.bytes));
 }
 
 // The stored rows that may have lain in one of the files that are gone.
@@ -168,6 +169,11 @@ Arrays Select(const Arrays& columns, const Fields& all, const Fields& wanted) {
 
 // `fields` are in schema order.
 Arrays CurrentValues(const TableStatePtr& state, const Fields& fields) {
+  // An index that describes this very state is right for it, however long ago it was fetched.
+  if (const auto fetched = state->cache().FindFile(SidePath(*state, kLastValuesName))) {
+    const StoredIndex held(*state, Unseal(ContentOf(*fetched)));
+    if (held.status() == IndexState::kCurrent) return held.Read(fields);
+  }
   const StoredIndex stored(*state);
   if (stored.status() == IndexState::kCurrent) return stored.Read(fields);
   const Arrays rows = Rebuild(state, stored);
@@ -181,6 +187,16 @@ Arrays CurrentValues(const TableStatePtr& state, const Fields& fields) {
 }  // namespace
 
 IndexState LastValuesState(const TableState& state) { return StoredIndex(state).status(); }
+
+void PrefetchLastValues(Storage& storage, const std::string& root, ManifestCache& cache) {
+  constexpr int64_t kMaxBytes = 2 << 20;
+  try {
+    const auto file =
+        storage.OpenAtEnd(Cat(root, "/", kSideFolder, "/", kLastValuesName), kMaxBytes);
+    if (file->size() <= kMaxBytes) cache.AddFile(file);
+  } catch (const StorageError&) {  // NOLINT(bugprone-empty-catch)
+  }
+}
 
 bool UpdateLastValues(const TableStatePtr& state) {
   if (!KeepsIndexes(*state) || !state->key() || state->awaits_schema() ||

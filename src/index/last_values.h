@@ -11,6 +11,10 @@ inline constexpr const char* kLastValuesName = "last-values.parquet";
 
 IndexState LastValuesState(const TableState& state);
 
+// Fetches a small index into the cache of a table that is being opened on an object store, so that
+// Latest takes no further round trip. It reports no failure.
+void PrefetchLastValues(Storage& storage, const std::string& root, ManifestCache& cache);
+
 // Brings the index up to date, and returns false if there was nothing to write.
 bool UpdateLastValues(const TableStatePtr& state);
 

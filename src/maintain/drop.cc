@@ -42,9 +42,11 @@ void DropTableFolder(const std::shared_ptr<Storage>& storage, const std::string&
   if (listing.files().empty())
     throw TableNotFoundError(Cat("There is no table at ", root, " to drop."), root);
   RefuseSharedFiles(storage, root);
+  std::vector<ListedObject> listed;
+  ListTree(*storage, root, listed);
   std::vector<std::string> paths;
-  ListTree(*storage, root, paths);
-  for (const std::string& path : paths) {
+  for (const auto& [path, status] : listed) {
+    paths.push_back(path);
     const std::string folder = ParentOf(path);
     if (folder != listing.folder() && BaseName(folder) == "metadata" &&
         ParseMetadataName(BaseName(path))) {
@@ -55,7 +57,7 @@ void DropTableFolder(const std::shared_ptr<Storage>& storage, const std::string&
   }
   if (!IsLink(*storage, root) && !IsLink(*storage, listing.folder()))
     DeleteVersions(*storage, listing);
-  for (const std::string& path : paths) storage->Delete(path);
+  DeleteAll(*storage, paths);
 }
 
 }  // namespace intarsia

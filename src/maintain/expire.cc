@@ -11,6 +11,7 @@
 #include "maintain/reachable_files.h"
 #include "scan/patch_set.h"
 #include "storage/paths.h"
+#include "storage/requests.h"
 
 namespace intarsia {
 namespace {
@@ -184,20 +185,41 @@ Changes Prune(const TableMetadata& metadata, const Expiry& expiry) {
   return changes;
 }
 
-void DeleteFiles(Storage& storage, ExpireReport& report) {
-  std::vector<std::string> deleted;
-  for (const std::string& path : report.files) {
-    try {
-      const auto status = storage.Stat(path);
-      if (!status) continue;
-      if (!report.dry_run) storage.Delete(path);
-      report.file_size_bytes += status->size_bytes;
-      deleted.push_back(path);
-    } catch (const StorageError& cause) {
-      Warn(Cat("The snapshots have expired, but a file was left behind. ", cause.what()));
-    }
+// A catalog service puts our commit on top of one that broke no requirement, such as a new branch.
+void SpareFilesOfRivals(const TableState& now, ExpireReport& report) {
+  try {
+    const auto used = ReachableFiles(now, now.metadata().AllSnapshots(), OnUnreadable::kThrow);
+    std::erase_if(report.files, [&](const std::string& path) { return used.contains(path); });
+  } catch (const Error& cause) {
+    report.files.clear();
+    Warn(Cat("The snapshots have expired, but their files were left behind. ", cause.what()));
   }
-  report.files = std::move(deleted);
+}
+
+void DeleteFiles(Storage& storage, ExpireReport& report) {
+  const std::vector<std::string> paths = std::exchange(report.files, {});
+  std::vector<std::optional<FileStatus>> deleted(paths.size());
+  std::vector<std::string> failures(paths.size());
+  const auto remove = [&](size_t i) {
+    try {
+      const auto status = storage.Stat(paths[i]);
+      if (status && !report.dry_run) storage.Delete(paths[i]);
+      deleted[i] = status;
+    } catch (const StorageError& cause) {
+      failures[i] = cause.what();
+    }
+  };
+  if (IsRemote(storage)) {
+    ConcurrentFor(paths.size(), remove);
+  } else {
+    for (size_t i = 0; i < paths.size(); ++i) remove(i);
+  }
+  for (size_t i = 0; i < paths.size(); ++i) {
+    if (!failures[i].empty())
+      Warn(Cat("The snapshots have expired, but a file was left behind. ", failures[i]));
+    if (deleted[i]) report.files.push_back(paths[i]);
+    report.file_size_bytes += deleted[i].value_or(FileStatus()).size_bytes;
+  }
 }
 
 }  // namespace
@@ -232,6 +254,8 @@ ExpireReport ExpireSnapshots(TableHandle& table, const ExpireOptions& options) {
     return Prune(base.metadata(), expiry);
   });
   report.committed_version = version;
+  if (version > transaction.base().version() + 1)
+    SpareFilesOfRivals(*transaction.committed(), report);
   DeleteFiles(transaction.base().storage(), report);
   return report;
 }

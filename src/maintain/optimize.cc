@@ -4,9 +4,11 @@
 #include <unordered_set>
 #include "base/progress.h"
 #include "catalog/properties.h"
+#include "catalog/side_files.h"
 #include "commit/transaction.h"
 #include "maintain/merge.h"
 #include "maintain/merge_plan.h"
+#include "write/dispatcher.h"
 #include "write/rewriter.h"
 
 namespace intarsia {
@@ -25,15 +27,17 @@ DataFiles DeadDeletes(const TableState& state, const FileVersions& staying) {
   return dead;
 }
 
-std::vector<FileChanges> RewriteGroups(Transaction& transaction) {
+// No backfill can be given this name.
+constexpr const char* kOptimizeResume = ".optimize";
+
+std::vector<FileChanges> RewriteGroups(Transaction& transaction, Executor* executor) {
   const TableState& base = transaction.base();
-  WriteSettings settings(base);
-  settings.suffix = kMergedSuffix;
-  // A query of one entity decodes a row group of every file, and these are the files that last.
-  if (base.key() && base.key()->fields.size() > 1)
-    settings.group_rows = NumberProperty(base.metadata(), property::kRowGroupRows, 1 << 15);
-  const auto groups =
-      PlanMerges(base, PlanFiles(base, base.current_snapshot()), settings.file_size_bytes);
+  const auto groups = PlanMerges(base, PlanFiles(base, base.current_snapshot()),
+                                 WriteSettings(base).file_size_bytes);
+  if (executor != nullptr) {
+    return Dispatcher(transaction, executor)
+        .Run(base, {Job::Kind::kMerge, kOptimizeResume}, groups, "Merging");
+  }
   int64_t bytes = 0;
   for (const FileVersions& group : groups) bytes += TotalBytes(group);
   Progress progress("Merging", "bytes", bytes);
@@ -41,12 +45,7 @@ std::vector<FileChanges> RewriteGroups(Transaction& transaction) {
   DeleteLoader deletes(transaction.shared_base());
   std::vector<FileChanges> results;
   for (const FileVersions& group : groups) {
-    // A sorted file that only has deletes keeps its other row groups as they are.
-    const bool splices =
-        group.size() == 1 && !IsUnsorted(base, *group[0].data) && group[0].patches.empty();
-    results.push_back(splices ? RewriteFile(base, FileReader(group[0], deletes), {}, settings,
-                                            transaction.files())
-                              : MergeFiles(group, deletes, settings, transaction.files()));
+    results.push_back(OptimizeGroup(group, deletes, transaction.files()));
     progress.Advance(TotalBytes(group));
   }
   return results;
@@ -72,7 +71,21 @@ bool NeedsOptimizing(const TableState& state) {
          !DeadDeletes(state, versions).empty();
 }
 
-OptimizeReport Optimize(TableHandle& table) {
+FileChanges OptimizeGroup(const FileVersions& group, DeleteLoader& deletes, StagedFiles& staged) {
+  const TableState& base = deletes.state();
+  WriteSettings settings(base);
+  settings.suffix = kMergedSuffix;
+  // A query of one entity decodes a row group of every file, and these are the files that last.
+  if (base.key() && base.key()->fields.size() > 1)
+    settings.group_rows = NumberProperty(base.metadata(), property::kRowGroupRows, 1 << 15);
+  // A sorted file that only has deletes keeps its other row groups as they are.
+  const bool splices =
+      group.size() == 1 && !IsUnsorted(base, *group[0].data) && group[0].patches.empty();
+  return splices ? RewriteFile(base, FileReader(group[0], deletes), {}, settings, staged)
+                 : MergeFiles(group, deletes, settings, staged);
+}
+
+OptimizeReport Optimize(TableHandle& table, Executor* executor) {
   Transaction transaction(table);
   std::vector<FileChanges> groups;
   std::optional<int> schema_id;
@@ -81,7 +94,7 @@ OptimizeReport Optimize(TableHandle& table) {
     const TableState& base = transaction.base();
     // Another writer's change to a file wins over its merge. Newer files wait for the next call.
     if (std::exchange(schema_id, base.schema().id()) != base.schema().id())
-      groups = RewriteGroups(transaction);
+      groups = RewriteGroups(transaction, executor);
     const FileVersions live = PlanFiles(base, base.current_snapshot());
     FileVersions merged;
     for (const FileChanges& group : groups)
@@ -98,6 +111,7 @@ OptimizeReport Optimize(TableHandle& table) {
     return Changes{.operation = report.patches_folded > 0 ? "overwrite" : "replace",
                    .files = files};
   });
+  if (executor != nullptr) ClearResumeRecords(transaction.base(), kOptimizeResume);
   report.starting_version = transaction.base().version();
   report.committed_version = version;
   return report;

@@ -3,8 +3,8 @@
 #include <mutex>
 
 #include <algorithm>
-#include "base/parallel.h"
 #include "catalog/properties.h"
+#include "storage/requests.h"
 
 namespace intarsia {
 
@@ -49,7 +49,7 @@ std::set<std::string> ReachableFiles(const TableState& state,
       if (status != EntryStatus::kDeleted) add(file->path);
     }
   };
-  ParallelFor(snapshots.size(), [&](size_t i) {
+  ForEachRequest(state.storage(), snapshots.size(), [&](size_t i) {
     if (!snapshots[i].manifest_list.empty()) add(snapshots[i].manifest_list);
     attempt([&] {
       for (const ManifestFile& manifest : state.Manifests(snapshots[i])) {

@@ -79,7 +79,7 @@ class Relocation {
     }
     json.erase("manifests");
     json["manifest-list"] = Staged(
-        staged_.WriteMetadataFile(Cat("snap-", snapshot.id, "-"),
+        staged_.WriteMetadataFile(Cat("snap-", snapshot.id, "-0-"),
                                   WriteManifestList(manifests, snapshot, next_.format_version)));
     if (!json.contains("summary")) json["summary"] = {{"operation", "overwrite"}};
     return JsonText(Dump(json));
@@ -96,7 +96,7 @@ class Relocation {
       file = std::make_shared<const DataFile>(std::move(moved));
     }
     const std::string bytes = WriteManifest(entries, next_, manifest);
-    manifest.path = Staged(staged_.WriteMetadataFile("m-", bytes));
+    manifest.path = Staged(staged_.WriteMetadataFile("", bytes));
     return manifest;
   }
 

@@ -21,11 +21,11 @@ namespace intarsia {
 namespace {
 
 // Other files in the table's folder are the user's own.
-std::vector<std::string> ListOurFolders(const TableState& state) {
-  std::vector<std::string> paths;
+std::vector<ListedObject> ListOurFolders(const TableState& state) {
+  std::vector<ListedObject> paths;
   for (const char* folder : {"data", "metadata", kSideFolder})
     ListTree(state.storage(), Cat(state.root(), "/", folder), paths);
-  for (const std::string& path : paths) {
+  for (const auto& [path, status] : paths) {
     const std::string folder = ParentOf(path);
     if (BaseName(folder) != "metadata" || ParentOf(folder) == state.root() ||
         !ParseMetadataName(BaseName(path)))
@@ -49,7 +49,8 @@ bool IsBookkeeping(const TableState& state, const std::string& path) {
   const std::string name = BaseName(path);
   if (ParentOf(path) == state.root() + "/metadata")
     return name == kVersionHintName || (IsMetadataFileName(name) && !name.starts_with('.'));
-  return path == SidePath(state, kHeadName) || path == SidePath(state, kLastValuesName);
+  return path == SidePath(state, kConditionProbeName) || path == SidePath(state, kHeadName) ||
+         path == SidePath(state, kLastValuesName);
 }
 
 const char* ReasonFor(const TableState& state, const std::string& path) {
@@ -73,6 +74,23 @@ void CheckMayApply(const TableState& state) {
         "If it was copied or moved, call relocate() first.");
   }
   CheckMayDeleteFiles(state);
+}
+
+// A catalog's table keeps its folder when it is renamed, and a new one of the old name gets it too.
+void RefuseSharedFolder(const TableState& state, const std::vector<ListedObject>& listed) {
+  const auto own = ParseMetadataName(BaseName(state.stored().metadata_location));
+  if (!own || !own->from_catalog) return;
+  for (const auto& [path, status] : listed) {
+    const auto name = ParseMetadataName(BaseName(path));
+    if (!name || name->version != 1 ||
+        ParseTableMetadata(ReadMetadataText(state.storage(), path), path)->uuid ==
+            state.metadata().uuid)
+      continue;
+    throw UnsupportedError(
+        Cat(path, " belongs to another table, whose files may lie in this folder too. ",
+            "Nothing was deleted. If that table was dropped, delete the file."),
+        path);
+  }
 }
 
 // The files of every snapshot that the table has had since the vacuum began.
@@ -112,13 +130,15 @@ std::vector<UnusedFile> DeleteUnused(TableStatePtr state, UsedFiles& used,
     state = used.CatchUp(*state);
     CheckMayApply(*state);
     SyncVersion(*state);
+    std::vector<std::string> paths;
     for (const UnusedFile& file :
          files.subspan(begin, std::min(kFilesPerLock, files.size() - begin))) {
       const std::string owner = OwnerOf(file.path);
       if (used.contains(owner) || used.contains(storage.Canonical(owner))) continue;
-      storage.Delete(file.path);
+      paths.push_back(file.path);
       deleted.push_back(file);
     }
+    DeleteAll(storage, paths);
   }
   return deleted;
 }
@@ -131,22 +151,22 @@ VacuumReport Vacuum(const TableState& held, int64_t older_than_ms, bool apply) {
         "older_than must lie in the past: newer files may belong to a write in progress.");
   const Busy busy(held, Busy::As::kWriter);
   // Listed first, so that whatever is committed meanwhile is known to be in use.
-  const std::vector<std::string> listed = ListOurFolders(held);
+  const std::vector<ListedObject> listed = ListOurFolders(held);
   if (apply) CheckMayApply(*held.Newest());
+  if (apply) RefuseSharedFolder(held, listed);
   UsedFiles used;
   const TableStatePtr state = used.CatchUp(held);
   Storage& storage = state->storage();
 
   VacuumReport report{.version = state->version(), .applied = apply};
-  for (const std::string& path : listed) {
+  for (const auto& [path, status] : listed) {
     CheckInterrupt();
     const std::string owner = OwnerOf(path);
     if (used.contains(owner) || IsBookkeeping(*state, owner)) continue;
-    const auto status = storage.Stat(path);
-    if (!status || status->is_folder || status->modified_ms >= older_than_ms ||
-        IsLink(storage, path) || used.contains(storage.Canonical(owner)))
+    if (status.is_folder || status.modified_ms >= older_than_ms || IsLink(storage, path) ||
+        used.contains(storage.Canonical(owner)))
       continue;
-    report.files.push_back({path, status->size_bytes, ReasonFor(*state, owner)});
+    report.files.push_back({path, status.size_bytes, ReasonFor(*state, owner)});
   }
   std::ranges::sort(report.files, {}, &UnusedFile::path);
   if (apply) report.files = DeleteUnused(state, used, report.files);

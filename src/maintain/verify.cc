@@ -140,7 +140,12 @@ class Verifier {
 
   void CheckFile(const DataFile& file) {
     if (!IsNew(file.path)) return;
-    const auto input = state_->Open("file", file.path);
+    // As its readers call it, so that a missing file is one problem.
+    const char* kind = PatchedFile(file)                ? "patch file"
+                       : file.content == Content::kData ? "data file"
+                       : file.is_deletion_vector()      ? "deletion vector"
+                                                        : "delete file";
+    const auto input = state_->Open(kind, file.path);
     if (input->size() != file.size_bytes) {
       throw CorruptTableError(Cat("The file ", input->path(), " has ", input->size(),
                                   " bytes, but its manifest says ", file.size_bytes, "."),

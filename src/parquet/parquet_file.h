@@ -36,11 +36,6 @@ struct RowGroup {
   std::vector<std::string_view> chunks;  // One encoded ColumnChunk for each leaf.
 };
 
-struct ByteRange {
-  int64_t offset = 0;
-  int64_t length = 0;
-};
-
 // Where the pages of a chunk with this ColumnMetaData lie.
 ByteRange ChunkExtent(const ThriftStruct& column_metadata);
 

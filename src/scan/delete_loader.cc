@@ -5,6 +5,7 @@
 #include "iceberg/arrow_types.h"
 #include "keys/key_codec.h"
 #include "parquet/decoder.h"
+#include "storage/object_file.h"
 #include "storage/paths.h"
 
 namespace intarsia {
@@ -29,6 +30,19 @@ NestedColumn EqualityColumn(const TableState& state, const DataFile& file, int f
   }
   field->required = false;
   return nested;
+}
+
+// All that follows the column chunks, so that one request gives the footer and nothing else.
+int64_t FooterBytes(const DataFile& file) {
+  constexpr int64_t kMaxBytes = 8 << 20;
+  // Delete files are read whole.
+  if (file.content != Content::kData) return kMaxBytes;
+  int64_t rest = std::max<int64_t>(0, file.size_bytes);
+  for (const ColumnMetrics& column : file.metrics)
+    rest -= std::clamp<int64_t>(column.size_bytes, 0, rest);
+  // Some writers leave out the sizes of some columns, or of all.
+  const bool is_plausible = rest > 8 && rest < kMaxBytes && rest < file.size_bytes;
+  return is_plausible ? rest - 4 : kUsualFooterBytes;
 }
 
 }  // namespace
@@ -66,8 +80,8 @@ ParquetFilePtr OpenParquet(const TableState& state, const DataFile& file) {
     throw UnsupportedError(Cat(path, " is encrypted, and encryption is not supported."), path);
   }
   const char* kind = file.content == Content::kData ? "data file" : "delete file";
-  auto parquet =
-      std::make_shared<const ParquetFile>(state.Open(kind, file.path), state.name_mapping());
+  auto parquet = std::make_shared<const ParquetFile>(state.Open(kind, file.path, FooterBytes(file)),
+                                                     state.name_mapping());
   if (parquet->rows() != file.record_count) {
     throw CorruptTableError(
         Cat("The ", kind, " ", path, " has ", parquet->rows(), " rows, but its ", "manifest says ",

@@ -7,6 +7,7 @@
 #include "keys/key_codec.h"
 #include "parquet/decoder.h"
 #include "parquet/statistics.h"
+#include "storage/requests.h"
 
 namespace intarsia {
 
@@ -56,9 +57,28 @@ ArrayPtr FileReader::StoredColumn(size_t group, const Field& field) const {
 }
 
 Arrays FileReader::Columns(size_t group, const Fields& fields) const {
+  const Prefetched chunks = Prefetch(group, fields);
   Arrays columns(fields.size());
   ParallelFor(fields.size(), [&](size_t i) { columns[i] = Column(group, fields[i]); });
   return columns;
+}
+
+Prefetched FileReader::Prefetch(size_t group, const Fields& fields) const {
+  if (!IsRemote(state_.storage())) return nullptr;
+  std::vector<ByteRange> ranges;
+  for (const Field& field : fields) {
+    const auto column = file_->FindColumn(field.id);
+    const auto covers = [&](const Patch& patch) {
+      return patch.Assigns(field.id) && patch.file->record_count == file_->rows();
+    };
+    if (!column || std::ranges::any_of(version_.patches, covers)) continue;
+    const SchemaNode& node = file_->columns()[*column];
+    WhileReading("Parquet file", file_->path(), [&] {
+      for (size_t leaf = 0; leaf < node.leaf_count; ++leaf)
+        ranges.push_back(ChunkExtent(file_->ColumnMetadata(group, node.first_leaf + leaf)));
+    });
+  }
+  return file_->input().Prefetch(ranges);
 }
 
 ArrayPtr FileReader::Missing(const Field& field, int64_t rows) const {
@@ -156,13 +176,26 @@ RowIndices FileReader::Matching(size_t group, const BoundFilter& filter) const {
 
 void ForEachGroup(const FileVersions& versions, DeleteLoader& deletes, const Predicate& predicate,
                   const std::function<void(const FileReader&, size_t, size_t)>& visit) {
-  ParallelFor(versions.size(), [&](size_t file) {
-    if (!predicate.MayMatch(RangesOf(deletes.state(), versions[file]))) return;
-    const FileReader reader(versions[file], deletes);
-    ParallelFor(reader.group_count(), [&](size_t group) {
-      if (predicate.MayMatch(reader.Ranges(group))) visit(reader, file, group);
+  const TableState& state = deletes.state();
+  std::vector<size_t> files;
+  for (size_t file = 0; file < versions.size(); ++file) {
+    if (predicate.MayMatch(RangesOf(state, versions[file]))) files.push_back(file);
+  }
+  // The table keeps the footers of an object store, so those of a wave can be fetched together.
+  const bool is_remote = IsRemote(state.storage());
+  const size_t wave_size = is_remote ? 64 : files.size();
+  for (size_t begin = 0; begin < files.size(); begin += wave_size) {
+    const size_t count = std::min(wave_size, files.size() - begin);
+    ForEachRequest(state.storage(), is_remote ? count : 0,
+                   [&](size_t i) { OpenParquet(state, *versions[files[begin + i]].data); });
+    ParallelFor(count, [&](size_t i) {
+      const size_t file = files[begin + i];
+      const FileReader reader(versions[file], deletes);
+      ParallelFor(reader.group_count(), [&](size_t group) {
+        if (predicate.MayMatch(reader.Ranges(group))) visit(reader, file, group);
+      });
     });
-  });
+  }
 }
 
 }  // namespace intarsia

@@ -30,6 +30,8 @@ class FileReader {
   // default.
   ArrayPtr Column(size_t group, const Field& field) const;
   Arrays Columns(size_t group, const Fields& fields) const;
+  // On an object store, fetches the chunks that Column is going to read, all at once.
+  Prefetched Prefetch(size_t group, const Fields& fields) const;
 
   // Ascending.
   RowIndices DeletedRows(size_t group) const;

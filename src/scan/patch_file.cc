@@ -14,11 +14,10 @@ constexpr std::string_view kKind = "patch file";
 // A data file can have more patches than a process may have open files, and most are small.
 std::shared_ptr<InputFile> OpenInput(const TableState& state, const Patch& patch) {
   if (patch.unstored) return std::make_shared<MemoryInput>(patch.file->path, patch.unstored());
-  auto input = state.Open(kKind, patch.file->path);
-  if (input->size() > (256 << 10)) return input;
-  std::string bytes(input->size(), '\0');
-  input->Read(0, input->size(), bytes.data());
-  return std::make_shared<MemoryInput>(input->path(), arrow::Buffer::FromString(std::move(bytes)));
+  constexpr int64_t kSmallBytes = 256 << 10;
+  auto input = state.Open(kKind, patch.file->path, kSmallBytes);
+  if (input->size() > kSmallBytes) return input;
+  return std::make_shared<MemoryInput>(input->path(), arrow::Buffer::FromString(ContentOf(*input)));
 }
 
 std::vector<int> ListedIds(const ParquetFile& file, const char* key) {

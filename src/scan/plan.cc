@@ -7,6 +7,7 @@
 #include "base/parallel.h"
 #include "scan/patch_set.h"
 #include "storage/paths.h"
+#include "storage/requests.h"
 
 namespace intarsia {
 namespace {
@@ -17,7 +18,7 @@ DataFiles MatchingFiles(const TableState& state, const std::optional<Snapshot>& 
   const ManifestFiles manifests = state.Manifests(snapshot);
   std::vector<DataFiles> found(manifests.size());
   // From the end, where the largest lie, so that the threads finish together.
-  ParallelFor(manifests.size(), [&](size_t task) {
+  ForEachRequest(state.storage(), manifests.size(), [&](size_t task) {
     const size_t i = manifests.size() - 1 - task;
     const ManifestFile& manifest = manifests[i];
     const auto ranges = [&](int id, const Type& type) {

@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "base/settings.h"
 #include "parquet/format.h"
+#include "storage/requests.h"
 
 namespace intarsia {
 
@@ -11,7 +12,9 @@ RowStream::RowStream(TableStatePtr state, FileVersions versions, Fields columns,
     : deletes_(std::move(state)),
       versions_(std::move(versions)),
       columns_(std::move(columns)),
-      filter_(std::move(filter)) {}
+      filter_(std::move(filter)),
+      is_remote_(IsRemote(deletes_.state().storage())),
+      wave_size_(is_remote_ ? 4 : 1) {}
 
 std::optional<RowStream::Rows> RowStream::Next() {
   while (ready_.empty()) {
@@ -25,9 +28,9 @@ std::optional<RowStream::Rows> RowStream::Next() {
 }
 
 void RowStream::OpenMoreFiles() {
-  std::vector<std::vector<Unit>> opened(
-      std::min({ThreadCount(), wave_size_, versions_.size() - next_file_}));
-  ParallelFor(opened.size(), [&](size_t i) {
+  std::vector<std::vector<Unit>> opened(std::min(
+      {is_remote_ ? wave_size_ : ThreadCount(), wave_size_, versions_.size() - next_file_}));
+  ForEachRequest(deletes_.state().storage(), opened.size(), [&](size_t i) {
     const auto reader = std::make_shared<const FileReader>(versions_[next_file_ + i], deletes_);
     for (size_t group = 0; group < reader->group_count(); ++group) {
       if (filter_->predicate().MayMatch(reader->Ranges(group)))
@@ -53,6 +56,13 @@ void RowStream::ReadWave() {
     bytes += EstimateBytes(units_[count]);
     if (bytes > MemoryLimit() / 8) break;
   }
+  std::vector<Prefetched> chunks(is_remote_ ? count : 0);
+  ForEachRequest(deletes_.state().storage(), chunks.size(), [&](size_t i) {
+    const auto& [reader, group] = units_[i];
+    // The other columns are not needed if the filter leaves no row.
+    const bool takes_all = filter_->predicate().MatchesAll(reader->Ranges(group));
+    chunks[i] = reader->Prefetch(group, takes_all ? columns_ : filter_->columns());
+  });
   std::vector<Rows> wave(count);
   ParallelFor(count, [&](size_t i) { wave[i] = Read(units_[i]); });
   for (Rows& rows : wave) {
@@ -60,7 +70,7 @@ void RowStream::ReadWave() {
     units_.pop_front();
   }
   // Waves start small, since many readers stop after a few rows.
-  wave_size_ = std::min(2 * wave_size_, 8 * ThreadCount());
+  wave_size_ = std::min(2 * wave_size_, std::max<size_t>(8 * ThreadCount(), is_remote_ ? 32 : 0));
 }
 
 RowStream::Rows RowStream::Read(const Unit& unit) const {
@@ -69,6 +79,7 @@ RowStream::Rows RowStream::Read(const Unit& unit) const {
   Rows result{Arrays(columns_.size()),
               rows ? std::ssize(*rows) : unit.reader->group(unit.group).rows};
   if (result.count == 0) return result;
+  const Prefetched chunks = unit.reader->Prefetch(unit.group, columns_);
   ParallelFor(columns_.size(), [&](size_t i) {
     const Fields& read = filter_->columns();
     const auto at =

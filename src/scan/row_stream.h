@@ -42,7 +42,8 @@ class RowStream {
   Fields columns_;
   std::shared_ptr<const BoundFilter> filter_;
   size_t next_file_ = 0;
-  size_t wave_size_ = 1;
+  bool is_remote_;
+  size_t wave_size_;
   std::deque<Unit> units_;
   std::deque<Rows> ready_;
 };

@@ -21,8 +21,8 @@ namespace {
 const char* LocalPath(const std::string& path) {
   if (HasScheme(path)) {
     throw UnsupportedError(Cat(path,
-                               " is not on the local file system, and object stores are not "
-                               "supported. Copy the table to a local folder."),
+                               " is not on the local file system, where the table was opened. "
+                               "Open the table at its location on that store."),
                            path);
   }
   return path.c_str();

@@ -18,6 +18,7 @@ class MemoryInput : public InputFile {
 
   const std::string& path() const override { return path_; }
   int64_t size() const override { return bytes_->size(); }
+  int64_t held_bytes() const override { return size(); }
   void Read(int64_t offset, int64_t length, char* out) const override {
     std::memcpy(out, bytes_->data() + offset, length);
   }
@@ -26,6 +27,12 @@ class MemoryInput : public InputFile {
   std::string path_;
   std::shared_ptr<arrow::Buffer> bytes_;
 };
+
+inline std::string ContentOf(const InputFile& file) {
+  std::string content(file.size(), '\0');
+  file.Read(0, file.size(), content.data());
+  return content;
+}
 
 class MemoryOutput : public OutputFile {
  public:

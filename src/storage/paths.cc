@@ -20,6 +20,17 @@ size_t SchemeLength(std::string_view path) {
 
 bool HasScheme(std::string_view normalized_path) { return SchemeLength(normalized_path) > 0; }
 
+bool IsWebAddress(std::string_view path) {
+  return path.starts_with("https://") || path.starts_with("http://");
+}
+
+void RefuseWebAddress(const std::string& path, std::string_view action) {
+  if (!IsWebAddress(path)) return;
+  throw UnsupportedError(Cat(path, " cannot be ", action, ": over HTTP, files are only read. ",
+                             "Use the store's own address, such as s3://."),
+                         path);
+}
+
 std::string NormalizePath(std::string_view path) {
   if (path.starts_with("file://localhost/")) path.remove_prefix(16);
   if (path.starts_with("file:")) path.remove_prefix(5);

@@ -13,6 +13,10 @@ std::string NormalizePath(std::string_view path);
 std::string AbsolutePath(std::string_view path);
 
 bool HasScheme(std::string_view normalized_path);
+// http:// or https://, where files can only be read by name.
+bool IsWebAddress(std::string_view path);
+// Throws UnsupportedError for one. `action` is "written" or "listed".
+void RefuseWebAddress(const std::string& path, std::string_view action);
 std::string ParentOf(std::string_view path);
 std::string BaseName(std::string_view path);
 // Whether `path` lies below `folder`, with no ".." that could lead out again.

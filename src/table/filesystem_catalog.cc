@@ -6,6 +6,8 @@
 #include "catalog/folder_catalog.h"
 #include "maintain/drop.h"
 #include "storage/paths.h"
+#include "storage/requests.h"
+#include "storage/tree.h"
 #include "write/create.h"
 
 namespace intarsia {
@@ -43,11 +45,10 @@ bool HoldsTable(Storage& storage, const std::string& folder) {
 
 std::vector<std::string> FoldersIn(Storage& storage, const std::string& warehouse,
                                    const std::string& parent) {
-  std::vector<std::string> names = storage.List(parent);
+  std::vector<std::string> names = ListFolders(storage, parent);
   std::erase_if(names, [&](const std::string& name) {
     const std::string path = Cat(parent, "/", name);
-    return !IsPlainName(name) || !storage.Stat(path).value_or(FileStatus()).is_folder ||
-           !StaysInside(storage, path, warehouse);
+    return !IsPlainName(name) || !StaysInside(storage, path, warehouse);
   });
   std::ranges::sort(names);
   return names;
@@ -92,9 +93,10 @@ bool FilesystemCatalog::TableExists(const std::string& name_space, const std::st
 std::vector<std::string> FilesystemCatalog::ListTables(const std::string& name_space) const {
   const std::string folder = FolderNamed(*storage_, warehouse_, warehouse_, name_space);
   std::vector<std::string> names = FoldersIn(*storage_, warehouse_, folder);
-  std::erase_if(names, [&](const std::string& name) {
-    return !HoldsTable(*storage_, Cat(folder, "/", name));
+  ForEachRequest(*storage_, names.size(), [&](size_t i) {
+    if (!HoldsTable(*storage_, Cat(folder, "/", names[i]))) names[i].clear();
   });
+  std::erase(names, "");
   return names;
 }
 

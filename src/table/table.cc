@@ -2,9 +2,12 @@
 
 #include "base/entry.h"
 #include "catalog/folder_catalog.h"
+#include "catalog/service_catalog.h"
 #include "iceberg/arrow_types.h"
+#include "index/last_values.h"
 #include "maintain/relocate.h"
 #include "storage/paths.h"
+#include "storage/requests.h"
 #include "table/builder_impls.h"
 #include "table/describe.h"
 #include "table/scan_impl.h"
@@ -23,8 +26,23 @@ Table Table::Open(const std::string& location, std::shared_ptr<Storage> storage)
   const std::string path = AbsolutePath(location);
   return OnTable(path, [&] {
     const auto catalog = std::make_shared<FolderCatalog>(std::move(storage));
-    return Table(catalog, catalog->Load(path));
+    const auto cache = std::make_shared<ManifestCache>();
+    Storage& files = *catalog->storage();
+    StoredTable stored;
+    Together(files, {[&] { stored = catalog->Load(path); },
+                     [&] {
+                       if (IsRemote(files)) PrefetchLastValues(files, path, *cache);
+                     }});
+    return Table(std::make_shared<TableHandle>(
+        std::make_shared<TableState>(catalog, std::move(stored), cache)));
   });
+}
+
+Table Table::OpenInCatalog(std::shared_ptr<CatalogClient> client,
+                           std::shared_ptr<Storage> storage) {
+  if (!client) throw InputError("The catalog's client is null.");
+  const auto catalog = std::make_shared<ServiceCatalog>(std::move(client), std::move(storage));
+  return {catalog, catalog->Load()};
 }
 
 Table::Table(std::shared_ptr<Catalog> catalog, StoredTable stored) {
@@ -54,15 +72,20 @@ std::optional<IndexSpec> Table::index_spec() const {
   return state->key() ? std::optional(state->key()->spec) : std::nullopt;
 }
 
+std::shared_ptr<Storage> Table::storage() const { return handle_->state()->catalog().storage(); }
+
 uint64_t Table::Refresh() {
   OnTable(root(), [&] { handle_->Advance(handle_->state()->Newest()); });
   return version();
 }
 
-Table Table::Clone() const {
-  Table clone = *this;
-  clone.handle_ = std::make_shared<TableHandle>(handle_->state());
-  return clone;
+Table Table::Clone() const { return Table(std::make_shared<TableHandle>(handle_->state())); }
+
+Table Table::Reopen() const {
+  return OnTable(root(), [&] {
+    const TableStatePtr held = handle_->state()->Uncached();
+    return Table(std::make_shared<TableHandle>(held->At(held->catalog().Reload(held->stored()))));
+  });
 }
 
 Scan Table::NewScan(const ScanOptions& options) const {
@@ -110,8 +133,8 @@ UpsertReport Table::Upsert(const Source& source, const UpsertOptions& options) {
   return OnTable(root(), [&] { return intarsia::Upsert(*handle_, NotNull(source), options); });
 }
 
-FoldReport Table::Fold() {
-  return OnTable(root(), [&] { return intarsia::Fold(*handle_); });
+FoldReport Table::Fold(Executor* executor) {
+  return OnTable(root(), [&] { return intarsia::Fold(*handle_, executor); });
 }
 
 int64_t Table::DeleteWhere(const Filter& filter, std::optional<DeleteMode> mode) {

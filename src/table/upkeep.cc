@@ -15,8 +15,8 @@ ExpireReport Table::ExpireSnapshots(const ExpireOptions& options) {
   return OnTable(root(), [&] { return intarsia::ExpireSnapshots(*handle_, options); });
 }
 
-OptimizeReport Table::Optimize() {
-  return OnTable(root(), [&] { return intarsia::Optimize(*handle_); });
+OptimizeReport Table::Optimize(Executor* executor) {
+  return OnTable(root(), [&] { return intarsia::Optimize(*handle_, executor); });
 }
 
 VacuumReport Table::Vacuum(int64_t older_than_ms, bool apply) const {

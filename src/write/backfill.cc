@@ -3,18 +3,28 @@
 #include <algorithm>
 #include <set>
 #include "base/parallel.h"
+#include "base/progress.h"
 #include "base/settings.h"
 #include "base/status.h"
 #include "iceberg/arrow_types.h"
 #include "write/alter.h"
 #include "write/cell_update.h"
 #include "write/columns.h"
+#include "write/computed_cells.h"
+#include "write/dispatcher.h"
 #include "write/rebase.h"
 #include "write/schema_editor.h"
 #include "write/source_reader.h"
 
 namespace intarsia {
 namespace {
+
+struct BackfillTask {
+  FileVersion version;
+  Fields reads;
+  Fields columns;
+  std::optional<Filter> filter;
+};
 
 // All that the cells of a row group depend on, but for the group. New columns have no id yet.
 std::string Describe(const TableState& state, const BackfillTask& task,
@@ -100,8 +110,8 @@ void DropAppendedFiles(const TableState& now, const TableState& start, FileVersi
   });
 }
 
-}  // namespace
-
+// Computes the cells that `store` lacks, on this thread. Returns an empty function if no row
+// matches.
 CellSource RunBackfillTask(const BackfillTask& task, const Compute& compute, DeleteLoader& deletes,
                            ComputedCells& store, Progress& progress) {
   const BoundFilter filter(task.filter, deletes.state().schema());
@@ -129,8 +139,77 @@ CellSource RunBackfillTask(const BackfillTask& task, const Compute& compute, Del
   };
 }
 
-UpdateReport Backfill(TableHandle& table, const Compute& compute, const BackfillOptions& options) {
+std::vector<FileCells> ComputeFiles(const TableStatePtr& target, const FileVersions& versions,
+                                    BackfillTask task, const Compute& compute,
+                                    ComputedCells& store) {
+  int64_t rows = 0;
+  for (const FileVersion& version : versions) rows += version.data->record_count;
+  Progress progress("Computing", "rows", rows);
+  DeleteLoader deletes(target);
+  std::vector<FileCells> files;
+  for (const FileVersion& version : versions) {
+    task.version = version;
+    if (CellSource cells = RunBackfillTask(task, compute, deletes, store, progress))
+      files.push_back({version, std::move(cells)});
+  }
+  return files;
+}
+
+// The rows that workers assign, with nulls for their values. Only a rebase asks for them, and only
+// of the files that a rival has changed.
+std::vector<FileCells> AddressedRows(const TableStatePtr& target, const FileVersions& versions,
+                                     const BackfillTask& task) {
+  const auto deletes = std::make_shared<DeleteLoader>(target);
+  const auto filter = std::make_shared<const BoundFilter>(task.filter, target->schema());
+  const auto columns = std::make_shared<const Fields>(task.columns);
+  std::vector<FileCells> files;
+  for (const FileVersion& version : versions) {
+    files.push_back({version, [=](size_t group) -> std::optional<CellEdits> {
+                       CellEdits cells{FileReader(version, *deletes).Matching(group, *filter)};
+                       if (cells.rows.empty()) return std::nullopt;
+                       for (const Field& field : *columns)
+                         cells.values.push_back(
+                             NullArray(StoredType(field.type), std::ssize(cells.rows)));
+                       return cells;
+                     }});
+  }
+  return files;
+}
+
+Job JobOf(const BackfillTask& task, const Fields& equality,
+          const std::optional<std::string>& resume) {
+  Job job{.kind = Job::Kind::kBackfill, .resume = resume, .filter = task.filter};
+  for (const Field& field : task.reads) job.reads.push_back({field.id, field.name});
+  for (const Field& field : task.columns) job.columns.push_back({field.id, field.name});
+  for (const Field& field : equality) job.equality_ids.push_back(field.id);
+  return job;
+}
+
+}  // namespace
+
+FileChanges BackfillFile(const TableStatePtr& target, const Job& job, const FileVersion& version,
+                         const Compute& compute, StagedFiles& staged) {
   if (!compute) throw InputError("The function to compute with is empty.");
+  const auto field_of = [&](int id) { return *target->schema().FindRoute(id)->field; };
+  BackfillTask task{.version = version, .filter = job.filter};
+  Fields assigned;
+  Fields equality;
+  for (const auto& [id, name] : job.reads) task.reads.emplace_back(field_of(id)).name = name;
+  for (const auto& [id, name] : job.columns)
+    task.columns.emplace_back(assigned.emplace_back(field_of(id))).name = name;
+  for (const int id : job.equality_ids) equality.push_back(field_of(id));
+
+  DeleteLoader deletes(target);
+  ComputedCells store(target, job.resume);
+  Progress progress("Computing", "rows", version.data->record_count);
+  const CellSource cells = RunBackfillTask(task, compute, deletes, store, progress);
+  return WriteCells(*target, FileReader(version, deletes), equality, assigned, cells,
+                    WriteSettings(*target), staged);
+}
+
+UpdateReport Backfill(TableHandle& table, const Compute& compute, const BackfillOptions& options) {
+  if (!compute && options.executor == nullptr)
+    throw InputError("The function to compute with is empty.");
   if (options.fields && !options.columns.empty())
     throw InputError("Give columns or fields, not both.");
   Transaction transaction(table);
@@ -141,6 +220,7 @@ UpdateReport Backfill(TableHandle& table, const Compute& compute, const Backfill
       options.fields ? Fields() : ColumnsNamed(start->schema(), options.columns, "columns");
   ComputedCells store(start, options.resume);
   CellUpdate update(transaction, options.mode);
+  Dispatcher dispatcher(transaction, options.executor);
 
   std::optional<Addressed> first;
   Fields filter_columns;
@@ -168,17 +248,11 @@ UpdateReport Backfill(TableHandle& table, const Compute& compute, const Backfill
 
     FileVersions versions = PlanFiles(base, base.current_snapshot(), filter.predicate());
     DropAppendedFiles(base, *start, versions);
-    int64_t rows = 0;
-    for (const FileVersion& version : versions) rows += version.data->record_count;
-    Progress progress("Computing", "rows", rows);
-    DeleteLoader deletes(target);
-    std::vector<FileCells> files;
-    for (const FileVersion& version : versions) {
-      // The function knows columns by the names that they had at the start.
-      const BackfillTask task{version, reads, options.fields ? assigned : named, options.filter};
-      if (CellSource cells = RunBackfillTask(task, compute, deletes, store, progress))
-        files.push_back({version, std::move(cells)});
-    }
+    // The function knows columns by the names that they had at the start.
+    const BackfillTask task{{}, reads, options.fields ? assigned : named, options.filter};
+    std::vector<FileCells> files = options.executor == nullptr
+                                       ? ComputeFiles(target, versions, task, compute, store)
+                                       : AddressedRows(target, versions, task);
     if (!first) {
       const bool can_compare = base.key() && updates.empty();
       first = {.state = start,
@@ -191,6 +265,11 @@ UpdateReport Backfill(TableHandle& table, const Compute& compute, const Backfill
     }
     CellPlan plan = PlanOf(assigned, std::move(files));
     plan.updates = updates;
+    if (options.executor == nullptr) return plan;
+    plan.write_elsewhere = [&, task, versions](const TableState& state, const Fields& equality) {
+      return AddedUp(dispatcher.Run(state, JobOf(task, equality, options.resume),
+                                    OneByOne(versions), "Computing"));
+    };
     return plan;
   });
   store.Clear();

@@ -51,6 +51,23 @@ CellPlan PlanOf(Fields assigned, std::vector<FileCells> files) {
           [files = std::move(files)](size_t i, const FileReader&) { return files[i].cells; }};
 }
 
+FileChanges WriteCells(const TableState& target, const FileReader& reader, const Fields& equality,
+                       const Fields& assigned, const CellSource& cells,
+                       const WriteSettings& settings, StagedFiles& staged) {
+  if (!cells) return {};
+  std::atomic<int64_t> rows = 0;
+  const CellSource counted = [&](size_t group) {
+    auto edits = cells(group);
+    if (edits) rows += std::ssize(edits->rows);
+    return edits;
+  };
+  FileChanges changes =
+      equality.empty() ? RewriteFile(target, reader, {assigned, counted}, settings, staged)
+                       : AddPatch(target, reader, {equality, assigned, counted}, settings, staged);
+  changes.rows_set = rows;
+  return changes;
+}
+
 void CellUpdate::Check(const TableState& state, const Fields& assigned) const {
   CheckAssignable(state, assigned);
   if (mode_ == UpdateMode::kPatch) PatchEqualityColumns(state, assigned, unique_);
@@ -67,25 +84,14 @@ FileChanges CellUpdate::Write(const CellPlan& plan) {
   const WriteSettings settings(*target);
   DeleteLoader deletes(transaction_.shared_base());
 
-  FileChanges written =
-      work_.Run(base, plan.versions, patches ? "Patching" : "Rewriting", [&](size_t i) {
-        const FileReader reader(plan.versions[i], deletes);
-        const CellSource cells = plan.cells(i, reader);
-        if (!cells) return FileChanges();
-        std::atomic<int64_t> rows = 0;
-        const CellSource counted = [&](size_t group) {
-          auto edits = cells(group);
-          if (edits) rows += std::ssize(edits->rows);
-          return edits;
-        };
-        FileChanges changes = patches
-                                  ? AddPatch(*target, reader, {equality, plan.assigned, counted},
-                                             settings, transaction_.files())
-                                  : RewriteFile(*target, reader, {plan.assigned, counted}, settings,
-                                                transaction_.files());
-        changes.rows_set = rows;
-        return changes;
-      });
+  const auto write = [&](size_t i) {
+    const FileReader reader(plan.versions[i], deletes);
+    return WriteCells(*target, reader, equality, plan.assigned, plan.cells(i, reader), settings,
+                      transaction_.files());
+  };
+  FileChanges written = plan.write_elsewhere ? plan.write_elsewhere(*target, equality)
+                                             : work_.Run(base, plan.versions,
+                                                         patches ? "Patching" : "Rewriting", write);
   const bool is_checked =
       base.key() || std::ranges::is_permutation(equality, unique_, {}, &Field::id, &Field::id);
   if (patches && !is_checked) {

@@ -6,6 +6,7 @@
 #include "commit/transaction.h"
 #include "intarsia/reports.h"
 #include "scan/locate.h"
+#include "write/file_writer.h"
 
 namespace intarsia {
 
@@ -16,7 +17,14 @@ struct CellPlan {
   FileVersions versions;
   // The cells of versions[i]; an empty function if it has none. Called from several threads.
   std::function<CellSource(size_t i, const FileReader&)> cells;
+  // In place of `versions` and `cells`: has WriteCells called elsewhere, with these arguments.
+  std::function<FileChanges(const TableState& target, const Fields& equality)> write_elsewhere;
 };
+
+// Stores the cells of one file: in a patch if there are `equality` columns, else by rewriting it.
+FileChanges WriteCells(const TableState& target, const FileReader& reader, const Fields& equality,
+                       const Fields& assigned, const CellSource& cells,
+                       const WriteSettings& settings, StagedFiles& staged);
 
 CellPlan PlanOf(Fields assigned, std::vector<FileCells> files);
 

@@ -2,7 +2,6 @@
 
 #include <arrow/io/memory.h>
 #include <arrow/ipc/api.h>
-#include "base/settings.h"
 #include "base/status.h"
 #include "catalog/side_files.h"
 #include "keys/byte_dictionary.h"
@@ -43,7 +42,7 @@ ComputedCells::ComputedCells(TableStatePtr state, std::optional<std::string> res
 }
 
 std::string ComputedCells::RecordName(const std::string& key) const {
-  return Cat("resume/", *resume_, "/", Hex(Checksum(key, "").substr(0, 8)), ".arrow");
+  return Cat(ResumeFolder(*resume_), "/", Hex(Checksum(key, "").substr(0, 8)), ".arrow");
 }
 
 std::optional<Arrays> ComputedCells::ReadRecord(const std::string& key) const {
@@ -88,15 +87,7 @@ CellEdits ComputedCells::Get(const std::string& key) const {
 }
 
 void ComputedCells::Clear() const {
-  if (!resume_) return;
-  const std::string folder = SidePath(*state_, "resume/" + *resume_);
-  try {
-    for (const std::string& name : state_->storage().List(folder))
-      state_->storage().Delete(Cat(folder, "/", name));
-    state_->storage().Delete(folder);
-  } catch (const StorageError& cause) {
-    Warn(Cat("The backfill is committed, but its resume records were left behind. ", cause.what()));
-  }
+  if (resume_) ClearResumeRecords(*state_, *resume_);
 }
 
 }  // namespace intarsia

@@ -1,15 +1,31 @@
 #include "write/fold.h"
 
+#include "catalog/side_files.h"
 #include "commit/file_work.h"
 #include "commit/transaction.h"
 #include "scan/patch_set.h"
+#include "write/dispatcher.h"
 #include "write/rewriter.h"
 
 namespace intarsia {
 
-FoldReport Fold(TableHandle& table) {
+FileChanges FoldFile(const FileVersion& version, DeleteLoader& deletes,
+                     const WriteSettings& settings, StagedFiles& staged) {
+  const TableState& state = deletes.state();
+  if (!version.NarrowedTo(state.schema().fields()).patches.empty())
+    return RewriteFile(state, FileReader(version, deletes), {}, settings, staged);
+  FileChanges of_dropped_columns;
+  for (const Patch& patch : version.patches)
+    of_dropped_columns.dropped_patches.push_back(patch.file);
+  return of_dropped_columns;
+}
+
+FoldReport Fold(TableHandle& table, Executor* executor) {
+  // No backfill can be given this name.
+  const std::string resume = ".fold";
   Transaction transaction(table);
   FileWork work;
+  Dispatcher dispatcher(transaction, executor);
   FoldReport report;
   const uint64_t version = transaction.Commit([&]() -> std::optional<Changes> {
     const TableState& base = transaction.base();
@@ -20,16 +36,13 @@ FoldReport Fold(TableHandle& table) {
 
     const WriteSettings settings(base);
     DeleteLoader deletes(transaction.shared_base());
-    const FileChanges files = work.Run(base, versions, "Folding", [&](size_t i) {
-      if (!versions[i].NarrowedTo(base.schema().fields()).patches.empty()) {
-        return RewriteFile(base, FileReader(versions[i], deletes), {}, settings,
-                           transaction.files());
-      }
-      FileChanges of_dropped_columns;
-      for (const Patch& patch : versions[i].patches)
-        of_dropped_columns.dropped_patches.push_back(patch.file);
-      return of_dropped_columns;
-    });
+    const auto fold = [&](size_t i) {
+      return FoldFile(versions[i], deletes, settings, transaction.files());
+    };
+    const FileChanges files = executor == nullptr
+                                  ? work.Run(base, versions, "Folding", fold)
+                                  : AddedUp(dispatcher.Run(base, {Job::Kind::kFold, resume},
+                                                           OneByOne(versions), "Folding"));
     for (const FileVersion& file : versions) {
       report.patches_folded += std::ssize(file.patches);
       for (const Patch& patch : file.patches) report.rows += patch.file->record_count;
@@ -41,6 +54,7 @@ FoldReport Fold(TableHandle& table) {
     report.bytes_encoded = files.bytes_encoded;
     return Changes{.operation = "overwrite", .files = files};
   });
+  if (executor != nullptr) ClearResumeRecords(transaction.base(), resume);
   report.committed_version = version;
   return report;
 }

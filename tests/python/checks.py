@@ -43,6 +43,10 @@ def column(table: intarsia.Table, name: str, filter=None) -> list:
 
 
 def folder_contents(root: Path | str) -> dict[Path, bytes]:
+    if str(root).startswith("s3://"):
+        from stores import objects, server_of_environment
+
+        return objects(server_of_environment(), root)
     return {path: path.read_bytes() for path in Path(root).rglob("*") if path.is_file()}
 
 

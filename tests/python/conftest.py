@@ -3,18 +3,35 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("checks", "commands", "judges", "spark_judge")
+pytest.register_assert_rewrite("catalog_story", "checks", "commands", "judges", "spark_judge")
 
 from commands import exports, weather  # noqa: E402, F401
 from series import create_series, readings  # noqa: E402
+from stores import (  # noqa: E402, F401
+    minio,
+    minio_in_environment,
+    proxy,
+    seaweed,
+    tables_folder,
+    url,
+)
 
 import intarsia  # noqa: E402
 
+# No client may find the developer's own account, or look for a cloud's metadata service.
+for variable in [name for name in os.environ if name.startswith(("AWS_", "AZURE_", "GOOGLE_"))]:
+    del os.environ[variable]
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--on-minio", action="store_true", help="Put the fixtures' tables on MinIO.")
+
 
 @pytest.fixture
-def root(tmp_path):
+def root(tables_folder):  # noqa: F811
     """A place for a table."""
-    return tmp_path / "table"
+    return tables_folder / "table"
 
 
 @pytest.fixture
@@ -32,8 +49,8 @@ def series(root):
 
 
 @pytest.fixture
-def catalog(tmp_path):
-    return intarsia.FilesystemCatalog(tmp_path / "warehouse")
+def catalog(tables_folder):  # noqa: F811
+    return intarsia.FilesystemCatalog(tables_folder / "warehouse")
 
 
 @pytest.fixture
@@ -81,12 +98,17 @@ def judges(tmp_path_factory):
 
 
 @pytest.fixture
-def pyiceberg_catalog(tmp_path):
+def pyiceberg_catalog(request, tmp_path):
     """PyIceberg's SQL catalog, with the namespace `db`."""
     from pyiceberg.catalog.sql import SqlCatalog
 
+    is_on_minio = request.config.getoption("--on-minio")
+    s3 = request.getfixturevalue("minio").pyiceberg_properties if is_on_minio else {}
     with SqlCatalog(
-        "theirs", uri=f"sqlite:///{tmp_path}/catalog.db", warehouse=f"file://{tmp_path}/theirs"
+        "theirs",
+        uri=f"sqlite:///{tmp_path}/catalog.db",
+        warehouse=f"file://{tmp_path}/theirs",
+        **s3,
     ) as theirs:
         theirs.create_namespace("db")
         yield theirs

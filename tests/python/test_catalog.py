@@ -13,6 +13,7 @@ from series import READINGS, create_series, numbered, readings
 import intarsia
 
 
+@pytest.mark.disk
 def test_tables_are_listed_loaded_and_dropped(catalog, tmp_path):
     for namespace, name in [("sea", "tides"), ("air", "wind"), ("air", "rain")]:
         catalog.create_table(namespace, name, READINGS).append(readings([0], [name]))
@@ -78,6 +79,7 @@ def test_link_cannot_reach_outside_the_warehouse(catalog, series, tmp_path):
     assert folder_contents(series.root()) == before
 
 
+@pytest.mark.disk
 def test_drop_deletes_nothing_outside_the_table(catalog, table_of, tmp_path):
     outside = tmp_path / "outside/rows.parquet"
     outside.parent.mkdir()

@@ -81,6 +81,7 @@ def test_a_splice_carries_the_summary_along(gappy):
     assert work["column_chunks_decoded"] == 0
 
 
+@pytest.mark.disk
 def test_a_damaged_summary_is_ignored(gappy):
     expected = gappy.gaps()
     for file in gappy.scan().files():

@@ -61,6 +61,7 @@ def test_relative_root_still_works_after_changing_folder(tmp_path, monkeypatch):
     "spelling",
     ["{}", "{}/", "{}/metadata", "{}/metadata/v2.metadata.json", "{}//./", "file:{}", "file://{}"],
 )
+@pytest.mark.disk
 def test_open_takes_any_spelling_of_the_location(series, spelling):
     table = intarsia.Table.open(spelling.format(series.root()))
     assert isinstance(table, intarsia.TimeSeriesTable)
@@ -75,6 +76,7 @@ def test_older_metadata_file_opens_at_its_own_version(series):
     assert (table.version(), rows(table)) == (2, rows(readings(range(4))))
 
 
+@pytest.mark.disk
 def test_metadata_file_with_no_version_in_its_name_is_read_only(series, root):
     table = intarsia.Table.open(
         shutil.copy(series.metadata_location(), root / "metadata/saved.metadata.json")

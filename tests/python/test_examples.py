@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pyarrow.compute as pc
+import pytest
 
 import intarsia
 
@@ -92,3 +93,25 @@ def test_readme(tmp_path):
     run_manual("../README.md", "python", [sys.executable, "-c"], tmp_path)
     table = intarsia.Table.open(tmp_path / "lake/air/weather")
     assert table.scan(filter="temp_c IS NOT NULL").count() == 7  # One reading is missing.
+
+
+@pytest.mark.servers
+def test_object_store_manual(tmp_path, minio_in_environment):
+    (tmp_path / "sh").mkdir()
+    run_manual("object-stores.md", "python", [sys.executable, "-c"], tmp_path)
+    run_manual("object-stores.md", "sh", ["sh", "-ec"], tmp_path / "sh")
+    assert intarsia.Table.open("s3://lake/air/weather").scan(filter="temp_c > -99").count() == 7
+
+
+def test_catalog_manual(tmp_path, pyiceberg_catalog, monkeypatch):
+    for name in ["uri", "warehouse"]:
+        monkeypatch.setenv(
+            f"PYICEBERG_CATALOG__LAKE__{name.upper()}", pyiceberg_catalog.properties[name]
+        )
+    (tmp_path / "sh").mkdir()
+    run_manual("catalogs.md", "python", [sys.executable, "-c"], tmp_path)
+    run_manual("catalogs.md", "sh", ["sh", "-ec"], tmp_path / "sh")
+    assert (
+        intarsia.Table.open(tmp_path / "theirs/air/weather").scan(filter="temp_c > -99").count()
+        == 7
+    )

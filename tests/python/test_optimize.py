@@ -1,6 +1,7 @@
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 from checks import counted, rows, unchanged
 from manifests import EQUALITY_DELETES, POSITION_DELETES, live_files
 from series import create_numbered, create_series, keyed, numbered, patch, readings
@@ -60,6 +61,7 @@ def test_rows_keep_their_lineage(root):
     assert rows(table.scan(lineage)) == before and len(files(table)) == 1
 
 
+@pytest.mark.disk
 def test_an_unsorted_file_is_sorted(table_of, tmp_path):
     table = table_of(numbered(v=[0]).slice(0, 0), sort_by=["v desc"])
     pq.write_table(numbered(v=[1, 3, 2]), tmp_path / "theirs.parquet")

@@ -66,7 +66,7 @@ def assign(table, **options):
         (lambda t: assign(t, match=None), TypeError, "match"),
         (lambda t: assign(t, on_conflict="ignore"), ValueError, "rebase"),
         (lambda t: t.update_where("TRUE", [1]), TypeError, "values"),
-        (lambda t: t.fold(executor=object()), intarsia.UnsupportedError, "executor"),
+        (lambda t: t.fold(executor=object()), TypeError, "executor"),
         (lambda t: t.vacuum(None), TypeError, "older_than"),
         (lambda t: t.start_maintenance(idle=5), TypeError, "idle"),
         (lambda t: intarsia.Table(t.root()), TypeError, "Table.open"),
@@ -82,7 +82,7 @@ def test_bad_argument_is_refused_by_name(series, call, error, names):
     ("options", "error"),
     [
         ({"ingest_time": "yes"}, TypeError),
-        ({"storage_options": {"region": "moon"}}, intarsia.UnsupportedError),
+        ({"storage_options": "moon"}, TypeError),
         ({"retention": "long"}, intarsia.InputError),
         ({"index_type": "float"}, ValueError),
         ({"index_granularity": 1.5}, TypeError),

@@ -183,6 +183,7 @@ def test_a_lost_patch_or_patch_snapshot_is_an_error(series):
     assert rows(table) == rows(readings(range(4)))
 
 
+@pytest.mark.disk
 def test_a_copied_table_keeps_its_patches(series, tmp_path):
     patch(series, HOT)
     expected = rows(series)

@@ -65,6 +65,7 @@ def test_metrics_properties_decide_which_bounds_are_kept(table_of):
     assert by_field_id(live_files(table)[0]["upper_bounds"]) == {2: b"ac", 3: b"a" * 40}
 
 
+@pytest.mark.disk
 def test_data_path_property_places_new_files(table_of, tmp_path):
     table = table_of(numbered(x=[1]), properties={"write.data.path": str(tmp_path / "elsewhere")})
     assert [path.parent for path in data_paths(table)] == [tmp_path / "elsewhere"]

@@ -141,6 +141,7 @@ def test_each_query_sees_the_newest_commit_and_moves_no_handle(series, session):
     assert (count(session), count(session, "by_handle"), series.version()) == (10, 10, 2)
 
 
+@pytest.mark.disk
 def test_registration_follows_a_table_that_is_made_again(root, session):
     shutil.rmtree(root)
     create_series(root).append(readings([0]))

@@ -1,14 +1,25 @@
 """What a name in a session stands for."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Protocol, TypeAlias
 
 import pyarrow as pa
 import pyarrow.dataset as ds
 
 from intarsia._engine import core
-from intarsia.catalog import FilesystemCatalog
 from intarsia.errors import ConflictError, IntarsiaError, QueryError, SchemaChangedError
+from intarsia.table import Table
+
+
+class Tables(Protocol):
+    """A warehouse or a catalog service."""
+
+    @property
+    def warehouse(self) -> str: ...
+    def list_namespaces(self) -> list[str]: ...
+    def list_tables(self, namespace: str) -> list[str]: ...
+    def table_location(self, namespace: str, name: str) -> str: ...
+    def load_table(self, namespace: str, name: str) -> Table: ...
 
 
 def _whole_scan(table: core.Table, version: int | None = None) -> core.Scan:
@@ -31,8 +42,8 @@ class FollowedTable:
             try:
                 self._table.refresh()
             except ConflictError:
-                # The table was dropped and made again, and the name follows its folder.
-                self._table = core.Table.open(self.root)
+                # The table was dropped and made again, and the name follows its place.
+                self._table = self._table.reopen()
             taken[self.root] = _whole_scan(self._table)
         if not taken[self.root].schema().equals(self._schema):
             raise SchemaChangedError(
@@ -59,15 +70,18 @@ class PinnedTable:
 class CatalogTable:
     """A table of a catalog. If it cannot be opened, only the queries that name it fail."""
 
-    def __init__(self, catalog: FilesystemCatalog, namespace: str, name: str) -> None:
+    def __init__(self, catalog: Tables, namespace: str, name: str) -> None:
         self._catalog = catalog
         self.namespace = namespace
         self.name = name
-        self.root = catalog.table_location(namespace, name)
         try:
             self._table: FollowedTable | None = self._load()
         except IntarsiaError:
             self._table = None
+
+    @property
+    def root(self) -> str:
+        return self._catalog.table_location(self.namespace, self.name)
 
     def scan(self, name: str, taken: dict[str, core.Scan]) -> core.Scan:
         self._table = self._table or self._load()

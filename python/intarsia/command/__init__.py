@@ -82,8 +82,9 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 def main() -> None:
     """Load, correct and query Apache Iceberg time-series tables.
 
-    A TABLE is namespace.name in the warehouse folder, or a location with a slash. Every change
-    makes a new version of the table, and the earlier ones stay.
+    A TABLE is namespace.name in the warehouse folder, or a location with a slash, such as
+    s3://bucket/air/weather. Every change makes a new version of the table, and the earlier ones
+    stay.
 
     \b
     Examples:

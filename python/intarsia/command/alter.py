@@ -3,8 +3,9 @@
 import click
 
 from intarsia.command.help_pages import command
-from intarsia.command.options import open_table, pairs_option, report_options, table_argument
+from intarsia.command.options import pairs_option, report_options, table_argument
 from intarsia.command.outcome import say_done
+from intarsia.command.places import open_table
 from intarsia.command.terminal import print_json
 
 

@@ -10,11 +10,11 @@ from intarsia.command.options import (
     command_line,
     mode_option,
     on_option,
-    open_table,
     report_options,
     table_argument,
 )
 from intarsia.command.outcome import say_undo, say_updated
+from intarsia.command.places import open_table
 from intarsia.command.terminal import print_json, say
 
 _ASSIGNMENT = re.compile(r'\s*(?:"((?:[^"]|"")+)"|([^"=\s][^"=]*?))\s*=\s*(\S.*)', re.DOTALL)

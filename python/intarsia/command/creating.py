@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -12,8 +13,6 @@ import intarsia
 from intarsia.command.help_pages import command
 from intarsia.command.options import (
     combined,
-    in_catalog,
-    locate,
     names_option,
     pairs_option,
     report_options,
@@ -21,11 +20,21 @@ from intarsia.command.options import (
     table_argument,
 )
 from intarsia.command.outcome import say_done
+from intarsia.command.places import (
+    create_table,
+    in_warehouse,
+    locate,
+    service_of,
+    split_name,
+    storage_options,
+)
 from intarsia.command.terminal import print_json, printable, say
 from intarsia.errors import InputError
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+    from intarsia import Table
 
 IndexType: TypeAlias = Literal["int64", "uint64", "timestamp", "date"]
 
@@ -107,16 +116,23 @@ def create(
     if index is None:
         if not columns or any([entity, every, index_type, timezone, retention, ingest_time]):
             raise click.UsageError("Give --index for a time series, or else --column for each.")
-        catalog, namespace, name = in_catalog(table)
-        handle = catalog.create_table(namespace, name, schema, keys=keys, sort_by=sort_by, **layout)
+
+        def create_plain(location: str) -> Table:
+            catalog, namespace, name = in_warehouse(location)
+            return catalog.create_table(
+                namespace, name, schema, keys=keys, sort_by=sort_by, **layout
+            )
+
+        handle = create_table(table, create_plain)
     elif keys or sort_by:
         raise click.UsageError("--entity and --index are the key and the order of a time series.")
     else:
         if columns:
             [index] = spelled_as(schema.names, [index], "The table")
             index_type = index_type or index_type_of(schema.field(index).type)
-        handle = intarsia.TimeSeriesTable.create(
-            table_root=locate(table),
+        create_series = partial(
+            intarsia.TimeSeriesTable.create,
+            storage_options=storage_options(),
             index_column=index,
             index_type=index_type or "timestamp",
             index_granularity=every,
@@ -127,6 +143,7 @@ def create(
             retention=retention,
             **layout,
         )
+        handle = create_table(table, lambda location: create_series(table_root=location))
     if as_json:
         print_json(handle.info().to_dict())
     else:
@@ -145,14 +162,13 @@ def drop(table: str, yes: bool, as_json: bool) -> None:
       intarsia drop air.weather
       intarsia drop ./lake/rates --yes
     """
-    catalog, namespace, name = in_catalog(table)
+    service = service_of(table)
+    catalog, namespace, name = (
+        (service, *split_name(table)) if service else in_warehouse(locate(table))
+    )
     root = catalog.table_location(namespace, name)
-    intarsia.metadata.find_latest_metadata(root)
-    if others := sorted({entry.name for entry in Path(root).iterdir()} - _TABLE_ENTRIES):
-        raise InputError(
-            f"{root} also holds {others[0]!r}, which may not be the table's. Move it out first.",
-            path=root,
-        )
+    if not service:
+        _require_only_a_table(root)
     if not yes and not sys.stdin.isatty():
         raise click.UsageError("Dropping a table cannot be undone. Confirm it with --yes.")
     if not yes:
@@ -162,3 +178,18 @@ def drop(table: str, yes: bool, as_json: bool) -> None:
         print_json({"dropped": root})
     else:
         say(f"Dropped {table}.")
+
+
+def _require_only_a_table(root: str) -> None:
+    from intarsia._storage import store_for
+
+    intarsia.metadata.find_latest_metadata(root, storage_options=storage_options())
+    if store := store_for(root, storage_options()):
+        names = {url.rpartition("/")[2] for url, *_ in store.list_folder(root)}
+    else:
+        names = {entry.name for entry in Path(root).iterdir()}
+    if others := sorted(names - _TABLE_ENTRIES):
+        raise InputError(
+            f"{root} also holds {others[0]!r}, which may not be the table's. Move it out first.",
+            path=root,
+        )

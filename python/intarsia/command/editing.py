@@ -13,11 +13,11 @@ from intarsia.command.options import (
     match_columns,
     mode_option,
     on_option,
-    open_table,
     report_options,
     table_argument,
 )
 from intarsia.command.outcome import say_done, say_undo, say_updated
+from intarsia.command.places import open_table
 from intarsia.command.terminal import counted, print_json, size
 from intarsia.errors import InputError, KeyMatchError
 from intarsia.reports import AppendReport

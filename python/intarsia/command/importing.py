@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
@@ -15,8 +16,17 @@ from intarsia.command.editing import batch_id_option, duplicates_option, say_add
 from intarsia.command.help_pages import command
 from intarsia.command.info import print_columns
 from intarsia.command.input_files import InputFiles, files_argument
-from intarsia.command.options import locate, report_options, spelled_as, table_argument
+from intarsia.command.options import report_options, spelled_as, table_argument
 from intarsia.command.outcome import say_done
+from intarsia.command.places import (
+    create_table,
+    locate,
+    open_table,
+    service_of,
+    split_name,
+    storage_options,
+    table_exists,
+)
 from intarsia.command.terminal import counted, print_json, say
 from intarsia.errors import (
     CommitUnknownError,
@@ -25,7 +35,6 @@ from intarsia.errors import (
     IntarsiaError,
     SchemaMismatchError,
     TableExistsError,
-    TableNotFoundError,
 )
 
 if TYPE_CHECKING:
@@ -75,17 +84,16 @@ def import_files(
             )
             raise
 
-    location = locate(table)
     report = None
-    if not _exists(location):
+    if not table_exists(table):
         # Another import may create the table first; then this one adds to it.
         with suppress(TableExistsError):
             source = files.read(entity or [])
-            with _new_table(location, files, source.schema, index, entity, every) as handle:
+            with _new_table(table, files, source.schema, index, entity, every) as handle:
                 report = store(handle, source)
     created = report is not None
     if report is None:
-        handle = intarsia.Table.open(location)
+        handle = open_table(table)
         _require_same_index(handle, index, entity, every)
         report = store(handle, files.read_for(handle))
 
@@ -99,17 +107,9 @@ def import_files(
         say_added(table, handle, report)
 
 
-def _exists(location: str) -> bool:
-    try:
-        intarsia.metadata.find_latest_metadata(location)
-    except TableNotFoundError:
-        return False
-    return True
-
-
 @contextmanager
 def _new_table(
-    root: str,
+    name: str,
     files: InputFiles,
     schema: pa.Schema,
     index: str | None,
@@ -121,17 +121,18 @@ def _new_table(
     index, *entities = spelled_as(schema.names, [index, *(entities or [])], files.paths[0])
     if (index_type := index_type_of(schema.field(index).type)) is None:
         _refuse_index(files, schema.field(index))
-    metadata = Path(root, "metadata")
-    new_folders = [folder for folder in [metadata, *metadata.parents] if not folder.exists()]
-    table = intarsia.TimeSeriesTable.create(
-        table_root=root,
+    new_folders = _missing_folders(name)
+    create = partial(
+        intarsia.TimeSeriesTable.create,
+        storage_options=storage_options(),
         index_column=index,
         index_type=index_type,
         index_granularity=every,
         entity_columns=entities,
         timezone=files.options["timezone"] if _is_zoned(schema.field(index).type) else None,
     )
-    with _removed_on_failure(table, new_folders):
+    table = create_table(name, lambda location: create(table_root=location))
+    with _removed_on_failure(table, lambda: _remove_new(name, table, new_folders)):
         yield table
 
 
@@ -173,8 +174,8 @@ def _refuse_index(files: InputFiles, field: pa.Field[Any]) -> NoReturn:
 
 
 @contextmanager
-def _removed_on_failure(table: Table, new_folders: list[Path]) -> Iterator[None]:
-    """Removes just what `create` wrote, and only while nobody has committed on top of it."""
+def _removed_on_failure(table: Table, remove: Callable[[], None]) -> Iterator[None]:
+    """Only while nobody has committed on top of it."""
     try:
         yield
     except CommitUnknownError:
@@ -182,13 +183,30 @@ def _removed_on_failure(table: Table, new_folders: list[Path]) -> Iterator[None]
     except BaseException:
         with suppress(IntarsiaError, OSError):
             if table.refresh() == 1:
-                first = Path(table.metadata_location())
-                first.with_name("version-hint.text").unlink(missing_ok=True)
-                first.unlink()
-                for folder in [Path(table.root(), "data"), *new_folders]:
-                    with suppress(OSError):
-                        folder.rmdir()
+                remove()
         raise
+
+
+def _missing_folders(name: str) -> list[Path]:
+    if service_of(name) or "://" in locate(name):
+        return []
+    metadata = Path(locate(name), "metadata")
+    return [folder for folder in [metadata, *metadata.parents] if not folder.exists()]
+
+
+def _remove_new(name: str, table: Table, new_folders: list[Path]) -> None:
+    """Removes just what `create` wrote."""
+    files = [f"{table.root()}/metadata/version-hint.text", table.metadata_location()]
+    if service := service_of(name):
+        service.drop_table(*split_name(name))
+    elif store := table._table.object_store():
+        store.delete([*files, f"{table.root()}/_intarsia/condition-probe"])
+    else:
+        for file in files:
+            Path(file).unlink(missing_ok=True)
+        for folder in [Path(table.root(), "data"), *new_folders]:
+            with suppress(OSError):
+                folder.rmdir()
 
 
 def _require_same_index(

@@ -7,17 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-import intarsia
 from intarsia.command.help_pages import command
-from intarsia.command.options import (
-    command_line,
-    key_columns,
-    open_table,
-    report_options,
-    table_argument,
-    warehouse,
-    warehouse_tables,
-)
+from intarsia.command.options import command_line, key_columns, report_options, table_argument
+from intarsia.command.places import open_table, warehouse, warehouse_tables
 from intarsia.command.terminal import (
     counted,
     print_error,
@@ -49,8 +41,8 @@ def ls(namespace: str | None, as_json: bool) -> None:
       intarsia ls air --json
     """
     tables = {
-        name: _summary(name, location)
-        for name, location in warehouse_tables().items()
+        name: _summary(name)
+        for name in warehouse_tables()
         if namespace is None or name.startswith(f"{namespace}.")
     }
     if as_json:
@@ -71,10 +63,10 @@ def ls(namespace: str | None, as_json: bool) -> None:
         say(f"{place} has no tables. `{command_line('import', '--help')}` shows how to make one.")
 
 
-def _summary(name: str, location: str) -> dict[str, Any]:
+def _summary(name: str) -> dict[str, Any]:
     """One table that cannot be opened does not hide the others."""
     try:
-        report = intarsia.Table.open(location).info()
+        report = open_table(name).info()
     except IntarsiaError as error:
         print_error(f"{name}: {error}", "Warning:", "yellow")
         return {"error": str(error)}

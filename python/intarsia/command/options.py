@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import click
 from click.shell_completion import CompletionItem
 
-import intarsia
-from intarsia.errors import InputError, SchemaMismatchError, TableNotFoundError
+from intarsia.errors import SchemaMismatchError
 
 if TYPE_CHECKING:
-    from intarsia import FilesystemCatalog, Table
+    from intarsia import Table
 
 Callback: TypeAlias = Callable[..., None]
 Decorator: TypeAlias = Callable[[Callback], Callback]
@@ -40,6 +39,20 @@ def _remember_warehouse(ctx: click.Context, _: click.Parameter, folder: str | No
         ctx.meta["warehouse"] = folder
 
 
+def _remember_catalog(ctx: click.Context, _: click.Parameter, name: str | None) -> None:
+    if name:
+        ctx.meta["catalog"] = name
+
+
+def _remember_storage(ctx: click.Context, _: click.Parameter, pairs: Sequence[str]) -> None:
+    for text in pairs:
+        name, equals, value = text.partition("=")
+        if not equals:
+            # Not repeated, since it may be a secret.
+            raise click.BadParameter("Write KEY=VALUE.")
+        ctx.meta.setdefault("storage_options", {})[name] = value
+
+
 def complete_table(ctx: click.Context, _: click.Parameter, start: str) -> list[CompletionItem]:
     """Looks at the folders itself, because loading the engine would make the Tab key slow."""
     if "/" in start:
@@ -49,18 +62,35 @@ def complete_table(ctx: click.Context, _: click.Parameter, start: str) -> list[C
     return [CompletionItem(name) for name in names if name.startswith(start)]
 
 
-warehouse_option: Decorator = click.option(
-    "-w",
-    "--warehouse",
-    metavar="FOLDER",
-    type=click.Path(file_okay=False),
-    default=_DEFAULT_WAREHOUSE,
-    envvar="INTARSIA_WAREHOUSE",
-    show_default=True,
-    show_envvar=True,
-    expose_value=False,
-    callback=_remember_warehouse,
-    help="Where tables named namespace.name are.",
+warehouse_option = combined(
+    click.option(
+        "-w",
+        "--warehouse",
+        metavar="FOLDER",
+        type=click.Path(file_okay=False),
+        default=_DEFAULT_WAREHOUSE,
+        envvar="INTARSIA_WAREHOUSE",
+        show_default=True,
+        show_envvar=True,
+        expose_value=False,
+        callback=_remember_warehouse,
+        help="Where tables named namespace.name are.",
+    ),
+    click.option(
+        "--catalog",
+        metavar="NAME",
+        expose_value=False,
+        callback=_remember_catalog,
+        help="Find them in this catalog of PyIceberg's configuration instead.",
+    ),
+    click.option(
+        "--storage-option",
+        metavar="KEY=VALUE",
+        multiple=True,
+        expose_value=False,
+        callback=_remember_storage,
+        help="For an object store, beside AWS_* and the like. Repeatable.",
+    ),
 )
 table_argument: Decorator = click.argument("table", shell_complete=complete_table)
 report_options = combined(
@@ -105,55 +135,10 @@ def pairs_option(*flags: str, metavar: str, help: str) -> Decorator:
 on_option = names_option("--on", help="What identifies a row. Default: the table's key.")
 
 
-def warehouse() -> FilesystemCatalog:
-    return intarsia.FilesystemCatalog(click.get_current_context().meta["warehouse"])
-
-
-def warehouse_tables() -> dict[str, str]:
-    """Each table's location, by name."""
-    catalog = warehouse()
-    return {
-        f"{namespace}.{name}": catalog.table_location(namespace, name)
-        for namespace in catalog.list_namespaces()
-        for name in catalog.list_tables(namespace)
-    }
-
-
-def locate(table: str) -> str:
-    """The location that a TABLE argument stands for."""
-    if "/" in table:
-        return table
-    namespace, _, name = table.partition(".")
-    if not namespace or not name:
-        raise click.UsageError(
-            f"{table!r} is not a table. Write namespace.name, or a location with a slash, "
-            f"such as ./{table}."
-        )
-    return warehouse().table_location(namespace, name)
-
-
-def in_catalog(table: str) -> tuple[FilesystemCatalog, str, str]:
-    """Any folder is a table of the warehouse two levels above it."""
-    root = Path(locate(table)).absolute()
-    return intarsia.FilesystemCatalog(root.parent.parent), root.parent.name, root.name
-
-
-def open_table(table: str, *versions: int | None) -> Table:
-    """Also refuses `versions` that the table has not reached."""
-    try:
-        handle = intarsia.Table.open(locate(table))
-    except TableNotFoundError as error:
-        if "/" not in table:
-            error.add_note(f"`{command_line('ls')}` lists the tables.")
-        raise
-    if (wanted := max(filter(None, versions), default=0)) > handle.version():
-        raise InputError(f"{table} has no version {wanted}. Its newest is {handle.version()}.")
-    return handle
-
-
 def command_line(*words: Any) -> str:
     """A command to suggest, which works on the same warehouse as this one."""
-    place = click.get_current_context().meta.get("warehouse_words", [])
+    meta = click.get_current_context().meta
+    place = ["--catalog", meta["catalog"]] if "catalog" in meta else meta.get("warehouse_words", [])
     return shlex.join(["intarsia", *place, *map(str, words)])
 
 

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 import click
 
 from intarsia.command.help_pages import command
-from intarsia.command.options import names_option, on_option, open_table, table_argument
+from intarsia.command.options import names_option, on_option, table_argument
 from intarsia.command.output import RowOutput, output_options
+from intarsia.command.places import open_table
 from intarsia.command.terminal import say
 from intarsia.errors import IntarsiaError
 

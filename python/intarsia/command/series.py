@@ -17,10 +17,10 @@ from intarsia.command.options import (
     command_line,
     key_columns,
     names_option,
-    open_table,
     table_argument,
 )
 from intarsia.command.output import RowOutput, output_options
+from intarsia.command.places import open_table
 from intarsia.command.terminal import say, screen_width
 from intarsia.errors import SchemaMismatchError
 

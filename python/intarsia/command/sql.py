@@ -12,8 +12,9 @@ import click
 
 import intarsia
 from intarsia.command.help_pages import command
-from intarsia.command.options import locate, pairs_option, warehouse
+from intarsia.command.options import pairs_option
 from intarsia.command.output import RowOutput, output_options
+from intarsia.command.places import open_table, warehouse
 from intarsia.command.terminal import print_error, say
 from intarsia.errors import IntarsiaError
 
@@ -48,7 +49,9 @@ def sql(query: str | None, tables: dict[str, str], output: RowOutput) -> None:
     session = intarsia.Session()
     session.register_catalog(warehouse())
     for name, location in tables.items():
-        session.register_tstable(name, location if Path(location).exists() else locate(location))
+        session.register_tstable(
+            name, location if Path(location).exists() else open_table(location)
+        )
 
     if prompting:
         _prompt(session, output)

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 from intarsia.command.help_pages import command
-from intarsia.command.options import combined, open_table, report_options, table_argument
+from intarsia.command.options import combined, report_options, table_argument
 from intarsia.command.outcome import say_done
+from intarsia.command.places import open_table
 from intarsia.command.reading import parse_cutoff
 from intarsia.command.terminal import counted, print_json, say, size
 from intarsia.errors import CorruptTableError

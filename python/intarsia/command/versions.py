@@ -8,15 +8,9 @@ import click
 
 from intarsia.command.creating import index_options
 from intarsia.command.help_pages import command
-from intarsia.command.options import (
-    command_line,
-    complete_table,
-    open_table,
-    report_options,
-    table_argument,
-    warehouse_tables,
-)
+from intarsia.command.options import command_line, complete_table, report_options, table_argument
 from intarsia.command.outcome import say_done, say_undo
+from intarsia.command.places import open_table, warehouse_tables
 from intarsia.command.terminal import print_error, print_json, say
 from intarsia.errors import ConflictError, IntarsiaError
 

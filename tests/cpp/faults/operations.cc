@@ -11,7 +11,7 @@ namespace {
 
 using Change = std::function<void(Table&)>;
 
-Constants Value(int64_t v) { return {{"v", arrow::MakeScalar(v)}}; }
+Constants SetV(int64_t v) { return {{"v", arrow::MakeScalar(v)}}; }
 
 Table Create(const std::string& root, const StoragePtr& storage, int format_version = 2) {
   TimeSeriesOptions options;
@@ -34,7 +34,7 @@ void Fill(Table table) {
 void FillInLayers(Table table) {
   table.Append(SourceOf({{1, 0}, {2, 20}, {5, 50}}));
   table.DeleteWhere("t = 5", DeleteMode::kMergeOnRead);
-  table.UpdateWhere("t = 1", Value(10), UpdateMode::kPatch);
+  table.UpdateWhere("t = 1", SetV(10), UpdateMode::kPatch);
   table.Append(SourceOf({{3, 30}}));
 }
 
@@ -75,10 +75,10 @@ void WithoutIndex(const StoragePtr& storage) {
 void Copied(const StoragePtr& storage) {
   const std::string original = "/original";
   FillInLayers(Create(original, storage));
-  std::vector<std::string> paths;
-  ListTree(*storage, original, paths);
-  for (const std::string& path : paths) {
-    if (!storage->Stat(path).value().is_folder)
+  std::vector<ListedObject> listed;
+  ListTree(*storage, original, listed);
+  for (const auto& [path, status] : listed) {
+    if (!status.is_folder)
       storage->Replace(kRoot + path.substr(original.size()), storage->ReadAll(path));
   }
 }
@@ -161,7 +161,7 @@ std::vector<Operation> AllOperations() {
       On(TwoFiles, "Update", Update(kRewrite, OnConflict::kFail), updated),
       On(Layered, "UpdateRebased", Update(kRewrite, OnConflict::kRebase), updated),
       On(TwoFiles, "Patch", Update(kPatch, OnConflict::kRebase), updated),
-      On(Layered, "PatchWhere", [](Table& t) { t.UpdateWhere("t = 1", Value(11), kPatch); },
+      On(Layered, "PatchWhere", [](Table& t) { t.UpdateWhere("t = 1", SetV(11), kPatch); },
          {{1, 11}, {2, 20}, {3, 30}}),
       On(TwoFiles, "Backfill", Backfill(kRewrite, std::nullopt), filled),
       KeepingWork(On(TwoFiles, "BackfillResumable", Backfill(kPatch, "job"), filled)),
@@ -213,10 +213,10 @@ const std::vector<Rival>& Rivals() {
   static const std::vector<Rival> kRivals = {
       {"an append", {[](Table& t) { t.Append(SourceOf({{7, 70}})); }}},
       {"an append of the same key", {[](Table& t) { t.Append(SourceOf({{4, 44}})); }}},
-      {"a patch", {[](Table& t) { t.UpdateWhere("t <= 2", Value(-1), UpdateMode::kPatch); }}},
+      {"a patch", {[](Table& t) { t.UpdateWhere("t <= 2", SetV(-1), UpdateMode::kPatch); }}},
       {"a delete", {[](Table& t) { t.DeleteWhere("t = 1", DeleteMode::kMergeOnRead); }}},
       {"a new column", {[](Table& t) { AddColumn(t, "x"); }}},
-      {"a rewrite and an expiry", {[](Table& t) { t.UpdateWhere("t >= 2", Value(-2)); }, Expire}},
+      {"a rewrite and an expiry", {[](Table& t) { t.UpdateWhere("t >= 2", SetV(-2)); }, Expire}},
       {"a merge and an expiry", {[](Table& t) { t.Optimize(); }, Expire}},
       {"a vacuum", {VacuumEverything}},
   };

@@ -1,0 +1,115 @@
+"""The tall backfill on MinIO, beside delta-rs: `python -m bench.object_store`."""
+
+import argparse
+import tempfile
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from bench.measure import Trial, measure
+from bench.servers import BUCKET, minio
+from bench.workloads import KEY, WORKLOADS, Workload, seeded
+
+ENGINES = ["intarsia", "intarsia-patch", "delta-rs"]
+DERIVED = pa.field("derived", pa.float64())
+
+
+@dataclass(frozen=True)
+class Ours:
+    url: str
+    options: dict[str, str]
+    mode: str
+
+    def load(self, workload: Workload) -> None:
+        import intarsia
+
+        table = intarsia.TimeSeriesTable.create(
+            table_root=self.url,
+            index_column="ts",
+            index_type="timestamp",
+            index_granularity="1m",
+            entity_columns=["device"],
+            storage_options=self.options,
+        )
+        for day in range(workload.days):
+            table.append(workload.day(day))
+
+    def backfill(self, source: pa.Table) -> None:
+        import intarsia
+
+        table = intarsia.Table.open(self.url, storage_options=self.options)
+        version = table.add_columns(pa.schema([DERIVED]))
+        table.update_rows(source, columns=[DERIVED.name], expected_version=version, mode=self.mode)
+
+    def read(self) -> pa.Table:
+        import intarsia
+
+        table = intarsia.Table.open(self.url, storage_options=self.options)
+        return table.scan([*KEY, DERIVED.name]).to_arrow()
+
+
+@dataclass(frozen=True)
+class Delta:
+    url: str
+    options: dict[str, str]
+
+    def load(self, workload: Workload) -> None:
+        from deltalake import write_deltalake
+
+        for day in map(workload.day, range(workload.days)):
+            write_deltalake(self.url, day, mode="append", storage_options=self.options)
+
+    def backfill(self, source: pa.Table) -> None:
+        from deltalake import DeltaTable, Field
+
+        table = DeltaTable(self.url, storage_options=self.options)
+        table.alter.add_columns(Field.from_arrow(DERIVED))
+        matches = "t.device = s.device AND t.ts = s.ts"
+        merge = table.merge(source, matches, "s", "t", streamed_exec=False)
+        merge.when_matched_update({DERIVED.name: f"s.{DERIVED.name}"}).execute()
+
+    def read(self) -> pa.Table:
+        from deltalake import DeltaTable, QueryBuilder
+
+        query = QueryBuilder().register("t", DeltaTable(self.url, storage_options=self.options))
+        return pa.table(query.execute(f"SELECT device, ts, {DERIVED.name} FROM t"))
+
+
+def prepare(engine: Ours | Delta, workload: Workload) -> Trial:
+    rows = seeded("order").permutation(workload.rows)
+    values = seeded("values").random(workload.rows)
+    source = workload.keys(rows).append_column(DERIVED, pa.array(values[rows]))
+    __import__("deltalake" if isinstance(engine, Delta) else "intarsia.table")
+
+    def is_right(_: None) -> bool:
+        found = engine.read()
+        wanted = values[workload.row_numbers(found)]
+        return len(found) == workload.rows and np.array_equal(found[DERIVED.name], wanted)
+
+    return Trial(lambda: engine.backfill(source), is_right)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--scale", type=float, default=1, help="of the number of devices")
+    parser.add_argument("--engines", nargs="+", choices=ENGINES, default=ENGINES)
+    arguments = parser.parse_args()
+    workload = WORKLOADS["tall"].scaled(arguments.scale)
+
+    print("| Engine | Seconds | Memory growth, MB | Written, MB |\n|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder, minio(Path(folder)) as server:
+        for name in arguments.engines:
+            place = f"s3://{BUCKET}/{name}", server.options
+            mode = "patch" if name == "intarsia-patch" else "rewrite"
+            engine = Delta(*place) if name == "delta-rs" else Ours(*place, mode)
+            engine.load(workload)
+            found = measure(partial(prepare, engine, workload), Path(folder, "objects", BUCKET))
+            sizes = f"{found.memory_growth_bytes / 1e6:.0f} | {found.written_bytes / 1e6:.0f}"
+            print(f"| {name} | {found.seconds:.2f} | {sizes} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

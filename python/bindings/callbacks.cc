@@ -1,0 +1,41 @@
+#include "callbacks.h"
+
+namespace intarsia::python {
+
+// Whoever has the GIL may be waiting for this thread, as DuckDB does when it closes a cursor.
+PythonPeer::~PythonPeer() {
+  if (!nb::is_alive() || Py_IsInitialized() == 0) return;
+  if (PyGILState_Check() != 0) {
+    object_.dec_ref();
+    return;
+  }
+  const auto release = [](void* object) {
+    Py_DECREF(static_cast<PyObject*>(object));
+    return 0;
+  };
+  Py_AddPendingCall(release, object_.ptr());
+}
+
+nb::object PythonPeer::Invoke(const nb::object& function, const nb::tuple& arguments) {
+  PyObject* result = nullptr;
+  try {
+    result = PyObject_Call(function.ptr(), arguments.ptr(), nullptr);
+  } catch (...) {
+    // As in ~ReleaseGil: an exiting interpreter is ending this thread.
+    for (;;) pause();
+  }
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
+}
+
+void PythonPeer::ThrowAsOurs(const nb::python_error& error, const std::string& path) {
+  if (!error.matches(PyExc_Exception)) return;
+  const std::string message = nb::str(error.value()).c_str();
+  const nb::module_ ours = nb::module_::import_("intarsia.errors");
+  if (error.matches(PyExc_FileNotFoundError)) throw FileNotFoundError(message, path);
+  if (error.matches(ours.attr("UnsupportedError"))) throw UnsupportedError(message, path);
+  if (error.matches(ours.attr("TableNotFoundError"))) throw TableNotFoundError(message, path);
+  throw StorageError(message, path);
+}
+
+}  // namespace intarsia::python

@@ -1,0 +1,1 @@
+"""Adapters for object stores and catalog services. Each needs an optional extra."""

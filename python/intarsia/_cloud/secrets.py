@@ -1,0 +1,34 @@
+"""Keeping credentials out of messages."""
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote
+
+_SECRET_NAME = re.compile(r"secret|key|token|password|credential|sas|connection.string", re.I)
+_CLOUD_VARIABLES = ("AWS_", "AZURE_", "GOOGLE_")
+
+
+def cloud_environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name.startswith(_CLOUD_VARIABLES)}
+
+
+def without_secrets(message: str, *settings: Mapping[str, Any]) -> str:
+    """`settings` may hold credentials, which are known by their names."""
+    # A store's error document can echo the signed request, with keys that we were never told.
+    document = re.search(r"<\?xml|<Error>|<html|<!DOCTYPE", message, re.I)
+    if document:
+        parts = re.findall(r"<(?:Code|Message)>([^<\n]*)", message[document.start() :])
+        message = message[: document.start()] + ": ".join(parts)
+    message = re.sub(r"(://)[^/\s]*:[^/\s]*@", r"\1", message)
+    message = re.sub(r"(https?://[^\s?]*)\?\S*", r"\1", message)
+    secrets = {
+        value
+        for mapping in (*settings, cloud_environment())
+        for name, value in mapping.items()
+        if _SECRET_NAME.search(name) and isinstance(value, str) and len(value) > 5
+    }
+    for secret in sorted(secrets, key=len, reverse=True):
+        message = message.replace(secret, "***").replace(quote(secret, safe=""), "***")
+    return " ".join(message.split()).rstrip(":. ")[:600] + "."

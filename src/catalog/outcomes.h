@@ -1,0 +1,27 @@
+// The two ways in which every catalog says that a commit did not simply succeed.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "base/text.h"
+#include "intarsia/errors.h"
+
+namespace intarsia {
+
+[[noreturn]] inline void ThrowOvertaken(uint64_t expected, uint64_t found) {
+  throw ConflictError(
+      Cat("Another commit came first: the table is at version ", found, ", not ", expected,
+          ". Nothing was changed. Call refresh(), check that the change still makes sense, and try "
+          "again."),
+      expected, found);
+}
+
+[[noreturn]] inline void ThrowUnknownOutcome(uint64_t version, std::string_view cause) {
+  throw CommitUnknownError(
+      Cat("Version ", version, " may or may not have been committed. ", cause,
+          " Nothing was deleted. Open the table again and look before retrying."),
+      version);
+}
+
+}  // namespace intarsia

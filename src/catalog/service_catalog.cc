@@ -1,0 +1,148 @@
+#include "catalog/service_catalog.h"
+
+#include "catalog/metadata_folder.h"
+#include "catalog/outcomes.h"
+#include "catalog/properties.h"
+#include "storage/paths.h"
+
+namespace intarsia {
+namespace {
+
+// Oldest first.
+std::vector<std::string> LoggedFiles(const TableMetadata& metadata) {
+  return WhileReading("metadata file", metadata.file, [&] {
+    std::vector<std::string> paths;
+    for (const MetadataItem& entry : metadata.metadata_log)
+      paths.push_back(NormalizePath(Get<std::string>(entry.text.Parse(), "metadata-file")));
+    return paths;
+  });
+}
+
+// A catalog that is given a table at vN numbers its own files from 00000 again.
+uint64_t VersionsBeforeCatalog(const TableMetadata& metadata) {
+  if (metadata.Property(property::kVersionsBeforeCatalog))
+    return NumberProperty(metadata, property::kVersionsBeforeCatalog, 0);
+  std::vector<std::string> paths = LoggedFiles(metadata);
+  paths.push_back(metadata.file);
+  for (size_t i = paths.size() - 1; i > 0; --i) {
+    const auto before = ParseMetadataName(BaseName(paths[i - 1]));
+    const auto after = ParseMetadataName(BaseName(paths[i]));
+    if (before && after && !before->from_catalog && after->from_catalog && after->version == 1)
+      return before->version;
+  }
+  return 0;
+}
+
+uint64_t VersionOfFile(const std::string& path, uint64_t versions_before_catalog) {
+  const auto name = ParseMetadataName(BaseName(path));
+  return name ? name->version + (name->from_catalog ? versions_before_catalog : 0) : 0;
+}
+
+// Some catalogs refuse to remove a property that is not set.
+Json UpdatesToSend(const TableMetadata& base, const std::string& text) {
+  Properties properties = base.properties;
+  Json updates = Json::array();
+  for (Json& update : ParseJson(text)) {
+    if (update["action"] == "set-properties") {
+      for (const auto& [key, value] : update["updates"].items()) properties[key];
+    } else if (update["action"] == "remove-properties") {
+      std::erase_if(update["removals"].get_ref<Json::array_t&>(),
+                    [&](const Json& key) { return properties.erase(key.get<std::string>()) == 0; });
+      if (update["removals"].empty()) continue;
+    }
+    updates.push_back(std::move(update));
+  }
+  // The log, which tells this, is cut to a length.
+  const uint64_t before = VersionsBeforeCatalog(base);
+  if (!updates.empty() && before > 0 && !base.Property(property::kVersionsBeforeCatalog)) {
+    updates.push_back({{"action", "set-properties"},
+                       {"updates", {{property::kVersionsBeforeCatalog, std::to_string(before)}}}});
+  }
+  return updates;
+}
+
+// Snapshot ids are random, so only a commit that adds a snapshot can be recognised.
+bool HoldsCommit(const std::optional<StoredTable>& table, const Json& updates) {
+  return table && std::ranges::any_of(updates, [&](const Json& update) {
+           return update.at("action") == "add-snapshot" &&
+                  FindItem(table->metadata->snapshots,
+                           Get<int64_t>(update.at("snapshot"), "snapshot-id")) != nullptr;
+         });
+}
+
+}  // namespace
+
+StoredTable ServiceCatalog::Describe(CatalogClient::Entry entry) const {
+  const std::string path = NormalizePath(entry.metadata_location);
+  const auto metadata =
+      ParseTableMetadata(entry.metadata_json.empty() ? ReadMetadataText(*storage_, path)
+                                                     : std::move(entry.metadata_json),
+                         path);
+  return {AbsolutePath(metadata->location), path,
+          VersionOfFile(path, VersionsBeforeCatalog(*metadata)), metadata};
+}
+
+StoredTable ServiceCatalog::Reload(const StoredTable& known) {
+  CatalogClient::Entry entry = client_->Load(known.metadata_location);
+  return NormalizePath(entry.metadata_location) == known.metadata_location
+             ? known
+             : Describe(std::move(entry));
+}
+
+std::optional<StoredTable> ServiceCatalog::LoadVersion(const StoredTable& known, uint64_t version) {
+  const uint64_t before = VersionsBeforeCatalog(*known.metadata);
+  for (const std::string& path : LoggedFiles(*known.metadata)) {
+    if (VersionOfFile(path, before) != version) continue;
+    try {
+      return Describe({path});
+    } catch (const FileNotFoundError&) {
+      break;
+    }
+  }
+  return std::nullopt;
+}
+
+// Requirements cannot assert a version, so this is what notices a new tag or property.
+void ServiceCatalog::ConfirmNewest(const StoredTable& base) {
+  const StoredTable newest = Reload(base);
+  if (newest.metadata != base.metadata) ThrowOvertaken(base.version, newest.version);
+}
+
+std::optional<StoredTable> ServiceCatalog::LookAgain(const StoredTable& base) {
+  try {
+    return Reload(base);
+  } catch (const std::exception&) {
+    return std::nullopt;
+  }
+}
+
+StoredTable ServiceCatalog::Commit(const StoredTable& base, const CommitRequest& request) {
+  if (!request.base_is_confirmed) ConfirmNewest(base);
+  const Json updates = UpdatesToSend(*base.metadata, request.updates);
+  if (updates.empty()) return base;
+
+  using Outcome = CatalogClient::Outcome;
+  CatalogClient::Reply reply;
+  try {
+    reply = client_->Commit({request.requirements, Dump(updates)});
+    if (reply.outcome == Outcome::kCommitted) return Describe(std::move(reply.entry));
+  } catch (const Error& cause) {
+    reply = {.outcome = Outcome::kUnknown, .message = cause.what()};
+  }
+  // Even a refusal can be the answer to a second sending of a request that was carried out.
+  const std::optional<StoredTable> now = LookAgain(base);
+  if (now && HoldsCommit(now, updates)) return *now;
+  if (reply.outcome == Outcome::kUnknown) ThrowUnknownOutcome(base.version + 1, reply.message);
+  // Catalogs also call a request invalid that another commit has only outdated.
+  if (now && now->metadata != base.metadata) ThrowOvertaken(base.version, now->version);
+  if (!now && reply.outcome == Outcome::kConflict) ThrowOvertaken(base.version, base.version + 1);
+  if (reply.outcome == Outcome::kConflict) {
+    throw ConflictError(
+        Cat("The catalog reports a conflict. ", reply.message, " Nothing was changed."),
+        base.version, base.version);
+  }
+  throw StorageError(
+      Cat("The catalog refused the commit. ", reply.message, " Nothing was changed."));
+}
+
+}  // namespace intarsia

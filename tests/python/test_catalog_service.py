@@ -1,0 +1,243 @@
+"""Tables of a catalog service, on PyIceberg's SQL catalog."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+from catalog_story import create_in, tell_story
+from checks import column, refused, rows
+from commands import KEY, run
+from pyiceberg import exceptions
+from pyiceberg.table import StaticTable
+from pyiceberg.utils.config import Config
+from series import READINGS, create_series, keyed, patch, readings, stream, update
+
+import intarsia
+
+
+@pytest.fixture
+def theirs(pyiceberg_catalog):
+    return pyiceberg_catalog
+
+
+@pytest.fixture
+def table(theirs):
+    return create_in(theirs)
+
+
+def reopen(theirs, name="db.t"):
+    return intarsia.Table.from_pyiceberg(theirs.load_table(name))
+
+
+def around_next_commit(catalog, monkeypatch, wrapper):
+    """`wrapper` takes a function that sends the commit."""
+    commit = catalog.commit_table
+
+    def once(*arguments):
+        monkeypatch.setattr(catalog, "commit_table", commit)
+        return wrapper(lambda: commit(*arguments))
+
+    monkeypatch.setattr(catalog, "commit_table", once)
+
+
+def fail(error):
+    raise error
+
+
+@pytest.mark.filterwarnings("error::intarsia.IntarsiaWarning")
+def test_catalog_sees_every_commit(theirs):
+    tell_story(theirs, "db.t")
+    assert not list(Path(reopen(theirs).root(), "metadata").glob("v*"))
+
+
+@pytest.mark.servers
+def test_table_in_a_bucket_is_reached_with_its_own_settings(minio, url, tmp_path):
+    from pyiceberg.catalog.sql import SqlCatalog
+
+    settings = minio.pyiceberg_properties
+    with SqlCatalog("s3", uri=f"sqlite:///{tmp_path}/db", warehouse=url, **settings) as catalog:
+        catalog.create_namespace("db")
+        tell_story(catalog, "db.t")
+        table = reopen(catalog)
+        assert minio.secret not in str(table.metadata())
+        # As when vended credentials have run out.
+        catalog.properties["s3.secret-access-key"] = "expired"
+        with pytest.raises(intarsia.StorageError):
+            table.append(readings([9]))
+        catalog.properties["s3.secret-access-key"] = minio.secret
+        assert table.append(readings([9])).row_count == 2
+
+
+def test_patch_outlives_pyicebergs_commits(theirs, table):
+    patch(table, keyed([("a", 1)], temp=[10.5]))
+    theirs.load_table("db.t").delete("temp = 0")
+    table.refresh()
+    assert column(table, "temp") == [1, 2, 2, 3, 3, 10.5]
+    table.maintain()
+    assert rows(theirs.load_table("db.t").scan().to_arrow()) == rows(table)
+
+
+def test_racing_writers_lose_no_commit(theirs, table):
+    def write(writer):
+        handle = reopen(theirs)
+        for at in range(10 + writer, 25, 3):
+            handle.append(readings([at], "a"))
+            handle.update_where(f"temp = {at}", {"note": "set"}, mode=["rewrite", "patch"][at % 2])
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(write, range(3)))
+    assert table.refresh() == 3 + 30
+    table.fold()
+    found = theirs.load_table("db.t").scan("note = 'set'").to_arrow()
+    assert sorted(found["temp"].to_pylist()) == list(range(10, 25))
+    assert table.vacuum("0s").files == () and table.verify(deep=True).ok
+
+
+def test_lost_race_is_retried_and_checked_again(theirs, table, monkeypatch):
+    def after_rival(at):
+        return lambda send: (reopen(theirs).append(readings([at])), send())[1]
+
+    around_next_commit(theirs, monkeypatch, after_rival(5))
+    assert table.append(readings([6])).committed_version == 5
+    around_next_commit(theirs, monkeypatch, after_rival(7))
+    with pytest.raises(intarsia.DuplicateKeyError):
+        table.append(readings([7]))
+    table.refresh()
+    around_next_commit(theirs, monkeypatch, after_rival(8))
+    with pytest.raises(intarsia.ConflictError) as caught:
+        patch(table, keyed([("a", 1)], temp=[0.5]))
+    assert (caught.value.expected, caught.value.found) == (6, 7)
+    assert table.vacuum("0s").files == ()
+
+
+def test_change_of_properties_during_an_update_is_a_conflict(theirs, table):
+    source = stream(keyed([("a", 1)], temp=[0.5]), lambda: reopen(theirs).set_properties({"a": 1}))
+    with pytest.raises(intarsia.ConflictError):
+        table.update_rows(source, columns=["temp"], expected_version=3)
+
+
+@pytest.mark.parametrize(
+    "error",
+    [exceptions.CommitStateUnknownException, exceptions.CommitFailedException, ConnectionError],
+)
+def test_commit_that_landed_is_found_whatever_the_catalog_said(theirs, table, monkeypatch, error):
+    def land_then_fail(send):
+        send()
+        reopen(theirs).append(readings([6]))
+        raise error("no reply")
+
+    around_next_commit(theirs, monkeypatch, land_then_fail)
+    table.append(readings([5]))
+    assert rows(table) == rows(readings([0, 1, 2, 3, 5, 6]))
+    assert rows(table.latest()) == rows(readings([6]))
+
+
+def test_unknown_outcome_deletes_nothing(theirs, table, monkeypatch):
+    late = []
+
+    def delay(send):
+        late.append(send)
+        raise exceptions.CommitStateUnknownException("504 from https://user:hunter2@catalog")
+
+    around_next_commit(theirs, monkeypatch, delay)
+    with pytest.raises(intarsia.CommitUnknownError, match="504") as caught:
+        table.append(readings([5]))
+    assert caught.value.version == 4 and "hunter2" not in str(caught.value)
+    late[0]()
+    assert rows(reopen(theirs)) == rows(readings([0, 1, 2, 3, 5]))
+
+
+def test_refusal_changes_nothing(theirs, table, monkeypatch):
+    around_next_commit(theirs, monkeypatch, lambda _: fail(exceptions.ForbiddenError("read only")))
+    with refused(table, intarsia.StorageError, "refused.*read only"):
+        update(table, keyed([("a", 1)], temp=[0.5]))
+    with refused(table, intarsia.UnsupportedError, "whole metadata"):
+        table.commit_metadata(table.metadata())
+
+
+def test_expiry_spares_what_a_branch_made_at_the_last_moment_uses(theirs, table, monkeypatch):
+    first = table.info().snapshot_id
+    table.overwrite(readings([9]))
+
+    def after_branching(send):
+        rival = theirs.load_table("db.t")
+        rival.manage_snapshots().create_branch(first, "side").commit()
+        rival.append(readings([5]).cast(rival.schema().as_arrow()), branch="side")
+        return send()
+
+    around_next_commit(theirs, monkeypatch, after_branching)
+    assert table.expire_snapshots(keep_last=1).snapshots == (first,)
+    assert rows(table.scan(tag="side")) == rows(readings([0, 1, 2, 3, 5]))
+
+
+def test_vacuum_refuses_a_folder_that_two_tables_share(theirs, table):
+    theirs.rename_table("db.t", "db.renamed")
+    second = create_in(theirs)
+    assert second.root() == table.root()
+    with refused(second, intarsia.UnsupportedError, "another table"):
+        second.vacuum("0s", apply=True)
+    with pytest.raises(intarsia.ConflictError, match="replaced"):
+        table.refresh()
+
+
+def test_registered_table_keeps_counting_its_versions(theirs, root):
+    ours = create_series(root, properties={"write.metadata.previous-versions-max": 2})
+    for at in range(3):
+        ours.append(readings([at]))
+    table = intarsia.Table.from_pyiceberg(theirs.register_table("db.t", ours.metadata_location()))
+    assert [table.append(readings([at])).committed_version for at in range(3, 8)] == [5, 6, 7, 8, 9]
+    assert reopen(theirs).version() == 9
+    assert rows(table.scan(version=8)) == rows(readings(range(7)))
+
+
+def test_removing_a_property_that_is_not_set(table):
+    table.set_properties({"absent": None, "present": "yes"})
+    assert table.properties()["present"] == "yes"
+
+
+def test_what_is_not_a_catalogs_table_is_refused(theirs, table):
+    with pytest.raises(TypeError, match="pyiceberg"):
+        intarsia.Table.from_pyiceberg("db.t")
+    with pytest.raises(intarsia.UnsupportedError, match="Table.open"):
+        intarsia.Table.from_pyiceberg(StaticTable.from_metadata(table.metadata_location()))
+    theirs.drop_table("db.t")
+    with pytest.raises(intarsia.TableNotFoundError, match="db.t"):
+        table.refresh()
+
+
+def test_session_follows_the_catalog(theirs, table):
+    session = intarsia.Session()
+    session.register_catalog(theirs)
+    theirs.create_table("db.later", READINGS).append(readings([1]))
+    theirs.drop_table("db.t")
+    create_in(theirs).append(readings([7]))
+    query = "SELECT (SELECT count(*) FROM db.t) AS t, (SELECT count(*) FROM db.later) AS later"
+    assert session.sql(query) == pa.table({"t": [10], "later": [2]})
+
+
+def test_command_uses_pyicebergs_configuration(theirs, exports, monkeypatch):
+    for name in ["uri", "warehouse"]:
+        monkeypatch.setenv(f"PYICEBERG_CATALOG__THEIRS__{name.upper()}", theirs.properties[name])
+
+    monkeypatch.setattr("pyiceberg.catalog._ENV_CONFIG", Config())
+
+    def on_theirs(line, **options):
+        return run(f"--catalog theirs {line}", **options)
+
+    on_theirs("import air.weather january.csv --index at --every 1h", status=1)
+    assert not theirs.table_exists("air.weather")
+    on_theirs(f"import air.weather january.csv {KEY}")
+    assert "--catalog theirs fold" in on_theirs(
+        'backfill air.weather --set "warm = temp > 40" --mode patch'
+    )
+    on_theirs("fold air.weather")
+    on_theirs('delete air.weather --where "temp = 41"')
+    assert theirs.load_table("air.weather").scan("warm = true").to_arrow()["temp"].to_pylist() == [
+        59
+    ]
+    assert on_theirs('sql "SELECT count(*) FROM air.weather" --format csv').split()[-1] == "3"
+    on_theirs('create air.sites --column code=string --key code --partition-by "bucket(4, code)"')
+    on_theirs("drop air.weather --yes")
+    assert "air.sites" in on_theirs("ls") and theirs.list_tables("air") == [("air", "sites")]
+    assert "configuration" in run("ls --catalog unheard", status=1)
