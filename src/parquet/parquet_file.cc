@@ -123,11 +123,12 @@ void ParquetFile::ReadFooter(const NameMapping* mapping) {
   const std::string_view bytes = footer_bytes_;
   CheckFooterSeal(bytes.substr(0, before), bytes.substr(before));
   footer_ = ThriftStruct(bytes.substr(before));
-  if (footer_.Has(pq::file::kEncryption)) ThrowEncrypted(path());
 
   size_t next = 0;
   size_t leaves = 0;
   root_ = ReadNode(footer_.List(pq::file::kSchema), next, leaves, 0);
+  // After the schema, since bytes that are no footer can have any member.
+  if (footer_.Has(pq::file::kEncryption)) ThrowEncrypted(path());
   has_own_ids_ =
       std::ranges::any_of(columns(), [](auto& node) { return node.field_id().has_value(); });
   if (!has_own_ids_) ApplyMapping(root_, mapping);
