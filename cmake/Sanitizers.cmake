@@ -10,6 +10,8 @@ if(INTARSIA_FUZZERS)
   add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
                       # ccache can reuse a precompiled header only if it holds no time.
                       "SHELL:-Xclang -fno-pch-timestamp")
+  # Clang reports GCC 12's own library for this, at every stable sort.
+  add_compile_options(-Wno-deprecated-declarations)
   # These catch an index that is past a container's end but inside its allocation.
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)

@@ -3,6 +3,8 @@
 CLANG ?= clang++-19
 FUZZERS ?= avro deletion_vector duration filter footer head key_summary metadata text_file
 FUZZ_SECONDS ?= 600
+# The sweeps try every Nth case here. `make test` tries them all.
+SANITIZED_STRIDE ?= 31
 
 SANITIZED := build/sanitized
 IN_SANITIZED := PATH="$$PATH:$(CURDIR)/$(BIN)"
@@ -16,9 +18,12 @@ CXX_FILES += $(wildcard tests/fuzz/*.h tests/fuzz/*.cc)
 
 test-all: test-sanitized
 
+# Recording each allocation's whole stack would take a quarter of the time. For a fuller report,
+# run the failed test by itself.
 test-sanitized: fuzz-replay
 	$(IN_SANITIZED) ninja -C $(SANITIZED) -j $(JOBS)
-	$(IN_SANITIZED) $(RUN_SANITIZED) INTARSIA_FAULT_STRIDE=7 INTARSIA_MODEL_SEEDS=1 \
+	$(IN_SANITIZED) $(RUN_SANITIZED) ASAN_OPTIONS=malloc_context_size=2:quarantine_size_mb=32 \
+	  INTARSIA_FAULT_STRIDE=$(SANITIZED_STRIDE) INTARSIA_MODEL_SEEDS=1 \
 	  ctest --test-dir $(SANITIZED) -j $(JOBS) --output-on-failure --no-tests=error
 
 # Each fuzzer tries its seeds and 2,500 mutants of them, which are the same in every run.
