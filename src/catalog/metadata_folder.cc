@@ -31,7 +31,7 @@ std::vector<std::string> NamesFromHint(Storage& storage, const std::string& fold
   std::vector<std::string> names = {kVersionHintName};
   auto newest = FindVersionFile(storage, folder, *hint);
   for (uint64_t next = *hint + 1; auto later = FindVersionFile(storage, folder, next); ++next)
-    newest = std::move(later);
+    newest = later;
   if (newest) names.push_back(BaseName(newest->path));
   return names;
 }
