@@ -61,7 +61,7 @@ def test_ctrl_c_stops_the_engine_and_commits_nothing(series):
         core, batch = intarsia._core, readings([9]).to_batches()[0]
         pressed = filter(None, map(ctypes.CDLL(None).kill, [os.getpid()], [signal.SIGINT]))
         source = core.Source(batch.schema, itertools.chain(pressed, itertools.repeat(batch)))
-        table = core.Table.open(sys.argv[1])
+        table = core.Table.open(sys.argv[1], core.Storage(None))
         try:
             table.append(source, None, None, None, None)
         except KeyboardInterrupt:
