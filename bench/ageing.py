@@ -11,16 +11,25 @@ import pyarrow as pa
 
 import intarsia
 from bench.measure import Measurement
+from bench.suite import Outcomes, Plan
 from bench.workloads import WORKLOADS
 
-TABLE, JOB = "ageing", "upkeep"
+TABLES, JOBS, ENGINES = ["ageing"], ["upkeep"], ["intarsia"]
 
 _CHECKPOINTS = [500, 5000]
 _APPENDS_PER_UPKEEP = 50
 _QUERIED_APPENDS = 60
 
 
-def run(root: Path, scale: float) -> Iterator[tuple[str, Measurement]]:
+def run(plan: Plan) -> Outcomes:
+    # One run, since each figure is already a median.
+    for engine in plan.turns(ENGINES)[:1] if plan.wanted("ageing", JOBS) else []:
+        with plan.folder() as root:
+            for job, measurement in _age(root, plan.scale):
+                yield "ageing", job, engine, measurement
+
+
+def _age(root: Path, scale: float) -> Iterator[tuple[str, Measurement]]:
     """Each figure is the median over the appends between the last two rounds of upkeep."""
     workload = replace(WORKLOADS["tall"], minutes_per_day=1)
     intarsia.TimeSeriesTable.create(
@@ -49,7 +58,7 @@ def run(root: Path, scale: float) -> Iterator[tuple[str, Measurement]]:
                 seconds.setdefault(name, []).append(_timed(partial(_query, root, filter, expected)))
         if count in checkpoints:
             yield from (
-                (f"{name} after {count:,}", Measurement(median(each), 0, 0))
+                (f"{name} after {count:,}", Measurement(median(each)))
                 for name, each in seconds.items()
             )
         if count % _APPENDS_PER_UPKEEP == 0:

@@ -2,17 +2,26 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from bench.engines import Engine, open_engine
-from bench.measure import Trial
-from bench.workloads import VALUE, RowNumbers, Workload, seeded
+from bench import engines, floors
+from bench.flights import FLIGHTS
+from bench.measure import Trial, measure
+from bench.suite import Outcomes, Plan
+from bench.workloads import SHAPES, VALUE, WORKLOADS, RowNumbers, Workload, seeded
 
-JOBS = ["load", "scan", "point", "scatter", "backfill"]
-_ASSIGNED_COLUMN = {"point": VALUE, "scatter": VALUE, "backfill": "derived"}
+_WORKLOADS = WORKLOADS | {FLIGHTS.name: FLIGHTS} | SHAPES
+TABLES = list(_WORKLOADS)
+JOBS = ["load", "scan", "patched-scan", "point", "scatter", "backfill"]
+ENGINES = [*engines.MODULES, *floors.JOBS]
+
+_DERIVED = "derived"
+_PATCH_COMMITS = 10
 
 
 @dataclass(frozen=True)
@@ -23,60 +32,144 @@ class Task:
     earlier_jobs: list[str]
     """Those that have run on this table."""
     folder: Path
+    days_file: Path
+    """The rows to load, which are generated only once."""
 
     @property
     def root(self) -> Path:
         return self.folder / "table"
 
 
-def prepare(task: Task) -> Trial:
-    workload, engine = task.workload, open_engine(task.engine, task.root)
-    if task.job == "scan":
-        total = _model(task)[VALUE].to_numpy().sum()
-        return Trial(lambda: engine.total(VALUE), lambda found: math.isclose(found, total))
-    if task.job == "load":
-        days = [workload.day(day) for day in range(workload.days)]
-        return Trial(lambda: engine.load(days), lambda _: _holds_model(engine, task))
+def run(plan: Plan) -> Outcomes:
+    for table, workload in _WORKLOADS.items():
+        if not plan.wanted(table, JOBS) or not plan.turns(ENGINES):
+            continue
+        with plan.folder() as inputs:
+            workload = workload.scaled(plan.scale)
+            _write_days(workload, inputs / "days.arrow")
+            for engine in plan.turns(ENGINES):
+                yield from _run_engine(plan, workload, engine, inputs / "days.arrow")
 
-    column = _ASSIGNED_COLUMN[task.job]
-    rows = assigned_rows(workload, task.job)
-    source = workload.keys(rows).append_column(column, pa.array(_new_values(task.job, rows)))
+
+def _run_engine(plan: Plan, workload: Workload, engine: str, days_file: Path) -> Outcomes:
+    table, is_ours = workload.name, engine.startswith("intarsia")
+    if table in SHAPES and not is_ours and engine not in floors.JOBS:
+        return
+    wanted = [
+        job
+        for job in plan.wanted(table, floors.JOBS.get(engine) or engines.jobs_of(engine))
+        if not plan.results.is_far_behind(table, job, engine)
+    ]
+    done: list[str] = []
+    with plan.folder() as folder:
+        for job in dict.fromkeys(["load", *wanted] if wanted else []):
+            task = Task(workload, engine, job, list(done), folder, days_file)
+            # A table that was not loaded has nothing else to measure.
+            limit_seconds = 0 if is_ours or job == "load" else plan.limit_seconds
+            measurement = measure(partial(prepare, task), folder, limit_seconds)
+            done += [] if measurement.timed_out else [job]
+            if job in wanted:
+                yield table, job, engine, measurement
+
+
+def prepare(task: Task) -> Trial:
+    workload = task.workload
+    if task.engine in floors.JOBS:
+        return _prepare_floor(task)
+    engine = engines.open_engine(task.engine, task.root, workload.key)
+    if task.job == "load":
+        days = _read_days(task.days_file)
+        return Trial(lambda: engine.load(days), lambda _: _holds_model(engine, task))
+    if task.job == "patched-scan":
+        source = _source(workload, task.job)
+        size = math.ceil(len(source) / _PATCH_COMMITS)
+        for first in range(0, len(source), size):
+            engine.assign(source.slice(first, size), VALUE)
+    if task.job.endswith("scan"):
+        return Trial(lambda: engine.total(VALUE), partial(_is_total, task))
+
+    source = _source(workload, task.job)
 
     def update() -> None:
-        if column not in workload.payload:
-            engine.add_column(column)
-        engine.assign(source, column)
+        if task.job == "backfill":
+            engine.add_column(source.field(-1))
+        engine.assign(source, source.column_names[-1])
 
     return Trial(update, lambda _: _holds_model(engine, task))
 
 
-def assigned_rows(workload: Workload, job: str) -> RowNumbers:
-    """The rows that an update sets, in random order."""
+def _prepare_floor(task: Task) -> Trial:
+    workload = task.workload
+    if task.job == "load":
+        days = _read_days(task.days_file)
+        engines.open_engine("intarsia", task.root, workload.key).load(days)
+        if task.engine == "parquet":
+            return floors.write_parquet(days, task.folder / "files")
+        return Trial(lambda: None, lambda _: True)
+    if task.job == "scan":
+        return Trial(floors.summing(task.root, VALUE), partial(_is_total, task))
+    times = _source(workload, task.job)["ts"] if task.job == "point" else None
+    return floors.copy(task.root, times, task.folder / "copy")
+
+
+def _write_days(workload: Workload, path: Path) -> None:
+    days = workload.all_days()
+    with pa.ipc.new_file(path, days[0].schema) as file:
+        for day in days:
+            file.write_table(day.combine_chunks())
+
+
+def _read_days(path: Path, *, in_memory: bool = True) -> list[pa.Table]:
+    file = pa.ipc.open_file(pa.OSFile(str(path)) if in_memory else pa.memory_map(str(path)))
+    return [pa.table(file.get_batch(day)) for day in range(file.num_record_batches)]
+
+
+def _assigned(workload: Workload, job: str) -> tuple[RowNumbers, pa.Array]:
+    """The rows that an update sets, in random order, and their values."""
     random = seeded(workload.name, job)
+    if job == "backfill":
+        return random.permutation(workload.rows), pa.array(workload.derived(random, workload.rows))
     if job == "point":
         first_of_day = workload.days // 2 * workload.rows_per_day
-        return first_of_day + random.choice(workload.rows_per_day, 100, replace=False)
-    count = workload.rows if job == "backfill" else math.ceil(workload.rows / 1000)
-    return random.choice(workload.rows, count, replace=False)
+        rows = first_of_day + random.choice(workload.rows_per_day, 100, replace=False)
+    else:
+        share = 0.001 if job == "scatter" else 0.01
+        rows = random.choice(workload.rows, math.ceil(workload.rows * share), replace=False)
+    return rows, pa.array(random.random(len(rows)))
 
 
-def _new_values(job: str, rows: RowNumbers) -> np.ndarray:
-    return seeded(job).random(len(rows))
+def _source(workload: Workload, job: str) -> pa.Table:
+    rows, values = _assigned(workload, job)
+    return workload.keys(rows).append_column(_DERIVED if job == "backfill" else VALUE, values)
 
 
 def _model(task: Task) -> pa.Table:
     """The key, the assigned columns and one that no job touches, as the task should leave them."""
-    workload = task.workload
-    loaded = workload.whole([VALUE, list(workload.payload)[-1]])
-    assigned = {VALUE: loaded[VALUE].to_numpy().copy()}
+    loaded = pa.concat_tables(_read_days(task.days_file, in_memory=False))
+    model = {name: loaded[name] for name in [*task.workload.key, loaded.column_names[-1]]}
+    value = loaded[VALUE].to_numpy().copy()
     for job in [*task.earlier_jobs, task.job]:
-        if column := _ASSIGNED_COLUMN.get(job):
-            rows = assigned_rows(workload, job)
-            assigned.setdefault(column, np.empty(workload.rows))[rows] = _new_values(job, rows)
-    return pa.table({name: loaded[name] for name in loaded.column_names} | assigned)
+        if job in ("load", "scan"):
+            continue
+        rows, values = _assigned(task.workload, job)
+        if job == "backfill":
+            model[_DERIVED] = values.take(_inverse(rows))
+        else:
+            value[rows] = values.to_numpy()
+    return pa.table(model | {VALUE: pa.array(value, mask=np.isnan(value))})
 
 
-def _holds_model(engine: Engine, task: Task) -> bool:
+def _inverse(permutation: RowNumbers) -> RowNumbers:
+    inverse = np.zeros(len(permutation), np.int64)
+    inverse[permutation] = np.arange(len(permutation))
+    return inverse
+
+
+def _is_total(task: Task, found: float) -> bool:
+    return math.isclose(found, pc.sum(_model(task)[VALUE]).as_py())
+
+
+def _holds_model(engine: engines.Engine, task: Task) -> bool:
     model = _model(task)
     found = engine.read(model.column_names).cast(model.schema)
-    return found.take(np.argsort(task.workload.row_numbers(found))) == model
+    return bool(found.take(_inverse(task.workload.row_numbers(found))) == model)

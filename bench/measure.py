@@ -4,14 +4,18 @@ import gc
 import multiprocessing
 import os
 import re
+import signal
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pyarrow as pa
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -26,30 +30,46 @@ class Trial:
 @dataclass(frozen=True)
 class Measurement:
     seconds: float
-    memory_growth_bytes: int
-    written_bytes: int
+    memory_growth_bytes: int = 0
+    written_bytes: int = 0
+    timed_out: bool = False
+
+    def describe_time(self) -> str:
+        return f"over {self.seconds:.0f}" if self.timed_out else f"{self.seconds:.4f}"
 
 
-def measure(prepare: Callable[[], Trial], folder: Path) -> Measurement:
-    """Times the trial to the end of a file-system sync. It may write only inside `folder`."""
+def in_fresh_process(work: Callable[..., Result], *arguments: Any) -> Result:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(_measure_here, prepare, folder).result()
+        return process.submit(work, *arguments).result()
+
+
+def measure(prepare: Callable[[], Trial], folder: Path, limit_seconds: int = 0) -> Measurement:
+    """Times the trial to the end of a file-system sync. It may write only inside `folder`."""
+    start = time.monotonic()
+    try:
+        return in_fresh_process(_measure_here, prepare, folder, limit_seconds)
+    except BrokenProcessPool:
+        if not 0 < limit_seconds <= time.monotonic() - start:
+            raise
+        return Measurement(limit_seconds, timed_out=True)
 
 
 def size_bytes(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
-def _measure_here(prepare: Callable[[], Trial], folder: Path) -> Measurement:
+def _measure_here(prepare: Callable[[], Trial], folder: Path, limit_seconds: int) -> Measurement:
     trial = prepare()
     size_before = size_bytes(folder)
     os.sync()
     memory_before = _reset_peak_memory()
 
+    signal.alarm(limit_seconds)  # It ends the process.
     start = time.perf_counter()
     result = trial.run()
     os.sync()
     seconds = time.perf_counter() - start
+    signal.alarm(0)
 
     measurement = Measurement(
         seconds, _peak_memory() - memory_before, size_bytes(folder) - size_before

@@ -1,16 +1,19 @@
 """`latest` and `coverage` on a newly opened tall table, beside the SQL for the same answer."""
 
 from collections.abc import Callable
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import pyarrow as pa
 
 import intarsia
 from bench.engines import open_engine
-from bench.measure import Trial
+from bench.measure import Trial, measure
+from bench.suite import Outcomes, Plan
 from bench.workloads import WORKLOADS
 
-TABLE, JOBS = "tall", ["latest", "coverage"]
+TABLES, JOBS = ["tall"], ["latest", "coverage"]
 ENGINES = ["intarsia", "sql"]
 
 # For `latest`, this beat arg_max, DISTINCT ON and a join on max(ts).
@@ -34,9 +37,14 @@ _QUERIES = {
 }
 
 
-def build(root: Path, scale: float) -> None:
-    workload = WORKLOADS[TABLE].scaled(scale)
-    open_engine("intarsia", root).load([workload.day(day) for day in range(workload.days)])
+def run(plan: Plan) -> Outcomes:
+    cases = list(product(plan.wanted("tall", JOBS), plan.turns(ENGINES)))
+    if not cases:
+        return
+    with plan.folder() as root:
+        open_engine("intarsia", root).load(WORKLOADS["tall"].scaled(plan.scale).all_days())
+        for job, engine in cases:
+            yield "tall", job, engine, measure(partial(prepare, job, engine, root), root)
 
 
 def prepare(job: str, engine: str, root: Path) -> Trial:

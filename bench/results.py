@@ -8,7 +8,7 @@ from statistics import median
 from bench.measure import Measurement
 
 _BASELINE = "intarsia"
-_HEADER = ["Table", "Job", "Engine", "Seconds", "Ratio", "Memory growth, MB", "Written, MB"]
+_HEADER = ["Table", "Job", "Engine", "Runs", "Seconds", "Ratio", "Memory growth, MB", "Written, MB"]
 
 
 class Results:
@@ -18,12 +18,22 @@ class Results:
     def add(self, table: str, job: str, engine: str, measurement: Measurement) -> None:
         self._runs[table, job].setdefault(engine, []).append(measurement)
 
+    def medians(self, table: str, job: str) -> dict[str, Measurement]:
+        return {engine: _median(runs) for engine, runs in self._runs.get((table, job), {}).items()}
+
+    def is_far_behind(self, table: str, job: str, engine: str) -> bool:
+        """Whether it has taken ten times as long as Intarsia, so that one run will do."""
+        found = self.medians(table, job)
+        if engine not in found or engine.startswith(_BASELINE):
+            return False
+        return found[engine].timed_out or (self._ratio(table, job, engine) or 0) >= 10
+
     def to_markdown(self) -> str:
-        lines = [_HEADER, ["---"] * 3 + ["---:"] * 4]
+        lines = [_HEADER, ["---"] * 3 + ["---:"] * 5]
         for (table, job), engines in self._runs.items():
             for engine, runs in engines.items():
-                middle, ratio = _median(runs), _ratio(runs, engines)
-                times = [f"{middle.seconds:.4f}", f"{ratio:.2f}" if ratio else ""]
+                middle, ratio = _median(runs), self._ratio(table, job, engine)
+                times = [str(len(runs)), middle.describe_time(), f"{ratio:.2f}" if ratio else ""]
                 sizes = [middle.memory_growth_bytes, middle.written_bytes]
                 lines.append([table, job, engine, *times, *(f"{n / 1e6:,.1f}" for n in sizes)])
         grid = "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
@@ -31,7 +41,7 @@ class Results:
 
     def to_json(self) -> str:
         records = [
-            {"table": table, "job": job, "engine": engine, "ratio": _ratio(runs, engines)}
+            {"table": table, "job": job, "engine": engine, "ratio": self._ratio(table, job, engine)}
             | asdict(_median(runs))
             | {"runs": [asdict(run) for run in runs]}
             for (table, job), engines in self._runs.items()
@@ -39,13 +49,11 @@ class Results:
         ]
         return json.dumps(records, indent=2)
 
+    def _ratio(self, table: str, job: str, engine: str) -> float | None:
+        found = self.medians(table, job)
+        return found[engine].seconds / found[_BASELINE].seconds if _BASELINE in found else None
+
 
 def _median(runs: list[Measurement]) -> Measurement:
-    seconds, memory, written = map(median, zip(*map(astuple, runs), strict=True))
-    return Measurement(seconds, round(memory), round(written))
-
-
-def _ratio(runs: list[Measurement], engines: dict[str, list[Measurement]]) -> float | None:
-    if _BASELINE not in engines:
-        return None
-    return _median(runs).seconds / _median(engines[_BASELINE]).seconds
+    seconds, memory, written, timed_out = map(median, zip(*map(astuple, runs), strict=True))
+    return Measurement(seconds, round(memory), round(written), timed_out > 0)

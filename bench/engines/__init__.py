@@ -10,7 +10,11 @@ import pyarrow as pa
 MODULES = {
     "intarsia": "intarsia_engine",
     "intarsia-patch": "patch_engine",
+    "lance": "lance_engine",
     "delta-rs": "delta_engine",
+    "pyiceberg": "pyiceberg_engine",
+    "timeseries-table-format": "timeseries_engine",
+    "timelake": "timelake_engine",
 }
 
 
@@ -20,11 +24,12 @@ class Engine(Protocol):
     def load(self, days: Sequence[pa.Table]) -> None:
         """Creates the table, and appends each day as one commit."""
 
+    def append(self, rows: pa.Table) -> None: ...
+
     def total(self, column: str) -> float:
         """The sum of a column."""
 
-    def add_column(self, column: str) -> None:
-        """Adds a nullable double."""
+    def add_column(self, field: pa.Field) -> None: ...
 
     def assign(self, source: pa.Table, column: str) -> None:
         """Sets `column` in the rows that have the keys of `source`."""
@@ -33,7 +38,13 @@ class Engine(Protocol):
         """Every row, in any order."""
 
 
-def open_engine(name: str, root: Path) -> Engine:
+def jobs_of(name: str) -> list[str]:
+    updates = ["point", "scatter", "backfill"]
+    special = {"intarsia-patch": ["patched-scan", *updates], "timelake": ["load", "scan"]}
+    return special.get(name, ["load", "scan", *updates])
+
+
+def open_engine(name: str, root: Path, key: Sequence[str] = ("device", "ts")) -> Engine:
     # Imported on demand, so that a peer need only be installed to be run.
-    engine: Engine = importlib.import_module(f"{__name__}.{MODULES[name]}").Engine(root)
+    engine: Engine = importlib.import_module(f"{__name__}.{MODULES[name]}").Engine(root, list(key))
     return engine

@@ -4,28 +4,31 @@ from pathlib import Path
 
 import pyarrow as pa
 from deltalake import DeltaTable, Field, QueryBuilder, write_deltalake
-from deltalake.schema import PrimitiveType
 
 
 @dataclass(frozen=True)
 class Engine:
     root: Path
+    key: list[str]
 
     def load(self, days: Sequence[pa.Table]) -> None:
         for day in days:
-            write_deltalake(self.root, day, mode="append")
+            self.append(day)
+
+    def append(self, rows: pa.Table) -> None:
+        write_deltalake(self.root, rows, mode="append")
 
     def total(self, column: str) -> float:
         return float(self._select(f"sum({column})")[0][0].as_py())
 
-    def add_column(self, column: str) -> None:
-        DeltaTable(self.root).alter.add_columns(Field(column, PrimitiveType("double")))
+    def add_column(self, field: pa.Field) -> None:
+        DeltaTable(self.root).alter.add_columns(Field.from_arrow(field))
 
     def assign(self, source: pa.Table, column: str) -> None:
         # Only when it does not stream the source does it skip files by the source's bounds.
         merge = DeltaTable(self.root).merge(
             source,
-            "t.device = s.device AND t.ts = s.ts",
+            " AND ".join(f"t.{name} = s.{name}" for name in self.key),
             source_alias="s",
             target_alias="t",
             streamed_exec=False,

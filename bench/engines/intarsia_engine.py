@@ -4,39 +4,46 @@ from pathlib import Path
 from typing import ClassVar, Literal
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-import intarsia
+from intarsia import Session, Table, TimeSeriesTable
+
+# Starting DuckDB is not timed, for us or for the floor.
+_session = Session()
+_session.sql("SELECT 1")
 
 
 @dataclass(frozen=True)
 class Engine:
     root: Path
+    key: list[str]
     mode: ClassVar[Literal["rewrite", "patch"]] = "rewrite"
 
     def load(self, days: Sequence[pa.Table]) -> None:
-        table = intarsia.TimeSeriesTable.create(
+        table = TimeSeriesTable.create(
             table_root=self.root,
             index_column="ts",
             index_type="timestamp",
             index_granularity="1m",
-            entity_columns=["device"],
+            entity_columns=self.key[:-1],
         )
         for day in days:
             table.append(day)
 
-    def total(self, column: str) -> float:
-        batches = intarsia.Table.open(self.root).scan([column]).to_reader()
-        return float(sum(pc.sum(batch[column]).as_py() for batch in batches))
+    def append(self, rows: pa.Table) -> None:
+        Table.open(self.root).append(rows)
 
-    def add_column(self, column: str) -> None:
-        intarsia.Table.open(self.root).add_columns(pa.schema({column: pa.float64()}))
+    def total(self, column: str) -> float:
+        _session.register_tstable("t", self.root)
+        return float(_session.sql(f"SELECT sum({column}) FROM t")[0][0].as_py())
+
+    def add_column(self, field: pa.Field) -> None:
+        Table.open(self.root).add_columns(pa.schema([field]))
 
     def assign(self, source: pa.Table, column: str) -> None:
-        table = intarsia.Table.open(self.root)
+        table = Table.open(self.root)
         table.update_rows(
             source, columns=[column], expected_version=table.version(), mode=self.mode
         )
 
     def read(self, columns: list[str]) -> pa.Table:
-        return intarsia.Table.open(self.root).scan(columns).to_arrow()
+        return Table.open(self.root).scan(columns).to_arrow()
