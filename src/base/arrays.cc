@@ -6,10 +6,28 @@
 #include <arrow/util/bitmap_ops.h>
 #include <arrow/util/byte_size.h>
 
+#include <algorithm>
 #include "base/parallel.h"
 #include "base/status.h"
 
 namespace intarsia {
+namespace {
+
+// Arrow's kernel spends more on finding itself and on checking than a small gather takes.
+template <typename T>
+ArrayPtr GatherNumbers(const arrow::Array& array, std::span<const uint32_t> rows) {
+  const std::span<const T> values = ValuesOf<T>(array);
+  const std::shared_ptr<arrow::Buffer> taken =
+      Unwrap(arrow::AllocateBuffer(std::ssize(rows) * int64_t{sizeof(T)}));
+  std::ranges::transform(rows, taken->mutable_data_as<T>(), [values](uint32_t row) {
+    if (row >= values.size()) throw Error("A row number lies outside its array.");
+    return values[row];
+  });
+  return arrow::MakeArray(
+      arrow::ArrayData::Make(array.type(), std::ssize(rows), {nullptr, taken}, 0));
+}
+
+}  // namespace
 
 BatchPtr BatchOf(Arrays columns, int64_t rows) {
   arrow::FieldVector fields;
@@ -19,6 +37,10 @@ BatchPtr BatchOf(Arrays columns, int64_t rows) {
 
 ArrayPtr TakeRows(const ArrayPtr& array, std::span<const uint32_t> rows) {
   if (rows.empty()) return array->Slice(0, 0);
+  if (arrow::is_primitive(array->type_id()) && array->null_count() == 0) {
+    if (array->type()->byte_width() == 4) return GatherNumbers<uint32_t>(*array, rows);
+    if (array->type()->byte_width() == 8) return GatherNumbers<uint64_t>(*array, rows);
+  }
   const arrow::UInt32Array indices(std::ssize(rows), arrow::Buffer::Wrap(rows.data(), rows.size()));
   return Unwrap(arrow::compute::Take(*array, indices));
 }

@@ -1,7 +1,6 @@
 #include "base/compression.h"
 
 #include <arrow/util/compression.h>
-#include <arrow/util/crc32.h>
 
 #include "base/bytes.h"
 #include "base/status.h"
@@ -76,10 +75,6 @@ std::string Decompress(Compression compression, std::string_view bytes) {
   }
   out.resize(filled);
   return out;
-}
-
-uint32_t Crc32(std::string_view bytes) {
-  return arrow::internal::crc32(0, bytes.data(), bytes.size());
 }
 
 }  // namespace intarsia

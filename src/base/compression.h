@@ -15,6 +15,4 @@ std::string Compress(Compression compression, std::string_view bytes);
 // times its size.
 std::string Decompress(Compression compression, std::string_view bytes);
 
-uint32_t Crc32(std::string_view bytes);
-
 }  // namespace intarsia

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "base/bytes.h"
-#include "base/compression.h"
+#include "base/crc32.h"
 #include "iceberg/json.h"
 #include "intarsia/config.h"
 

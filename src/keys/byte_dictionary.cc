@@ -2,6 +2,7 @@
 
 #define XXH_INLINE_ALL
 #include <arrow/vendored/xxhash.h>
+#include "base/short_bytes.h"
 
 namespace intarsia {
 
@@ -14,8 +15,8 @@ int64_t ByteDictionary::size_bytes() const {
 
 size_t ByteDictionary::SlotOf(std::string_view bytes) const {
   const size_t mask = slots_.size() - 1;
-  size_t slot = HashBytes(bytes) & mask;
-  while (slots_[slot] != kAbsent && At(slots_[slot]) != bytes) slot = (slot + 1) & mask;
+  size_t slot = (QuickHash(bytes) >> 30) & mask;
+  while (slots_[slot] != kAbsent && !SameBytes(At(slots_[slot]), bytes)) slot = (slot + 1) & mask;
   return slot;
 }
 

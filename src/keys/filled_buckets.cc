@@ -1,6 +1,7 @@
 #include "keys/filled_buckets.h"
 
 #include <algorithm>
+#include "base/short_bytes.h"
 #include "keys/byte_dictionary.h"
 
 namespace intarsia {
@@ -33,7 +34,7 @@ FilledBuckets FilledBuckets::Of(const KeyCodec& codec, const Buckets& buckets, A
   uint32_t code = 0;
   for (int64_t row = 0; row < encoded.rows(); ++row) {
     if (const std::string_view entity = encoded.prefix->GetView(row);
-        row == 0 || entity != entities.At(code)) {
+        row == 0 || !SameBytes(entity, entities.At(code))) {
       code = entities.Insert(entity);
       runs.resize(entities.size());
     }
@@ -47,7 +48,8 @@ FilledBuckets FilledBuckets::Of(const KeyCodec& codec, const Buckets& buckets, A
 }
 
 void FilledBuckets::Add(const Values& entity, std::span<const BucketRun> runs) {
-  Entry& entry = entities_[entity];
+  // They mostly come in order.
+ Entry& entry = entities_.try_emplace(entities_.end(), entity)->second;
   for (const BucketRun run : runs) Append(entry.runs, run);
   // Rows in no order would otherwise keep a run each.
   if (entry.runs.size() <= (2 * entry.merged_size) + 16) return;

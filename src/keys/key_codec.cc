@@ -6,6 +6,7 @@
 
 #include "base/bytes.h"
 #include "base/parallel.h"
+#include "base/status.h"
 #include "iceberg/arrow_types.h"
 
 namespace intarsia {
@@ -41,6 +42,29 @@ void PutCell(std::string& out, const arrow::Array& column, int width, int64_t ro
   }
 }
 
+// The bytes that PutCell gives for integers with no nulls, a column at a time.
+std::shared_ptr<arrow::LargeBinaryArray> EncodeIntegerRows(const Arrays& columns, int64_t rows) {
+  int64_t row_bytes = 0;
+  for (const ArrayPtr& column : columns) row_bytes += 1 + column->type()->byte_width();
+  const std::shared_ptr<arrow::Buffer> bytes = Unwrap(arrow::AllocateBuffer(rows * row_bytes));
+  const std::shared_ptr<arrow::Buffer> offsets = Unwrap(arrow::AllocateBuffer((rows + 1) * 8));
+  for (int64_t row = 0; int64_t& offset : offsets->mutable_span_as<int64_t>())
+    offset = row++ * row_bytes;
+  char* start = bytes->mutable_data_as<char>();
+  const auto put = [&]<typename T>(std::span<const T> values) {
+    for (int64_t row = 0; row < rows; ++row) {
+      start[row * row_bytes] = '\1';
+      std::memcpy(start + (row * row_bytes) + 1, &values[row], sizeof(T));
+    }
+    start += 1 + sizeof(T);
+  };
+  for (const ArrayPtr& column : columns) {
+    column->type()->byte_width() == 4 ? put(ValuesOf<int32_t>(*column))
+                                      : put(ValuesOf<int64_t>(*column));
+  }
+  return std::make_shared<arrow::LargeBinaryArray>(rows, offsets, bytes);
+}
+
 Value ReadCell(ByteReader& in, const Type& type) {
   if (in.Fixed<uint8_t>() == 0) return {};
   if (type.id == TypeId::kString || type.id == TypeId::kBinary)
@@ -63,6 +87,12 @@ std::shared_ptr<arrow::Int64Array> AsInt64(const arrow::Array& array) {
 }
 
 std::shared_ptr<arrow::LargeBinaryArray> EncodeRows(const Arrays& columns, int64_t rows) {
+  const auto holds_integers = [](const ArrayPtr& column) {
+    const arrow::Type::type id = column->type_id();
+    return column->null_count() == 0 && (id == arrow::Type::INT32 || id == arrow::Type::INT64);
+  };
+  if (rows > 0 && std::ranges::all_of(columns, holds_integers))
+    return EncodeIntegerRows(columns, rows);
   std::vector<int> widths;
   for (const ArrayPtr& column : columns) widths.push_back(column->type()->byte_width());
   std::string bytes;

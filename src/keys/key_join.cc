@@ -5,6 +5,7 @@
 
 #include "base/parallel.h"
 #include "base/settings.h"
+#include "base/short_bytes.h"
 #include "keys/key_bounds.h"
 #include "keys/key_sort.h"
 

@@ -44,24 +44,30 @@ class KeyTable {
  private:
   static constexpr int kBlockBits = 17;
   static constexpr uint32_t kBlockMask = (1U << kBlockBits) - 1;
-  static constexpr uint32_t kFree = 0;  // Slots hold a row's number plus 1.
+  // A slot holds a row's number plus 1, and in the bits that are left a tag from its key's hash, so
+  // that a probe seldom looks at the entry of another key.
+  static constexpr uint32_t kFree = 0;
+  struct Place {
+    size_t slot;
+    uint32_t tag;
+  };
 
   Entry& Mutable(uint32_t row) { return blocks_[row >> kBlockBits][row & kBlockMask]; }
-  size_t HomeOf(uint32_t code, int64_t last) const;
-  void Insert(uint32_t row, size_t slot, bool last_wins);
-  uint32_t Find(uint32_t code, int64_t last, size_t slot) const;
+  uint32_t RowIn(uint32_t held) const { return (held & row_mask_) - 1; }
+  size_t After(size_t slot) const { return slot + 1 == slots_.size() ? 0 : slot + 1; }
+  Place HomeOf(uint32_t code, int64_t last) const;
+  // Moves on to a slot that is free or has the tag, and returns what it holds.
+  uint32_t Seek(Place& place) const;
+  void Insert(uint32_t row, Place place, bool last_wins);
+  // What the key's slot holds.
+  uint32_t Find(uint32_t code, int64_t last, Place place) const;
 
   ByteDictionary prefixes_;
   std::vector<std::unique_ptr<arrow::Buffer>> buffers_;
   std::vector<Entry*> blocks_;
   uint32_t rows_ = 0;
   std::span<uint32_t> slots_;
+  uint32_t row_mask_ = 0;
 };
-
-inline uint64_t MixBits(uint64_t a, uint64_t b) {
-  uint64_t mixed = (a * 0x9E3779B97F4A7C15U) + b;
-  mixed = (mixed ^ (mixed >> 32)) * 0xD6E8FEB86659FD93U;
-  return (mixed ^ (mixed >> 32)) * 0xD6E8FEB86659FD93U;
-}
 
 }  // namespace intarsia

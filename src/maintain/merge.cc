@@ -3,8 +3,8 @@
 #include <algorithm>
 #include "base/parallel.h"
 #include "base/settings.h"
+#include "base/short_bytes.h"
 #include "base/spool.h"
-#include "keys/key_table.h"
 #include "write/rewriter.h"
 #include "write/row_order.h"
 #include "write/table_writer.h"

@@ -4,6 +4,7 @@
 
 #include "base/bytes.h"
 #include "base/parallel.h"
+#include "intarsia/config.h"
 #include "parquet/checksums.h"
 #include "parquet/format.h"
 
@@ -72,7 +73,6 @@ FileAssembler::FileAssembler(OutputFile& output, const Fields& columns)
 }
 
 void FileAssembler::RecordSchema(const std::vector<ColumnChunks>& columns) {
-  writer_name_ = columns.at(0).file->footer().Binary(pq::file::kCreatedBy).value_or("");
   SchemaNode root;
   root.element.SetBinary(pq::element::kName, "table");
   root.element.SetInteger(pq::element::kChildren, ThriftType::kI32, std::ssize(columns));
@@ -219,7 +219,7 @@ AssembledFile FileAssembler::Finish(const ParquetFile* origin, FooterExtras extr
 
   } else {
     footer.SetInteger(pq::file::kVersion, ThriftType::kI32, 1);
-    footer.SetBinary(pq::file::kCreatedBy, writer_name_);
+    footer.SetBinary(pq::file::kCreatedBy, Cat("intarsia version ", LibraryVersion()));
   }
   SetKeyValues(footer, extras.values);
   footer.SetList(pq::file::kSchema, schema_);

@@ -70,7 +70,6 @@ class FileAssembler {
   FileMetrics metrics_;
   AssembledFile result_;
 
-  std::string writer_name_;
   ThriftList schema_;
   ThriftList column_orders_;
   std::vector<size_t> first_leaves_;

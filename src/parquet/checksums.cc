@@ -1,9 +1,10 @@
 #include "parquet/checksums.h"
 
 #include "base/bytes.h"
-#include "base/compression.h"
+#include "base/crc32.h"
 #include "base/parallel.h"
 #include "parquet/format.h"
+#include "parquet/pages.h"
 
 namespace intarsia {
 namespace {
@@ -11,20 +12,9 @@ namespace {
 constexpr std::string_view kFooterSealTag = "\x9D\x49\xE7\x54\xB3\x0A\xC6\x82";
 constexpr std::string_view kPageHeadersKey = "intarsia.crc";
 
-// Calls visit(header, the header's bytes, the page's bytes).
-template <typename Visit>
-void ForEachPage(std::string_view chunk, Visit&& visit) {
-  for (ByteReader in(chunk); in.remaining() > 0;) {
-    const ThriftStruct header({in.position(), in.remaining()});
-    const std::string_view header_bytes = in.Bytes(header.parsed_size());
-    visit(header, header_bytes, in.Bytes(header.RequiredInteger(pq::page::kCompressedSize)));
-  }
-}
-
 std::string PageHeadersChecksum(std::string_view chunk) {
   std::string headers;
-  ForEachPage(chunk,
-              [&](const ThriftStruct&, std::string_view header, auto) { headers += header; });
+  for (const Page& page : PagesOf(chunk)) headers += page.header_bytes;
   std::string bytes;
   PutFixed(bytes, __builtin_bswap32(Crc32(headers)));
   return Hex(bytes);
@@ -68,12 +58,7 @@ void CheckPageHeaders(std::string_view chunk, const ThriftStruct& metadata) {
 
 void CheckAllPages(const ParquetFile& file) {
   if (file.has_defective_writer()) return;  // It may have the sizes of its chunks wrong.
-  const auto check_page = [](const ThriftStruct& header, auto, std::string_view page) {
-    const auto crc = header.Integer(pq::page::kCrc);
-    if (crc && static_cast<uint32_t>(*crc) != Crc32(page)) {
-      throw Malformed("the checksum of a page is wrong");
-    }
-  };
+
   WhileReading("Parquet file", file.path(), [&] {
     for (size_t group = 0; group < file.groups().size(); ++group) {
       CheckInterrupt();
@@ -81,7 +66,7 @@ void CheckAllPages(const ParquetFile& file) {
         const ThriftStruct metadata = file.ColumnMetadata(group, leaf);
         const std::string chunk = file.Read(ChunkExtent(metadata));
         CheckPageHeaders(chunk, metadata);
-        ForEachPage(chunk, check_page);
+        for (const Page& page : PagesOf(chunk)) page.CheckCrc();
       }
     }
   });

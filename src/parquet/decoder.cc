@@ -13,6 +13,7 @@
 #include "base/status.h"
 #include "iceberg/convert.h"
 #include "parquet/checksums.h"
+#include "parquet/flat_decoder.h"
 #include "parquet/format.h"
 
 namespace intarsia {
@@ -129,6 +130,8 @@ ArrayPtr DecodeColumn(const ParquetFile& file, size_t group, size_t column, cons
   const RowGroup& rows = file.groups().at(group);
   Count().column_chunks_decoded += static_cast<int64_t>(node.leaf_count);
   return WhileReading("Parquet file", file.path(), [&] {
+    if (const ArrayPtr flat = DecodeFlat(file, group, node, field.type))
+      return ConvertStored(flat, field);
     const auto unit = field.type.unit_nanos() == 1 ? arrow::TimeUnit::NANO : arrow::TimeUnit::MICRO;
     std::vector<ThriftStruct> chunks;
     for (size_t i = 0; i < node.leaf_count; ++i)

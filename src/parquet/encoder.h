@@ -1,4 +1,4 @@
-// Encoding one column of one row group, with Arrow's writer.
+// Encoding one column of one row group.
 #pragma once
 
 #include <arrow/util/type_fwd.h>

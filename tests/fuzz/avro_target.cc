@@ -2,6 +2,7 @@
 #include <array>
 
 #include "base/compression.h"
+#include "base/crc32.h"
 #include "iceberg/avro.h"
 #include "iceberg/predicate.h"
 #include "samples.h"

@@ -72,6 +72,7 @@ void Initialize(std::span<char*> arguments) {
                                                        {"head", HeadTarget},
                                                        {"key_summary", KeySummaryTarget},
                                                        {"metadata", MetadataTarget},
+                                                       {"pages", PagesTarget},
                                                        {"text_file", TextFileTarget}};
   const auto found = targets.find(FindOption(arguments, "--target=").value_or(""));
   if (found == targets.end()) {

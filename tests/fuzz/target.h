@@ -29,6 +29,7 @@ Target FooterTarget();
 Target HeadTarget();
 Target KeySummaryTarget();
 Target MetadataTarget();
+Target PagesTarget();
 Target TextFileTarget();
 
 // Ends the run with a fault unless it holds.

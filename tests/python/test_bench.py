@@ -7,30 +7,31 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it reads peak memory from /proc")
 
-@pytest.mark.skipif(sys.platform != "linux", reason="the benchmark reads peak memory from /proc")
+
+def bench(options, *more):
+    command = [sys.executable, "-m", "bench", "--repeat", "1", *options.split(), *more]
+    return subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True)
+
+
 def test_benchmark_checks_and_reports_each_job(tmp_path):
-    output = tmp_path / "results.json"
-    options = "--scale 0.001 --tables tall files --engines intarsia copy --jobs point backfill plan"
-    command = [sys.executable, "-m", "bench", *options.split(), "--json", output]
-    printed = subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True)
+    output, chart = tmp_path / "results.json", tmp_path / "chart.svg"
+    options = "--scale 0.001 --tables tall files --engines intarsia copy --jobs backfill plan"
+    printed = bench(options, "--json", output, "--chart", chart)
     cases = [
         (each["table"], each["job"], each["engine"]) for each in json.loads(output.read_text())
     ]
     assert cases == [
-        *(
-            ("tall", job, engine)
-            for job in ("point", "backfill")
-            for engine in ("intarsia", "copy")
-        ),
+        ("tall", "backfill", "intarsia"),
+        ("tall", "backfill", "copy"),
         ("files", "plan", "intarsia"),
     ]
     assert all(f"| {' | '.join(case)} |" in printed for case in cases)
+    assert chart.read_text().count("<rect x=") == 2
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="the benchmark reads peak memory from /proc")
-def test_benchmark_of_queries_and_ageing():
-    options = "--scale 0.002 --tables tall ageing --engines intarsia --jobs latest coverage upkeep"
-    command = [sys.executable, "-m", "bench", *options.split()]
-    printed = subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True)
-    assert all(job in printed for job in ("latest", "coverage", "commit after 10"))
+def test_benchmark_of_queries_commits_and_ageing():
+    options = "--scale 0.002 --tables tall ageing --engines intarsia --jobs latest commits upkeep"
+    printed = bench(options)
+    assert all(job in printed for job in ("latest", "commit, last tenth", "commit after 10"))

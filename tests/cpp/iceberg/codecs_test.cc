@@ -1,4 +1,4 @@
-#include "base/compression.h"
+#include "base/crc32.h"
 #include "fixtures.h"
 #include "iceberg/manifest.h"
 #include "iceberg/puffin.h"

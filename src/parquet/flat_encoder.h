@@ -1,0 +1,16 @@
+// Encoding a flat column, with plain or dictionary pages of format 1.
+#pragma once
+
+#include <arrow/api.h>
+#include "parquet/encoder.h"
+
+namespace intarsia {
+
+// A Parquet file of this one column. `element` is its FlatElement. If the dictionary passes its
+// size limit, the whole chunk is plain.
+std::shared_ptr<arrow::Buffer> EncodeFlat(const Field& field, ThriftStruct element,
+                                          const arrow::Array& values, bool use_dictionary,
+                                          arrow::Compression::type codec,
+                                          const EncodeOptions& options);
+
+}  // namespace intarsia

@@ -1,0 +1,110 @@
+#include "parquet/sample.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include "base/compression.h"
+#include "base/short_bytes.h"
+
+namespace intarsia {
+namespace {
+
+constexpr double kWorthwhileShare = 0.88;
+
+ArrayPtr InnermostItems(ArrayPtr values) {
+  while (values->type_id() == arrow::Type::LARGE_LIST)
+    values = static_cast<const arrow::LargeListArray&>(*values).values();
+  return values;
+}
+
+// A value that another has displaced is counted as new, so the count can be a tenth too low.
+class RepeatCounter {
+ public:
+  explicit RepeatCounter(size_t capacity) : slots_(std::bit_ceil(4 * capacity)) {}
+
+  void Add(std::string_view bytes) {
+    const uint64_t hash = QuickHash(bytes);
+    const uint32_t mark = static_cast<uint32_t>(hash >> 8) | 1;
+    repeats_ += std::exchange(slots_[(hash >> 40) & (slots_.size() - 1)], mark) == mark ? 1 : 0;
+  }
+  double repeats() const { return static_cast<double>(repeats_); }
+
+ private:
+  std::vector<uint32_t> slots_;
+  int64_t repeats_ = 0;
+};
+
+// With no repeated word to match, a codec can do no better than the entropy of single bytes.
+// Finding that out takes a fraction of the time of a trial, which counts where there are thousands
+// of columns.
+bool IsNoise(std::string_view numbers) {
+  RepeatCounter words(numbers.size() / 4);
+  for (size_t at = 0; at + 4 <= numbers.size(); at += 4) words.Add(numbers.substr(at, 4));
+  if (words.repeats() > 2) return false;
+  std::array<int, 256> counts{};
+  for (const char byte : numbers) ++counts[static_cast<uint8_t>(byte)];
+  const auto size = static_cast<float>(numbers.size());
+  float bits = 0;
+  for (const int count : counts) {
+    if (count > 0) bits += static_cast<float>(count) * std::log2(size / static_cast<float>(count));
+  }
+  // A small sample understates the entropy, and a codec also stores its tables.
+ return bits >= (kWorthwhileShare - 0.02) * 8 * size;
+}
+
+}  // namespace
+
+Sample::Sample(ArrayPtr values)
+    : values_(InnermostItems(std::move(values))),
+      is_bytes_(arrow::is_large_binary_like(values_->type_id())),
+      width_(values_->type()->byte_width()) {}
+
+// A dictionary that overflows has cost more than the rest of the write, so count the repeats in a
+// sample first: s draws from d values repeat about s*s/2d times.
+bool Sample::SuitsDictionary() const {
+  const int64_t rows = values_->length();
+  if (!is_usable() || rows < 64) return true;
+  const auto draws =
+      static_cast<int64_t>(std::min(8 * std::sqrt(rows), static_cast<double>(rows) / 2));
+  const bool has_nulls = values_->null_count() > 0;
+  const auto step = static_cast<double>(rows) / static_cast<double>(draws);
+  RepeatCounter counter(draws);
+  double drawn = 0;
+  for (int64_t i = 0; i < draws; ++i) {
+    const auto jitter =
+        static_cast<int64_t>(((MixBits(0, i) >> 32) * static_cast<uint64_t>(step)) >> 32);
+    const int64_t row =
+        std::min(rows - 1, static_cast<int64_t>(static_cast<double>(i) * step) + jitter);
+    if (has_nulls && values_->IsNull(row)) continue;
+    counter.Add(BytesOf(row, 1));
+    ++drawn;
+  }
+  if (drawn < 32 || counter.repeats() > drawn / 2) return true;
+  const auto present = static_cast<double>(rows - values_->null_count());
+  return drawn * drawn < 2 * counter.repeats() * present / 4;
+}
+
+bool Sample::Shrinks() const {
+  constexpr size_t kBlockBytes = 4096;
+  if (!is_usable() || values_->null_count() > 0) return true;
+  const std::string_view bytes = BytesOf(0, values_->length());
+  if (bytes.size() < kBlockBytes) return true;
+  const size_t size = std::clamp(bytes.size() / 64, kBlockBytes, 16 * kBlockBytes);
+  const std::string_view block = bytes.substr((bytes.size() - size) / 16 * 8, size);
+  if (!is_bytes_ && IsNoise(block.substr(0, kBlockBytes / 2))) return false;
+  return static_cast<double>(Compress(Compression::kZstd, block).size()) <
+         kWorthwhileShare * static_cast<double>(size);
+}
+
+std::string_view Sample::BytesOf(int64_t row, int64_t count) const {
+  if (is_bytes_) {
+    const auto& text = static_cast<const arrow::LargeBinaryArray&>(*values_);
+    const char* data = reinterpret_cast<const char*>(text.raw_data());
+    return {data + text.value_offset(row), data + text.value_offset(row + count)};
+  }
+  return {values_->data()->GetValues<char>(1, (values_->offset() + row) * width_),
+          static_cast<size_t>(count * width_)};
+}
+
+}  // namespace intarsia
