@@ -53,8 +53,10 @@ std::string Describe(const TableState& state, const Fields& key, const FileVersi
   const auto& partition_fields = state.Spec(data.spec_id).fields;
   for (size_t i = 0; i < partition_fields.size(); ++i) {
     const PartitionField& field = partition_fields[i];
-    if (field.transform.kind() != Transform::Kind::kIdentity || IsNull(data.partition[i])) continue;
-    json["constants"][Cat(field.source_id)] = Hex(EncodeValue(data.partition[i], field.type()));
+    if (field.transform.kind() != Transform::Kind::kIdentity) continue;
+    const Value& value = data.partition[i];
+    json["constants"][Cat(field.source_id)] =
+        IsNull(value) ? Json() : Json(Hex(EncodeValue(value, field.type())));
   }
   for (const DataFilePtr& file : version.deletes) json["deletes"].push_back(DescribeDeletes(*file));
   for (const Patch& patch : version.patches) {

@@ -49,7 +49,7 @@ FilledBuckets FilledBuckets::Of(const KeyCodec& codec, const Buckets& buckets, A
 
 void FilledBuckets::Add(const Values& entity, std::span<const BucketRun> runs) {
   // They mostly come in order.
- Entry& entry = entities_.try_emplace(entities_.end(), entity)->second;
+  Entry& entry = entities_.try_emplace(entities_.end(), entity)->second;
   for (const BucketRun run : runs) Append(entry.runs, run);
   // Rows in no order would otherwise keep a run each.
   if (entry.runs.size() <= (2 * entry.merged_size) + 16) return;

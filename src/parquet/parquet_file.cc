@@ -122,7 +122,8 @@ void ParquetFile::ReadFooter(const NameMapping* mapping) {
   footer_bytes_ = Read({start - before, before + length});
   const std::string_view bytes = footer_bytes_;
   CheckFooterSeal(bytes.substr(0, before), bytes.substr(before));
-  footer_ = ThriftStruct(bytes.substr(before));
+  footer_ = ThriftStruct(bytes.substr(before), pq::file::kRowGroups,
+                         [&](std::string_view item) { return ReadRowGroup(item); });
 
   size_t next = 0;
   size_t leaves = 0;
@@ -141,19 +142,22 @@ void ParquetFile::ReadFooter(const NameMapping* mapping) {
   }
   column_orders_ = footer_.List(pq::file::kColumnOrders);
   if (column_orders_.size() != leaves) column_orders_.clear();
-  ReadRowGroups();
+  for (const RowGroup& group : groups_) {
+    if (group.chunks.size() != root_.leaf_count) throw Malformed("a row group lacks columns");
+  }
 }
 
-void ParquetFile::ReadRowGroups() {
-  for (const std::string_view bytes : footer_.List(pq::file::kRowGroups)) {
-    RowGroup group{rows_, 0, ThriftStruct(bytes)};
-    group.rows = group.entry.RequiredInteger(pq::group::kRows);
-    group.chunks = group.entry.List(pq::group::kChunks);
-    if (group.chunks.size() != root_.leaf_count) throw Malformed("a row group lacks columns");
-    if (group.rows > INT32_MAX) throw Malformed("a row group has more than 2^31 rows");
-    rows_ += group.rows;
-    if (group.rows > 0) groups_.push_back(std::move(group));
-  }
+size_t ParquetFile::ReadRowGroup(std::string_view bytes) {
+  RowGroup group{rows_};
+  group.entry = ThriftStruct(bytes, pq::group::kChunks, [&](std::string_view item) {
+    return group.chunks.emplace_back(item.substr(0, ThriftStruct::SizeOf(item))).size();
+  });
+  group.rows = group.entry.RequiredInteger(pq::group::kRows);
+  if (group.rows > INT32_MAX) throw Malformed("a row group has more than 2^31 rows");
+  rows_ += group.rows;
+  const size_t size = group.entry.parsed_size();
+  if (group.rows > 0) groups_.push_back(std::move(group));
+  return size;
 }
 
 void ParquetFile::IndexLeaves(const SchemaNode& node) {

@@ -76,7 +76,8 @@ class ParquetFile {
 
  private:
   void ReadFooter(const NameMapping* mapping);
-  void ReadRowGroups();
+  // Returns the size of the entry that `bytes` begin with.
+  size_t ReadRowGroup(std::string_view bytes);
   void IndexLeaves(const SchemaNode& node);
 
   std::shared_ptr<InputFile> input_;

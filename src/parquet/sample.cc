@@ -50,7 +50,7 @@ bool IsNoise(std::string_view numbers) {
     if (count > 0) bits += static_cast<float>(count) * std::log2(size / static_cast<float>(count));
   }
   // A small sample understates the entropy, and a codec also stores its tables.
- return bits >= (kWorthwhileShare - 0.02) * 8 * size;
+  return bits >= (kWorthwhileShare - 0.02) * 8 * size;
 }
 
 }  // namespace

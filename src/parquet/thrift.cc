@@ -25,22 +25,32 @@ std::pair<ThriftType, uint64_t> ReadListHeader(ByteReader& in) {
   return {static_cast<ThriftType>(header & 15), count};
 }
 
-void SkipValue(ByteReader& in, ThriftType type, int depth);
+void SkipAnyValue(ByteReader& in, ThriftType type, int depth);
 
-// Calls visit(id, type, bytes) for each member of the struct that begins here.
-template <typename Visit>
-void ReadMembers(ByteReader& in, int depth, Visit&& visit) {
-  int16_t id = 0;
-  for (auto header = in.Fixed<uint8_t>(); header != 0; header = in.Fixed<uint8_t>()) {
-    id = static_cast<int16_t>(header >> 4 == 0 ? in.ZigZag() : id + (header >> 4));
-    const auto type = static_cast<ThriftType>(header & 15);
-    const char* begin = in.position();
-    if (!IsFlag(type)) SkipValue(in, type, depth + 1);  // A member's flag is its type.
-    visit(id, type, std::string_view(begin, in.position()));
+// Most values are numbers.
+inline void SkipValue(ByteReader& in, ThriftType type, int depth) {
+  if (type >= ThriftType::kI16 && type <= ThriftType::kI64) {
+    in.Varint();
+  } else {
+    SkipAnyValue(in, type, depth);
   }
 }
 
-void SkipValue(ByteReader& in, ThriftType type, int depth) {
+// Calls read(id, type) for each member of the struct that begins here, to move past its value.
+template <typename Read>
+void ReadMembers(ByteReader& in, Read&& read) {
+  int16_t id = 0;
+  for (auto header = in.Fixed<uint8_t>(); header != 0; header = in.Fixed<uint8_t>()) {
+    id = static_cast<int16_t>(header >> 4 == 0 ? in.ZigZag() : id + (header >> 4));
+    read(id, static_cast<ThriftType>(header & 15));
+  }
+}
+
+void SkipMember(ByteReader& in, ThriftType type, int depth) {
+  if (!IsFlag(type)) SkipValue(in, type, depth + 1);  // A member's flag is its type.
+}
+
+void SkipAnyValue(ByteReader& in, ThriftType type, int depth) {
   if (depth > kMaxThriftDepth) throw Malformed("its footer is nested too deeply");
   switch (type) {
     case ThriftType::kTrue:
@@ -74,7 +84,7 @@ void SkipValue(ByteReader& in, ThriftType type, int depth) {
       return;
     }
     case ThriftType::kStruct:
-      return ReadMembers(in, depth, [](int, ThriftType, std::string_view) {});
+      return ReadMembers(in, [&](int, ThriftType member) { SkipMember(in, member, depth); });
   }
   throw Malformed("its footer is damaged");
 }
@@ -93,14 +103,31 @@ std::string ThriftList::Encode() const {
   return out + items_;
 }
 
-ThriftStruct::ThriftStruct(std::string_view bytes) {
+ThriftStruct::ThriftStruct(std::string_view bytes) : ThriftStruct(bytes, 0, nullptr) {}
+
+ThriftStruct::ThriftStruct(std::string_view bytes, int id, const ItemReader& read_item) {
   ByteReader in(bytes);
   members_.reserve(8);
-  ReadMembers(in, 0, [&](int id, ThriftType type, std::string_view value) {
+  ReadMembers(in, [&](int member, ThriftType type) {
     if (members_.size() == kMaxThriftMembers) throw Malformed("its footer is damaged");
-    members_.push_back({id, type, value, {}});
+    const char* begin = in.position();
+    if (read_item && member == id && type == ThriftType::kList) {
+      auto [item, count] = ReadListHeader(in);
+      if (Has(id) || (count > 0 && item != ThriftType::kStruct))
+        throw Malformed("its footer is damaged");
+      for (; count > 0; --count) in.Bytes(read_item({in.position(), in.remaining()}));
+    } else {
+      SkipMember(in, type, 0);
+    }
+    members_.push_back({member, type, {begin, in.position()}, {}});
   });
   parsed_size_ = bytes.size() - in.remaining();
+}
+
+size_t ThriftStruct::SizeOf(std::string_view bytes) {
+  ByteReader in(bytes);
+  SkipValue(in, ThriftType::kStruct, 0);
+  return bytes.size() - in.remaining();
 }
 
 const ThriftStruct::Member* ThriftStruct::Find(int id) const {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -50,6 +51,11 @@ class ThriftStruct {
   ThriftStruct() = default;
   // Reads the struct at the start of `bytes`, which must outlive it.
   explicit ThriftStruct(std::string_view bytes);
+  // The same, with each struct of the list `id` read by `read_item`, which is given the bytes from
+  // the item on and returns its size. A wide footer is thus passed over once, not once per level.
+  using ItemReader = std::function<size_t(std::string_view)>;
+  ThriftStruct(std::string_view bytes, int id, const ItemReader& read_item);
+  static size_t SizeOf(std::string_view bytes);
 
   size_t parsed_size() const { return parsed_size_; }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "commit/index_ceiling.h"
 #include "keys/buckets.h"
 #include "keys/key_join.h"
 #include "scan/patch_set.h"
@@ -55,7 +56,10 @@ class UniquenessCheck {
       for (int copy = 0; copy < (run.may_repeat_keys ? 2 : 1); ++copy) AddLayer(files, layers);
     }
     if (layers.empty()) return;
-    FileVersions existing = remaining(Within(CoveredBy(layers, 1)));
+    const Intervals covered = CoveredBy(layers, 1);
+    const auto ceiling = IndexCeiling(*state_);
+    FileVersions existing =
+        ceiling && *ceiling < covered.front().first ? FileVersions() : remaining(Within(covered));
     AddLayer(existing, layers);
     contested_ = CoveredBy(layers, 2);
     if (contested_.empty()) return;

@@ -52,11 +52,13 @@ std::shared_ptr<arrow::Buffer> WrittenByUs(const Field& field, const ArrayPtr& v
 }
 
 parquet::WriterProperties::Builder FormatOnePages() {
- return *parquet::WriterProperties::Builder().data_page_version(parquet::ParquetDataPageVersion::V1);
+  return *parquet::WriterProperties::Builder().data_page_version(
+      parquet::ParquetDataPageVersion::V1);
 }
 
-std::shared_ptr<arrow::Buffer> WrittenByArrow(const Field& field, const ArrayPtr& values,
-                                              parquet::WriterProperties::Builder properties = FormatOnePages()) {
+std::shared_ptr<arrow::Buffer> WrittenByArrow(
+    const Field& field, const ArrayPtr& values,
+    parquet::WriterProperties::Builder properties = FormatOnePages()) {
   const auto sink = Unwrap(arrow::io::BufferOutputStream::Create());
   const auto type = ParquetField(field);
   const auto table =
@@ -93,8 +95,8 @@ std::string StatisticsOf(const std::shared_ptr<arrow::Buffer>& bytes) {
   ThriftStruct statistics = ParquetFile(bytes).ColumnMetadata(0, 0).Struct(pq::column::kStatistics);
   std::string text = Cat(statistics.RequiredInteger(pq::statistics::kNulls));
   // Where one bound is too long, Arrow keeps the other.
- if (!statistics.Has(pq::statistics::kMin) || !statistics.Has(pq::statistics::kMax)) return text;
-for (const int id : {pq::statistics::kMin, pq::statistics::kMax, pq::statistics::kSignedMin,
+  if (!statistics.Has(pq::statistics::kMin) || !statistics.Has(pq::statistics::kMax)) return text;
+  for (const int id : {pq::statistics::kMin, pq::statistics::kMax, pq::statistics::kSignedMin,
                        pq::statistics::kSignedMax}) {
     text += Cat(" ", Hex(statistics.Binary(id).value_or("none")));
   }
@@ -129,7 +131,8 @@ TEST(FlatTest, ArrowReadsOurPagesAndWritesTheSameSchemaAndStatistics) {
 
 TEST(FlatTest, WeReadArrowsPagesAlsoWhereItsDictionaryOverflows) {
   ForManyColumns([](RandomData& random, const Field& field, const ArrayPtr& values) {
-    auto properties = FormatOnePages(); properties.compression(kCodecs[random.Between(0, 5)])
+    auto properties = FormatOnePages();
+    properties.compression(kCodecs[random.Between(0, 5)])
         ->write_batch_size(50)
         ->max_rows_per_page(random.Between(20, 2000));
     properties.dictionary_pagesize_limit(random.Between(1, 6000));
@@ -140,12 +143,12 @@ TEST(FlatTest, WeReadArrowsPagesAlsoWhereItsDictionaryOverflows) {
 TEST(FlatTest, OtherPagesAndOtherTypesAreLeftToArrow) {
   const Field field{1, "x", false, {kInt}};
   const ArrayPtr values = FromJson(arrow::int32(), "[1, null, 3]");
-  
-  EXPECT_EQ(
-      ReadByUs(WrittenByArrow(field, values,
-                              *FormatOnePages().data_page_version(parquet::ParquetDataPageVersion::V2)),
-               field.type),
-      nullptr);
+
+  EXPECT_EQ(ReadByUs(WrittenByArrow(
+                         field, values,
+                         *FormatOnePages().data_page_version(parquet::ParquetDataPageVersion::V2)),
+                     field.type),
+            nullptr);
   EXPECT_EQ(ReadByUs(WrittenByArrow(field, values,
                                     *FormatOnePages().disable_dictionary()->encoding(
                                         parquet::Encoding::BYTE_STREAM_SPLIT)),
