@@ -100,6 +100,7 @@ export class Group {
 
   #absent(field: Field): Column {
     const constant = this.data.entry.constants?.[field.id];
+    if (constant === null) return () => null;
     const cell = (): Cell =>
       constant === undefined ? defaultOf(field) : decodeScalar(fromHex(constant), field);
     return () => whileReading(this.file.name, cell);

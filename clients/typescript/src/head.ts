@@ -17,7 +17,7 @@ export interface PatchEntry extends StoredFile {
 
 export interface FileEntry extends StoredFile {
   bounds?: Record<number, [string, string]>;
-  constants?: Record<number, string>;
+  constants?: Record<number, string | null>;
   deletes?: (StoredFile & { vector?: [number, number] })[];
   patches?: PatchEntry[];
 }
