@@ -27,10 +27,8 @@ def run(plan: Plan) -> Outcomes:
             seconds = in_fresh_process(_append, engine, folder / "table", count, plan.limit_seconds)
         tenth = count // 10
         yield "tall", _FIRST, engine, Measurement(mean(seconds[:tenth]))
-        if len(seconds) == count:
-            yield "tall", _LAST, engine, Measurement(mean(seconds[-tenth:]))
-        else:
-            yield "tall", _LAST, engine, Measurement(plan.limit_seconds, timed_out=True)
+        last = Measurement(mean(seconds[-tenth:]), timed_out=len(seconds) < count)
+        yield "tall", _LAST, engine, last
 
 
 def _append(name: str, root: Path, count: int, limit_seconds: int) -> list[float]:

@@ -35,7 +35,7 @@ class Measurement:
     timed_out: bool = False
 
     def describe_time(self) -> str:
-        return f"over {self.seconds:.0f}" if self.timed_out else f"{self.seconds:.4f}"
+        return f"over {self.seconds:.3g}" if self.timed_out else f"{self.seconds:.4f}"
 
 
 def in_fresh_process(work: Callable[..., Result], *arguments: Any) -> Result:

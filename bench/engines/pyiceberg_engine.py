@@ -59,7 +59,9 @@ class Engine:
         return self._open().scan(selected_fields=tuple(columns)).to_arrow().select(columns)
 
     def _catalog(self) -> SqlCatalog:
-        return SqlCatalog("bench", uri=f"sqlite:///{self.root}/db", warehouse=f"file://{self.root}")
+        return SqlCatalog(
+            "bench", uri=f"sqlite:///{self.root}/catalog.db", warehouse=f"file://{self.root}"
+        )
 
     def _open(self) -> Table:
         return self._catalog().load_table("db.t")
