@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from bench.measure import Trial, measure
 from bench.servers import BUCKET, minio
-from bench.workloads import KEY, WORKLOADS, Workload, seeded
+from bench.workloads import WORKLOADS, Workload, seeded
 
 ENGINES = ["intarsia", "intarsia-patch", "delta-rs"]
 DERIVED = pa.field("derived", pa.float64())
@@ -48,7 +48,7 @@ class Ours:
         import intarsia
 
         table = intarsia.Table.open(self.url, storage_options=self.options)
-        return table.scan([*KEY, DERIVED.name]).to_arrow()
+        return table.scan(["device", "ts", DERIVED.name]).to_arrow()
 
 
 @dataclass(frozen=True)

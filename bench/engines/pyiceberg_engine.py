@@ -34,7 +34,7 @@ class Engine:
         self._open().update_schema().union_by_name(pa.schema([field])).commit()
 
     def assign(self, source: pa.Table, column: str) -> None:
-        """It cannot set single columns, so the files that hold the times are joined and replaced."""
+        """It cannot set single columns, so whole files are joined and replaced."""
         table = self._open()
         times = pc.min_max(source["ts"]).as_py()
         touched = table.scan(_between(times)).plan_files()

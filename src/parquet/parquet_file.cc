@@ -121,7 +121,8 @@ void ParquetFile::ReadFooter(const NameMapping* mapping) {
   const int64_t before = std::clamp<int64_t>(start, 0, kFooterSealBytes);
   footer_bytes_ = Read({start - before, before + length});
   const std::string_view bytes = footer_bytes_;
-  CheckFooterSeal(bytes.substr(0, before), bytes.substr(before));
+  // A column that was just encoded has no seal, and its last value may look like one.
+  if (memory_.empty()) CheckFooterSeal(bytes.substr(0, before), bytes.substr(before));
   footer_ = ThriftStruct(bytes.substr(before), pq::file::kRowGroups,
                          [&](std::string_view item) { return ReadRowGroup(item); });
 

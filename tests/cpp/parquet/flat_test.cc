@@ -13,6 +13,7 @@
 #include "fixtures.h"
 #include "iceberg/arrow_types.h"
 #include "parquet/assembler.h"
+#include "parquet/checksums.h"
 #include "parquet/flat_decoder.h"
 #include "parquet/flat_types.h"
 #include "parquet/hybrid.h"
@@ -167,6 +168,14 @@ TEST(FlatTest, NansAreCountedAndAreInNoBound) {
   EXPECT_EQ(metrics.lower, EncodeValue(-0.0, field.type));
   EXPECT_EQ(metrics.upper, EncodeValue(0.0, field.type));
   EXPECT_FALSE(EncodeColumn(field, FromJson(arrow::float64(), "[NaN]"), {}).metrics.at(0).lower);
+}
+
+TEST(FlatTest, AValueThatEndsLikeAFootersSealIsStored) {
+  const Field field{1, "x", true, {kBinary}};
+  const ArrayPtr values = ArrayFromValues({FooterSeal("another footer")}, field.type);
+  const auto bytes =
+      WrittenByUs(field, values, {.codec = Codec::UNCOMPRESSED, .may_use_dictionary = false});
+  ExpectSame(ReadByArrow(bytes, field.type), values);
 }
 
 TEST(HybridTest, PacksAsTheSpecificationsExample) {
