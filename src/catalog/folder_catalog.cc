@@ -203,8 +203,17 @@ void FolderCatalog::CheckCanCommit(const StoredTable& known) {
 void FolderCatalog::RequireConditionalWrites(const std::string& root) {
   if (!IsRemote(*storage_)) return;
   const std::string probe = Cat(root, "/", kSideFolder, "/", kConditionProbeName);
-  for (int attempt = 0; attempt < 3 && !conditions_hold_; ++attempt) {
-    if (!storage_->CreateIfAbsent(probe, "")) conditions_hold_ = true;
+  for (int created = 0, failures = 0; created < 3 && !conditions_hold_;) {
+    try {
+      if (storage_->CreateIfAbsent(probe, "")) {
+        ++created;
+      } else {
+        conditions_hold_ = true;
+      }
+    } catch (const StorageError&) {
+      // MinIO closes the connection after a refusal, and clients do not resend a conditional PUT.
+      if (++failures == 3) throw;
+    }
   }
   if (conditions_hold_) return;
   BestEffort([&] { storage_->Delete(probe); });

@@ -32,7 +32,7 @@ void SetKeyValues(ThriftStruct& footer, const std::map<std::string, std::string>
   for (const std::string_view pair : footer.List(pq::file::kKeyValues)) {
     const std::string key(ThriftStruct(pair).Binary(pq::pair::kKey).value_or(""));
     if (!IsEmbeddedSchema(key) && !key.starts_with("intarsia.") && !values.contains(key))
-      pairs.Add(pair);
+      pairs.Add(ThriftStruct(pair).Encode());
   }
   for (const auto& [key, value] : values) {
     ThriftStruct pair;
@@ -161,7 +161,10 @@ FileAssembler::PlacedChunk FileAssembler::Place(const ColumnChunks& column, size
     const auto old_path = chunk.metadata.List(pq::column::kPath);
     ThriftList path(ThriftType::kBinary);
     path.AddBinary(name);
-    for (size_t i = 1; i < old_path.size(); ++i) path.Add(old_path[i]);
+    for (size_t i = 1; i < old_path.size(); ++i) {
+      ByteReader in(old_path[i]);
+      path.AddBinary(in.Bytes(in.Varint()));
+    }
     chunk.metadata.SetList(pq::column::kPath, path);
   }
   return chunk;

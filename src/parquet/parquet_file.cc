@@ -142,6 +142,9 @@ void ParquetFile::ReadFooter(const NameMapping* mapping) {
     IndexLeaves(columns()[i]);
   }
   column_orders_ = footer_.List(pq::file::kColumnOrders);
+  for (const std::string_view order : column_orders_) {
+    if (ThriftStruct::SizeOf(order) != order.size()) throw Malformed("a column order is damaged");
+  }
   if (column_orders_.size() != leaves) column_orders_.clear();
   for (const RowGroup& group : groups_) {
     if (group.chunks.size() != root_.leaf_count) throw Malformed("a row group lacks columns");

@@ -93,7 +93,8 @@ void ExpectSame(const ArrayPtr& found, const ArrayPtr& expected) {
 }
 
 std::string StatisticsOf(const std::shared_ptr<arrow::Buffer>& bytes) {
-  ThriftStruct statistics = ParquetFile(bytes).ColumnMetadata(0, 0).Struct(pq::column::kStatistics);
+  const ParquetFile file(bytes);
+  const ThriftStruct statistics = file.ColumnMetadata(0, 0).Struct(pq::column::kStatistics);
   std::string text = Cat(statistics.RequiredInteger(pq::statistics::kNulls));
   // Where one bound is too long, Arrow keeps the other.
   if (!statistics.Has(pq::statistics::kMin) || !statistics.Has(pq::statistics::kMax)) return text;
@@ -176,6 +177,18 @@ TEST(FlatTest, AValueThatEndsLikeAFootersSealIsStored) {
   const auto bytes =
       WrittenByUs(field, values, {.codec = Codec::UNCOMPRESSED, .may_use_dictionary = false});
   ExpectSame(ReadByArrow(bytes, field.type), values);
+}
+
+TEST(FlatTest, ColumnOrdersThatAreNoStructsAreRefusedAndNotSplicedOn) {
+  const auto bytes = WrittenByUs({1, "x", false, {kInt}}, FromJson(arrow::int32(), "[1]"), {});
+  const ParquetFile file(bytes);
+  ThriftStruct footer = file.footer();
+  ThriftList orders(ThriftType::kI16);
+  orders.Add("\x1C");
+  footer.SetList(pq::file::kColumnOrders, orders);
+  std::string tail = footer.Encode();
+  PutFixed(tail, static_cast<uint32_t>(tail.size()));
+  EXPECT_THROW(ParquetFile(arrow::Buffer::FromString(Cat(tail, pq::kMagic))), Malformed);
 }
 
 TEST(HybridTest, PacksAsTheSpecificationsExample) {
