@@ -1,6 +1,7 @@
 """Apache Iceberg time-series tables with fast column updates.
 
 Start with `TimeSeriesTable.create`, `Table.open` or `FilesystemCatalog`, and query with `Session`.
+The names in `__all__` are the public API; the modules that define them may move.
 """
 
 from importlib import import_module

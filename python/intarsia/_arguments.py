@@ -27,6 +27,14 @@ PropertyValue: TypeAlias = str | int | float | bool
 
 INT32_MAX = 2**31 - 1
 INT64_MAX = 2**63 - 1
+_MICROS_IN = {
+    "d": 86_400_000_000,
+    "h": 3_600_000_000,
+    "m": 60_000_000,
+    "s": 1_000_000,
+    "ms": 1000,
+    "us": 1,
+}
 
 
 def refuse_type(name: str, expected: str, value: object) -> NoReturn:
@@ -173,11 +181,18 @@ def duration_micros(name: str, value: object) -> int:
         raise ValueError(f"{name}: {error}") from None
 
 
-def optional_length(name: str, value: object) -> str | None:
-    """A duration or a count, as the text that the engine reads."""
-    if value is None or isinstance(value, str):
-        return optional_text(name, value)
+def length(name: str, value: object) -> str:
+    """A duration or a count, as the text that the engine reads and the table shows."""
+    if isinstance(value, str):
+        return text(name, value)
     if not isinstance(value, timedelta):
+        if not hasattr(value, "__index__"):
+            refuse_type(name, "an int, a timedelta or a duration such as '1h'", value)
         return str(integer(name, value, 1))
-    whole_days = value.days > 0 and value == timedelta(days=value.days)
-    return f"{value.days}d" if whole_days else f"{duration_micros(name, value)}us"
+    micros = duration_micros(name, value)
+    unit = next(unit for unit, scale in _MICROS_IN.items() if micros % scale == 0)
+    return f"{micros // _MICROS_IN[unit]}{unit}"
+
+
+def optional_length(name: str, value: object) -> str | None:
+    return None if value is None else length(name, value)

@@ -6,7 +6,7 @@ from intarsia import _arguments as check
 from intarsia._arguments import Location, PropertyValue, SchemaLike
 from intarsia._engine import core
 from intarsia._storage import StorageOptions, located
-from intarsia.table import Table, wrap_table
+from intarsia.table import Table
 
 
 class FilesystemCatalog:
@@ -58,11 +58,11 @@ class FilesystemCatalog:
             check.new_properties(properties),
             check.integer("format_version", format_version, 1, check.INT32_MAX),
         )
-        return wrap_table(table)
+        return Table._of(table)
 
     def load_table(self, namespace: str, name: str) -> Table:
         """The table at its newest version; a `TimeSeriesTable` if it has an index."""
-        return wrap_table(self._catalog.load_table(*_names(namespace, name)))
+        return Table._of(self._catalog.load_table(*_names(namespace, name)))
 
     def table_exists(self, namespace: str, name: str) -> bool:
         """Whether the folder holds a table."""

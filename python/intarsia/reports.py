@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING, Any, Self, overload
+from typing import TYPE_CHECKING, Any, ClassVar, Self, overload
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -17,9 +17,19 @@ _MAX_ITEMS_PRINTED = 5
 class Report:
     """An immutable record, which answers `report.field`, `report["field"]` and `to_dict()`."""
 
+    # The fields that hold a report, or several.
+    _PARTS: ClassVar[Mapping[str, type[Report]]] = {}
+
     @classmethod
     def _of(cls, values: Mapping[str, Any]) -> Self:
-        return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in values.items()})
+        """From the dict that the extension module returns."""
+
+        def frozen(name: str, value: Any) -> Any:
+            if isinstance(value, list):
+                return tuple(frozen(name, item) for item in value)
+            return cls._PARTS[name]._of(value) if value and name in cls._PARTS else value
+
+        return cls(**{name: frozen(name, value) for name, value in values.items()})
 
     def __getitem__(self, name: str) -> Any:
         if name not in self:
@@ -171,6 +181,8 @@ class VacuumReport(Report):
     files: tuple[UnusedFile, ...]
     file_size_bytes: int
 
+    _PARTS: ClassVar = {"files": UnusedFile}
+
 
 @dataclass(frozen=True)
 class MaintainReport(Report):
@@ -187,6 +199,8 @@ class MaintainReport(Report):
     expiry: ExpireReport | None
     note: str | None
     """Why nothing may expire."""
+
+    _PARTS: ClassVar = {"fold": FoldReport, "optimize": OptimizeReport, "expiry": ExpireReport}
 
 
 @dataclass(frozen=True)
@@ -216,6 +230,8 @@ class VerifyReport(Report):
     notes: tuple[str, ...]
     """On damaged indexes, which make no answer wrong."""
 
+    _PARTS: ClassVar = {"problems": Problem}
+
 
 @dataclass(frozen=True)
 class UpgradeReport(Report):
@@ -228,6 +244,12 @@ class UpgradeReport(Report):
     """What to roll back to."""
     committed_version: int
     keep_snapshots_until: datetime | None
+
+    @classmethod
+    def _of(cls, values: Mapping[str, Any]) -> Self:
+        others = dict(values)
+        until_ms = others.pop("keep_snapshots_until_ms")
+        return super()._of(others | {"keep_snapshots_until": until_ms and _time_of(until_ms)})
 
 
 @dataclass(frozen=True)
@@ -273,7 +295,7 @@ class SnapshotInfo(Report):
     @property
     def timestamp(self) -> datetime:
         """When it was committed."""
-        return time_of(self.timestamp_ms)
+        return _time_of(self.timestamp_ms)
 
 
 @dataclass(frozen=True)
@@ -281,6 +303,8 @@ class History(Report):
     """The kept snapshots, oldest first. It is also a sequence of them."""
 
     snapshots: tuple[SnapshotInfo, ...]
+
+    _PARTS: ClassVar = {"snapshots": SnapshotInfo}
 
     @overload
     def __getitem__(self, key: int) -> SnapshotInfo: ...
@@ -343,7 +367,7 @@ class TableInfo(Report):
     """`last_values` and `head`: each is `current`, `stale`, `missing` or `damaged`."""
 
 
-def time_of(epoch_ms: int) -> datetime:
+def _time_of(epoch_ms: int) -> datetime:
     return datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=epoch_ms)
 
 

@@ -26,19 +26,14 @@ from intarsia.reports import (
     History,
     MaintainReport,
     OptimizeReport,
-    Problem,
-    Report,
     RetypeReport,
     RollbackReport,
-    SnapshotInfo,
     TableInfo,
-    UnusedFile,
     UpdateReport,
     UpgradeReport,
     UpsertReport,
     VacuumReport,
     VerifyReport,
-    time_of,
 )
 from intarsia.scan import Scan
 
@@ -46,8 +41,6 @@ _DELETE_MODES = {
     "copy-on-write": core.DeleteMode.COPY_ON_WRITE,
     "merge-on-read": core.DeleteMode.MERGE_ON_READ,
 }
-
-
 _UPDATE_MODES = {"rewrite": core.UpdateMode.REWRITE, "patch": core.UpdateMode.PATCH}
 
 
@@ -77,7 +70,7 @@ class Table:
                 reading, `https://`.
             storage_options: Endpoint, credentials and the like, as Polars and delta-rs name them.
         """
-        return wrap_table(core.Table.open(*located("location", location, storage_options)))
+        return Table._of(core.Table.open(*located("location", location, storage_options)))
 
     @staticmethod
     def from_pyiceberg(table: object, *, storage_options: StorageOptions | None = None) -> Table:
@@ -89,7 +82,7 @@ class Table:
         _extras.require("catalog")
         from intarsia._cloud.catalog_client import open_table
 
-        return wrap_table(open_table(table, storage_options))
+        return Table._of(open_table(table, storage_options))
 
     def version(self) -> int:
         """The version that the handle is at."""
@@ -108,11 +101,6 @@ class Table:
     def name(self) -> str:
         """The name of the table's folder."""
         return self._table.name()
-
-    def _repr_html_(self) -> str:
-        from intarsia._html import table_html
-
-        return table_html(self)
 
     def schema(self) -> pa.Schema:
         """The columns. A time-series table made with no schema has none until its first append."""
@@ -142,7 +130,7 @@ class Table:
 
     def history(self) -> History:
         """The kept snapshots, oldest first."""
-        return History(tuple(map(SnapshotInfo._of, self._table.history())))
+        return History._of({"snapshots": self._table.history()})
 
     def scan(
         self,
@@ -384,7 +372,7 @@ class Table:
         return SchemaUpdate(self._table.update_schema())
 
     def retype_column(self, name: str, type: pa.DataType) -> RetypeReport:
-        """Converts a column to any type that loses none of its values."""
+        """Converts a column as input is converted, if no value is lost: long to double, say."""
         arguments = check.text("name", name), check.data_type("type", type)
         return RetypeReport._of(self._table.retype_column(*arguments))
 
@@ -448,8 +436,7 @@ class Table:
         cutoff_ms = check.optional_cutoff_ms("older_than", older_than)
         if cutoff_ms is None:
             check.refuse_type("older_than", "an aware datetime or a duration", older_than)
-        report = self._table.vacuum(cutoff_ms, check.flag("apply", apply))
-        return VacuumReport._of(report | {"files": list(map(UnusedFile._of, report["files"]))})
+        return VacuumReport._of(self._table.vacuum(cutoff_ms, check.flag("apply", apply)))
 
     def maintain(
         self,
@@ -465,15 +452,8 @@ class Table:
 
         Snapshots expire by the table's `history.expire.*` properties: by default after five days.
         """
-        report = self._table.maintain(_switches(retention, fold, optimize, expiry, indexes, head))
-        kinds: dict[str, type[Report]] = {
-            "fold": FoldReport,
-            "optimize": OptimizeReport,
-            "expiry": ExpireReport,
-        }
-        return MaintainReport._of(
-            report | {k: kind._of(report[k]) for k, kind in kinds.items() if report[k]}
-        )
+        switches = _switches(retention, fold, optimize, expiry, indexes, head)
+        return MaintainReport._of(self._table.maintain(switches))
 
     def start_maintenance(
         self,
@@ -502,8 +482,7 @@ class Table:
         Args:
             deep: Also decodes the data, and checks keys and bounds.
         """
-        report = self._table.verify(check.flag("deep", deep))
-        return VerifyReport._of(report | {"problems": list(map(Problem._of, report["problems"]))})
+        return VerifyReport._of(self._table.verify(check.flag("deep", deep)))
 
     def upgrade(
         self,
@@ -513,7 +492,7 @@ class Table:
         keep_snapshots: timedelta | str = "7d",
         index_column: str | None = None,
         entity_columns: Sequence[str] | None = None,
-        index_granularity: int | str | None = None,
+        index_granularity: int | timedelta | str | None = None,
     ) -> UpgradeReport:
         """Brings a plain or older table to this release's format. Upgrade its readers first.
 
@@ -533,8 +512,7 @@ class Table:
             check.optional_length("index_granularity", index_granularity),
         )
         self._follow_index()
-        until_ms = report.pop("keep_snapshots_until_ms")
-        return UpgradeReport._of(report | {"keep_snapshots_until": until_ms and time_of(until_ms)})
+        return UpgradeReport._of(report)
 
     def rollback(
         self, snapshot_id: int | None = None, *, version: int | None = None
@@ -543,25 +521,31 @@ class Table:
         target = check.optional_integer("snapshot_id", snapshot_id, -check.INT64_MAX - 1)
         return RollbackReport._of(self._table.rollback(target, check.optional_version(version)))
 
+    @staticmethod
+    def _of(table: core.Table) -> Table:
+        from intarsia.time_series import TimeSeriesTable  # It imports this module.
+
+        return Table(table) if table.index_spec() is None else TimeSeriesTable(table)
+
     def _follow_index(self) -> None:
         if type(self) is Table:
-            self.__class__ = type(wrap_table(self._table))
+            self.__class__ = type(Table._of(self._table))
 
     def _source(self, source: Source) -> core.Source:
         return to_engine(source, self.root())
+
+    def _repr_html_(self) -> str:
+        from intarsia._html import table_html
+
+        return table_html(self)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.root()!r} at version {self.version()}>"
 
 
-def wrap_table(table: core.Table) -> Table:
-    from intarsia.time_series import TimeSeriesTable  # It imports this module.
-
-    return Table(table) if table.index_spec() is None else TimeSeriesTable(table)
-
-
 def _switches(*flags: bool) -> core.MaintainOptions:
-    return core.MaintainOptions(*(check.flag("Each switch", flag) for flag in flags))
+    names = ["retention", "fold", "optimize", "expiry", "indexes", "head"]
+    return core.MaintainOptions(*map(check.flag, names, flags))
 
 
 def _update_mode(mode: object) -> core.UpdateMode:

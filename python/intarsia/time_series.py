@@ -29,7 +29,7 @@ class TimeSeriesTable(Table):
         table_root: Location,
         index_column: str,
         index_type: Literal["int64", "uint64", "timestamp", "date"],
-        index_granularity: int | str | None = None,
+        index_granularity: Length | None = None,
         entity_columns: Sequence[str] | None = None,
         timezone: str | None = None,
         schema: SchemaLike | None = None,
@@ -141,7 +141,7 @@ class TimeSeriesTable(Table):
         Args:
             length: In index units. For an index of times it is a duration, or a number of buckets.
         """
-        text = check.optional_length("length", length) or ""
+        text = check.length("length", length)
         return self._table.last_full_window(text, self._survey(None, end, entity, every, column))
 
     def _survey(

@@ -67,6 +67,8 @@ def assign(table, **options):
         (lambda t: assign(t, on_conflict="ignore"), ValueError, "rebase"),
         (lambda t: t.update_where("TRUE", [1]), TypeError, "values"),
         (lambda t: t.fold(executor=object()), TypeError, "executor"),
+        (lambda t: t.maintain(expiry=1), TypeError, "expiry"),
+        (lambda t: t.last_full_window(None), TypeError, "length"),
         (lambda t: t.vacuum(None), TypeError, "older_than"),
         (lambda t: t.start_maintenance(idle=5), TypeError, "idle"),
         (lambda t: intarsia.Table(t.root()), TypeError, "Table.open"),
@@ -93,6 +95,14 @@ def test_create_refuses_an_option_before_it_writes(root, options, error):
     with pytest.raises(error, match=next(iter(options))):
         create_series(root, **options)
     assert not root.exists()
+
+
+@pytest.mark.parametrize(
+    ("seconds", "text"), [(172_800, "2d"), (129_600, "36h"), (300, "5m"), (1.5, "1500ms")]
+)
+def test_timedelta_is_stored_as_a_person_would_write_it(root, seconds, text):
+    table = create_series(root, index_granularity=timedelta(seconds=seconds))
+    assert table.index_spec()["index_granularity"] == text
 
 
 def test_numbers_and_bools_are_properties_in_icebergs_spelling(series):
