@@ -56,6 +56,10 @@ def test_help_has_examples_that_parse(command):
         ("rollback air.weather", "intarsia history air.weather"),
         ("scan air.weather --version 1 --tag t", "at most one"),
         ("gaps air.weather --start yesterday", "2026-03-01"),
+        ("scan air.weather --as-of yesterday", "'--as-of': 'yesterday' is not a duration"),
+        ("vacuum air.weather --older-than 1mo", "'--older-than': '1mo' has no fixed length"),
+        ("upgrade --keep-snapshots long", "'--keep-snapshots'"),
+        ("scan air.weather --output rows.xlsx", "Give --format"),
         ("upgrade --index at", "Name the tables"),
     ],
 )

@@ -33,6 +33,14 @@ def test_latest_and_gaps_take_entities_ranges_and_columns(weather):
     assert [row["filled"] for row in json_rows("coverage air.weather")] == [3, 1]
 
 
+def test_start_is_in_the_zone_of_the_table_as_it_is_for_the_library():
+    Path("rows.csv").write_text("t\n2024-03-10T06:45Z\n2024-03-10T07:45Z\n")
+    run("import ./t rows.csv --index t --every 15m --timezone America/New_York")
+    skipped = "--start 2024-03-10T02:30"  # The clocks jump from 2 to 3, at 07:00Z.
+    assert [gap["start"] for gap in json_rows(f"gaps ./t {skipped}")] == ["2024-03-10 07:00:00Z"]
+    assert "2024-03-10 07:00:00Z to" in run(f"coverage ./t {skipped}")
+
+
 def test_entity_of_several_columns_has_commas():
     Path("rows.csv").write_text("site,unit,t,x\na,1,5,10\na,2,5,20\n")
     run("import ./t rows.csv --index t --entity site,unit")

@@ -5,14 +5,9 @@ from typing import Literal
 
 import click
 
+from intarsia.command.advice import command_line
 from intarsia.command.help_pages import command
-from intarsia.command.options import (
-    command_line,
-    mode_option,
-    on_option,
-    report_options,
-    table_argument,
-)
+from intarsia.command.options import mode_option, on_option, report_options, table_argument
 from intarsia.command.outcome import say_undo, say_updated
 from intarsia.command.places import open_table
 from intarsia.command.terminal import print_json, say

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from intarsia._engine import core
 from intarsia._sql.names import fold, quote
-from intarsia.command.options import match_columns
+from intarsia.command.columns import match_columns
 from intarsia.errors import CommitUnknownError, IntarsiaError, SchemaMismatchError
 from intarsia.reports import UpdateReport
 from intarsia.session import Session

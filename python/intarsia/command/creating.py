@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import click
 
 import intarsia
+from intarsia.command.columns import spelled_as
 from intarsia.command.help_pages import command
 from intarsia.command.options import (
     combined,
     names_option,
     pairs_option,
     report_options,
-    spelled_as,
     table_argument,
 )
 from intarsia.command.outcome import say_done

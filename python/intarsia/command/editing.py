@@ -1,29 +1,23 @@
 """The commands that change rows: `append`, `upsert`, `update` and `delete`."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import click
 
+from intarsia.command.columns import match_columns
 from intarsia.command.help_pages import command
 from intarsia.command.input_files import InputFiles, files_argument
 from intarsia.command.options import (
     Decorator,
-    match_columns,
     mode_option,
     on_option,
     report_options,
     table_argument,
 )
-from intarsia.command.outcome import say_done, say_undo, say_updated
+from intarsia.command.outcome import say_added, say_done, say_undo, say_updated
 from intarsia.command.places import open_table
-from intarsia.command.terminal import counted, print_json, size
-from intarsia.errors import InputError, KeyMatchError
-from intarsia.reports import AppendReport
-
-if TYPE_CHECKING:
-    from intarsia import Table, UpsertReport
+from intarsia.command.terminal import counted, print_json
+from intarsia.errors import InputError
 
 duplicates_option: Decorator = click.option(
     "--duplicates",
@@ -91,20 +85,6 @@ def upsert(
         say_added(table, handle, report)
 
 
-def say_added(name: str, table: Table, report: AppendReport | UpsertReport) -> None:
-    if report.duplicate:
-        say_done(f"{name} has this batch already, so nothing was added", table)
-    elif isinstance(report, AppendReport):
-        rows = f"{counted(report.row_count, 'row')} ({size(report.file_size_bytes)})"
-        say_done(f"Appended {rows} to {name}", table)
-    else:
-        deleted = f", deleted {report.rows_deleted:,}" if report.rows_deleted else ""
-        rows = f"{counted(report.rows_updated, 'row')} of {name}"
-        say_done(f"Updated {rows}{deleted} and added {report.rows_inserted:,}", table)
-    if not report.duplicate:
-        say_undo(name, table, report.starting_version)
-
-
 @command(short_help="Set columns of existing rows from files.")
 @table_argument
 @click.option(
@@ -156,14 +136,9 @@ def update(
     if not (columns := [name for name in source.schema.names if name not in key]):
         raise InputError(f"{files.paths[0]} has only key columns, so there is nothing to set.")
     version = expect_version or handle.version()
-    try:
-        report = handle.update_rows(
-            source, columns=columns, expected_version=version, on=on and key, **options
-        )
-    except KeyMatchError as error:
-        if error.reason == "unmatched_source_key":
-            error.add_note("`intarsia upsert` takes the same files.")
-        raise
+    report = handle.update_rows(
+        source, columns=columns, expected_version=version, on=on and key, **options
+    )
     if as_json:
         print_json(report.to_dict())
     else:

@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn
 import click
 
 import intarsia
+from intarsia.command.columns import spelled_as
 from intarsia.command.creating import index_options, index_type_of
-from intarsia.command.editing import batch_id_option, duplicates_option, say_added
+from intarsia.command.editing import batch_id_option, duplicates_option
 from intarsia.command.help_pages import command
 from intarsia.command.info import print_columns
 from intarsia.command.input_files import InputFiles, files_argument
-from intarsia.command.options import report_options, spelled_as, table_argument
-from intarsia.command.outcome import say_done
+from intarsia.command.options import report_options, table_argument
+from intarsia.command.outcome import say_added, say_done
 from intarsia.command.places import (
     create_table,
     locate,

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from intarsia.command.advice import command_line
+from intarsia.command.columns import key_columns
 from intarsia.command.help_pages import command
-from intarsia.command.options import command_line, key_columns, report_options, table_argument
+from intarsia.command.options import report_options, table_argument
 from intarsia.command.places import open_table, warehouse, warehouse_tables
 from intarsia.command.terminal import (
     counted,

@@ -15,7 +15,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import intarsia
-from intarsia.command.options import Callback, combined, names_option, pairs_option, spelled_as
+from intarsia.command.columns import spelled_as
+from intarsia.command.options import Callback, combined, names_option, pairs_option
 from intarsia.errors import InputError
 
 if TYPE_CHECKING:

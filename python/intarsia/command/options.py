@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import shlex
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TypeAlias
 
 import click
 from click.shell_completion import CompletionItem
 
-from intarsia.errors import SchemaMismatchError
-
-if TYPE_CHECKING:
-    from intarsia import Table
+from intarsia.errors import InputError
 
 Callback: TypeAlias = Callable[..., None]
 Decorator: TypeAlias = Callable[[Callback], Callback]
@@ -135,41 +132,24 @@ def pairs_option(*flags: str, metavar: str, help: str) -> Decorator:
 on_option = names_option("--on", help="What identifies a row. Default: the table's key.")
 
 
-def command_line(*words: Any) -> str:
-    """A command to suggest, which works on the same warehouse as this one."""
-    meta = click.get_current_context().meta
-    place = ["--catalog", meta["catalog"]] if "catalog" in meta else meta.get("warehouse_words", [])
-    return shlex.join(["intarsia", *place, *map(str, words)])
+def check_duration(_: click.Context, __: click.Parameter, text: str) -> str:
+    from intarsia._engine import core
+
+    try:
+        core.parse_duration_micros(text)
+    except InputError as error:
+        raise click.BadParameter(str(error)) from None
+    return text
 
 
-def spelled_as(columns: Sequence[str], names: Iterable[str], owner: str) -> list[str]:
-    """Finds columns by names in any case."""
-    spellings = {column.casefold(): column for column in columns} | {c: c for c in columns}
-    found = []
-    for name in names:
-        if (column := spellings.get(name, spellings.get(name.casefold()))) is None:
-            known = ", ".join(map(repr, columns[:20])) + (" and more" if columns[20:] else "")
-            raise SchemaMismatchError(f"{owner} has no column {name!r}. It has {known or 'none'}.")
-        found.append(column)
-    return found
-
-
-def key_columns(table: Table) -> list[str]:
-    """Empty if the table has neither an index nor identifier fields."""
-    if index := table.index_spec():
-        return [*index["entity_columns"], index["index_column"]]
-    metadata = table.metadata()
-    for schema in metadata.get("schemas", []):
-        if schema["schema-id"] == metadata["current-schema-id"]:
-            ids = schema.get("identifier-field-ids", [])
-            return [field["name"] for field in schema["fields"] if field["id"] in ids]
-    return []
-
-
-def match_columns(table: Table, on: list[str] | None) -> list[str]:
-    if key := spelled_as(table.schema().names, on, "The table") if on else key_columns(table):
-        return key
-    raise SchemaMismatchError(
-        "The table has no key. Name the columns that identify a row with --on.",
-        table_root=table.root(),
-    )
+def parse_cutoff(
+    ctx: click.Context, option: click.Parameter, text: str | None
+) -> datetime | str | None:
+    """A duration, or a time, which is in UTC unless it has an offset."""
+    if text is None:
+        return None
+    try:
+        time = datetime.fromisoformat(text)
+    except ValueError:
+        return check_duration(ctx, option, text)
+    return time if time.tzinfo else time.replace(tzinfo=UTC)

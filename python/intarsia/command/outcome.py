@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from intarsia.command.options import command_line
+from intarsia.command.advice import command_line
 from intarsia.command.terminal import counted, say, size
+from intarsia.reports import AppendReport, UpdateReport, UpsertReport
 
 if TYPE_CHECKING:
-    from intarsia import Table, UpdateReport
+    from intarsia import Table
 
 
 def say_done(sentence: str, table: Table) -> None:
@@ -19,6 +20,20 @@ def say_undo(name: str, table: Table, version_before: int) -> None:
     """The first rows of a table have no earlier snapshot to go back to."""
     if table.version() > version_before and table.history()[-1:] and table.history()[-1].parent_id:
         say(f"To undo: {command_line('rollback', name, '--version', version_before)}", dim=True)
+
+
+def say_added(name: str, table: Table, report: AppendReport | UpsertReport) -> None:
+    if report.duplicate:
+        say_done(f"{name} has this batch already, so nothing was added", table)
+    elif isinstance(report, AppendReport):
+        rows = f"{counted(report.row_count, 'row')} ({size(report.file_size_bytes)})"
+        say_done(f"Appended {rows} to {name}", table)
+    else:
+        deleted = f", deleted {report.rows_deleted:,}" if report.rows_deleted else ""
+        rows = f"{counted(report.rows_updated, 'row')} of {name}"
+        say_done(f"Updated {rows}{deleted} and added {report.rows_inserted:,}", table)
+    if not report.duplicate:
+        say_undo(name, table, report.starting_version)
 
 
 def say_updated(name: str, table: Table, report: UpdateReport) -> None:

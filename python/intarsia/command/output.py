@@ -16,7 +16,12 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _FORMATS = ["table", "csv", "jsonl", "parquet"]
-_FORMAT_OF_EXTENSION = {f".{name}": name for name in _FORMATS} | {".json": "jsonl"}
+_FORMAT_OF_EXTENSION = {f".{name}": name for name in _FORMATS} | {
+    ".json": "jsonl",
+    ".ndjson": "jsonl",
+    ".txt": "table",
+    "": "table",
+}
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ _options = combined(
         "--format",
         "row_format",
         type=click.Choice(_FORMATS),
-        help="Default: the extension of --output, else table.",
+        help="Default: the extension of --output, or on the screen a table.",
     ),
     click.option("--json", "as_json", is_flag=True, help="The same as --format jsonl."),
     click.option(
@@ -75,10 +80,11 @@ def output_options(callback: Callback) -> Callback:
         asked = {option: chosen for option, chosen in asked.items() if chosen}
         if len(set(asked.values())) > 1:
             raise click.UsageError(f"{' and '.join(asked)} contradict each other.")
-        implied = _FORMAT_OF_EXTENSION.get(output.suffix.lower()) if output else None
-        chosen = next(iter(asked.values()), implied)
+        implied = _FORMAT_OF_EXTENSION.get(output.suffix.lower()) if output else "table"
+        if (chosen := next(iter(asked.values()), implied)) is None:
+            raise click.UsageError(f"The name {output} implies no format. Give --format.")
         if chosen == "parquet" and output is None and sys.stdout.isatty():
             raise click.UsageError("Parquet is not for a terminal. Give --output FILE.")
-        callback(output=RowOutput(chosen or "table", output, spreadsheet_safe), **arguments)
+        callback(output=RowOutput(chosen, output, spreadsheet_safe), **arguments)
 
     return _options(gather)

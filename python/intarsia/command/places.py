@@ -10,7 +10,7 @@ import click
 
 import intarsia
 from intarsia import _extras
-from intarsia.command.options import command_line
+from intarsia.command.advice import command_line
 from intarsia.errors import InputError, TableNotFoundError
 
 if TYPE_CHECKING:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 import click
 
 from intarsia.command.help_pages import command
-from intarsia.command.options import names_option, on_option, table_argument
+from intarsia.command.options import names_option, on_option, parse_cutoff, table_argument
 from intarsia.command.output import RowOutput, output_options
 from intarsia.command.places import open_table
 from intarsia.command.terminal import say
@@ -20,15 +20,6 @@ if TYPE_CHECKING:
     from intarsia import Table
 
 _MOST_COMMITS_PASSED = 20
-
-
-def parse_cutoff(_: click.Context, __: click.Parameter, text: str | None) -> datetime | str | None:
-    """A time, in UTC unless it has an offset. Anything else is left for a duration."""
-    try:
-        time = datetime.fromisoformat(text or "")
-    except ValueError:
-        return text
-    return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 @command()

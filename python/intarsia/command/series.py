@@ -3,22 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from zoneinfo import ZoneInfo
 
 import click
 
+from intarsia.command.advice import command_line
+from intarsia.command.columns import key_columns
 from intarsia.command.help_pages import command
-from intarsia.command.options import (
-    Decorator,
-    combined,
-    command_line,
-    key_columns,
-    names_option,
-    table_argument,
-)
+from intarsia.command.options import Decorator, combined, names_option, table_argument
 from intarsia.command.output import RowOutput, output_options
 from intarsia.command.places import open_table
 from intarsia.command.terminal import say, screen_width
@@ -175,18 +169,16 @@ def _range(
     return ends | {"entity": _entities(table, entities)} | others
 
 
-def _index_value(table: TimeSeriesTable, option: str, text: str | None) -> date | int | None:
+def _index_value(table: TimeSeriesTable, option: str, text: str | None) -> date | int | str | None:
+    """A time stays text, which the engine reads in the table's zone."""
     if text is None:
         return None
-    spec, schema = table.index_spec() or {}, table.schema()
+    spec = table.index_spec() or {}
     examples = {"timestamp": "2026-03-01 or 2026-03-01T12:00", "date": "2026-03-01"}
     try:
         if spec["index_type"] != "timestamp":
             return date.fromisoformat(text) if spec["index_type"] == "date" else int(text)
-        time = datetime.fromisoformat(text)
+        return datetime.fromisoformat(text).isoformat()
     except ValueError:
         example = examples.get(spec["index_type"], "a whole number")
         raise click.BadParameter(f"Write it as {example}.", param_hint=option) from None
-    is_zoned = schema and schema.field(spec["index_column"]).type.tz
-    zone = ZoneInfo(spec["timezone"]) if spec["timezone"] else UTC
-    return time.replace(tzinfo=zone) if is_zoned and time.tzinfo is None else time

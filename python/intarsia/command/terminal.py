@@ -12,6 +12,8 @@ from typing import Any
 
 import click
 
+from intarsia.command.advice import in_command_terms
+
 # A terminal would obey these rather than show them.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _GAP = "  "
@@ -62,7 +64,7 @@ def say(text: str = "", **style: Any) -> None:
 
 
 def print_error(problem: object, label: str = "Error:", colour: str = "red") -> None:
-    lines = "\n".join(map(printable, str(problem).split("\n")))
+    lines = "\n".join(map(printable, in_command_terms(str(problem)).split("\n")))
     click.echo(f"{styled(label, err=True, fg=colour, bold=True)} {lines}", err=True)
 
 

@@ -99,7 +99,9 @@ def build_timeline(
     table: Table, coverage: pa.Table, gaps: pa.Table, start: object, end: object
 ) -> Timeline:
     """`coverage` has rows and buckets; `start` and `end` are those that it was asked for."""
-    index = table.schema().field((table.index_spec() or {})["index_column"])
+    spec = table.index_spec() or {}
+    index = table.schema().field(spec["index_column"])
+    start, end = (_place(v, index.type, spec["timezone"]) for v in (start, end))
     # By position, because an entity column may be named `start` or `filled`.
     figures: list[list[Any]] = [column.to_pylist() for column in coverage.columns[-4:]]
     filled, expected, _, longest = figures
@@ -127,6 +129,19 @@ def build_timeline(
     low = min([low, *(span[0] for span in spans)])
     high = max([high, low + 1, *(span[1] for span in spans)])
     return Timeline(index.type, low, high, " to ".join(map(str, texts(ends))), series)
+
+
+def _place(value: object, kind: pa.DataType, zone: str | None) -> object:
+    """Where on the axis an end of the range lies."""
+    if not isinstance(value, str):
+        return value
+    time = datetime.fromisoformat(value)
+    if time.tzinfo or getattr(kind, "tz", None) is None:
+        return time
+    local = pa.scalar(time, pa.timestamp("us"))
+    return pc.assume_timezone(
+        local, timezone=zone or "UTC", ambiguous="earliest", nonexistent="latest"
+    ).as_py()
 
 
 def _extremes(table: Table, index: pa.Field[Any]) -> pa.Array[Any]:

@@ -8,11 +8,17 @@ from typing import TYPE_CHECKING, NoReturn
 
 import click
 
+from intarsia.command.advice import in_command_terms
 from intarsia.command.help_pages import command
-from intarsia.command.options import combined, report_options, table_argument
+from intarsia.command.options import (
+    check_duration,
+    combined,
+    parse_cutoff,
+    report_options,
+    table_argument,
+)
 from intarsia.command.outcome import say_done
 from intarsia.command.places import open_table
-from intarsia.command.reading import parse_cutoff
 from intarsia.command.terminal import counted, print_json, say, size
 from intarsia.errors import CorruptTableError
 
@@ -33,7 +39,14 @@ _WATCH_SECONDS = 0.5
 @command()
 @table_argument
 @click.option("--watch", is_flag=True, help="Go on until Ctrl-C, whenever the table is idle.")
-@click.option("--idle", metavar="SPAN", default="10s", show_default=True, help="For --watch.")
+@click.option(
+    "--idle",
+    metavar="SPAN",
+    default="10s",
+    show_default=True,
+    callback=check_duration,
+    help="For --watch.",
+)
 @combined(
     *(
         click.option(f"--no-{step}", step, flag_value=False, default=True, help=text)
@@ -70,7 +83,7 @@ def maintain(table: str, watch: bool, idle: str, as_json: bool, **switches: bool
     if report.expiry and "expiry" in report.steps:
         say(f"{_expired(table, report.expiry)}.")
     if report.note:
-        say(report.note)
+        say(in_command_terms(report.note))
     done = f"Maintained {table}: {', '.join(report.steps)}"
     say_done(done if report.steps else f"Nothing was due for {table}", handle)
 
@@ -241,7 +254,7 @@ def verify(table: str, deep: bool, as_json: bool) -> None:
         print_json(report.to_dict())
     else:
         for finding in (*report.problems, *report.notes):
-            say(str(finding))
+            say(in_command_terms(str(finding)))
     if not report.ok:
         raise CorruptTableError(f"{table} has {counted(len(report.problems), 'problem')}.")
     if not as_json:

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from intarsia.command.advice import command_line
 from intarsia.command.creating import index_options
 from intarsia.command.help_pages import command
-from intarsia.command.options import command_line, complete_table, report_options, table_argument
+from intarsia.command.options import check_duration, complete_table, report_options, table_argument
 from intarsia.command.outcome import say_done, say_undo
 from intarsia.command.places import open_table, warehouse_tables
 from intarsia.command.terminal import print_error, print_json, say
@@ -60,6 +61,7 @@ def rollback(table: str, snapshot: int | None, version: int | None, as_json: boo
     metavar="SPAN",
     default="7d",
     show_default=True,
+    callback=check_duration,
     help="For this long nothing expires, so that it can be rolled back.",
 )
 @index_options

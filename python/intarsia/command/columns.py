@@ -1,0 +1,44 @@
+"""Finding the columns that a command means."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from intarsia.errors import SchemaMismatchError
+
+if TYPE_CHECKING:
+    from intarsia import Table
+
+
+def spelled_as(columns: Sequence[str], names: Iterable[str], owner: str) -> list[str]:
+    """Finds columns by names in any case."""
+    spellings = {column.casefold(): column for column in columns} | {c: c for c in columns}
+    found = []
+    for name in names:
+        if (column := spellings.get(name, spellings.get(name.casefold()))) is None:
+            known = ", ".join(map(repr, columns[:20])) + (" and more" if columns[20:] else "")
+            raise SchemaMismatchError(f"{owner} has no column {name!r}. It has {known or 'none'}.")
+        found.append(column)
+    return found
+
+
+def key_columns(table: Table) -> list[str]:
+    """Empty if the table has neither an index nor identifier fields."""
+    if index := table.index_spec():
+        return [*index["entity_columns"], index["index_column"]]
+    metadata = table.metadata()
+    for schema in metadata.get("schemas", []):
+        if schema["schema-id"] == metadata["current-schema-id"]:
+            ids = schema.get("identifier-field-ids", [])
+            return [field["name"] for field in schema["fields"] if field["id"] in ids]
+    return []
+
+
+def match_columns(table: Table, on: list[str] | None) -> list[str]:
+    if key := spelled_as(table.schema().names, on, "The table") if on else key_columns(table):
+        return key
+    raise SchemaMismatchError(
+        "The table has no key. Name the columns that identify a row with --on.",
+        table_root=table.root(),
+    )
