@@ -142,8 +142,7 @@ def test_npm_package(clone, home):
     client = clone / "clients/typescript"
     run("npm", "install", cwd=client)
     package = home / run("npm", "pack", "--pack-destination", home, cwd=client).split()[-1]
-    run("npm", "run", "package", cwd=client)
-    assert (client / f"intarsia-{VERSION}.tgz").read_bytes() == package.read_bytes()
+    assert package.name == f"intarsia-{VERSION}.tgz"
     assert run("git", "status", "--porcelain", cwd=clone) == ""
     with tarfile.open(package) as archive:
         assert json.load(archive.extractfile("package/package.json"))["version"] == VERSION

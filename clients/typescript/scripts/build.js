@@ -3,6 +3,13 @@ import { copyFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
 const version = readFileSync("../../VERSION", "utf8").trim();
+
+// npm names its file before it runs any script, so package.json keeps a copy of the version.
+const manifest = JSON.parse(readFileSync("package.json", "utf8"));
+if (manifest.version !== version) {
+  writeFileSync("package.json", `${JSON.stringify({ ...manifest, version }, null, 2)}\n`);
+}
+
 const shared = {
   bundle: true,
   format: "esm",

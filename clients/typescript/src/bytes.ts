@@ -40,12 +40,16 @@ function loadedOnce(create: () => Promise<IHasher>): () => Promise<Checksum> {
 export const loadCrc32 = loadedOnce(createCRC32);
 export const loadXxh3 = loadedOnce(createXXHash3);
 
-/** Whether an index file is whole: its last `xxh3:` is followed by the hash of the rest. */
-export async function isSealed(file: Uint8Array): Promise<boolean> {
+/**
+ * An index file as it was before its seal, the hash after its last `xxh3:`, was written into it.
+ * Undefined if it is not whole.
+ */
+export async function unseal(file: Uint8Array): Promise<Uint8Array | undefined> {
   const at = file.findLastIndex((_, start) => SEAL.every((byte, i) => file[start + i] === byte));
-  if (at < 0) return false;
+  if (at < 0) return undefined;
   const start = at + SEAL.length;
   const digits = String.fromCharCode(...file.subarray(start, start + SEAL_DIGITS));
   const blanked = new Uint8Array(file).fill("0".charCodeAt(0), start, start + SEAL_DIGITS);
-  return (await loadXxh3())(blanked).toString(16).padStart(SEAL_DIGITS, "0") === digits;
+  const hash = (await loadXxh3())(blanked);
+  return hash.toString(16).padStart(SEAL_DIGITS, "0") === digits ? blanked : undefined;
 }

@@ -36,9 +36,12 @@ function leafRoutes(tree: SchemaTree): SchemaTree[][] {
 
 function checkPages({ bytes, metadata }: Chunk, crc32: Checksum): void {
   const reader = { view: viewOf(bytes), offset: 0 };
+  const headers: number[] = [];
   let values = 0;
   while (reader.offset < bytes.length) {
+    const start = reader.offset;
     const header = parquetHeader(reader);
+    for (const byte of bytes.subarray(start, reader.offset)) headers.push(byte);
     const end = reader.offset + header.compressed_page_size;
     if (!(end >= reader.offset && end <= bytes.length)) throw new Error("a page is cut off");
     const page = bytes.subarray(reader.offset, end);
@@ -47,6 +50,10 @@ function checkPages({ bytes, metadata }: Chunk, crc32: Checksum): void {
     }
     values += (header.data_page_header ?? header.data_page_header_v2)?.num_values ?? 0;
     reader.offset = end;
+  }
+  const recorded = metadata.key_value_metadata?.find(({ key }) => key === "intarsia.crc")?.value;
+  if (recorded !== undefined && crc32(Uint8Array.from(headers)) !== BigInt(`0x${recorded}`)) {
+    throw new Error("its page headers fail their checksum");
   }
   if (values !== Number(metadata.num_values)) throw new Error("its pages lack some values");
 }

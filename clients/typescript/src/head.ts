@@ -1,5 +1,5 @@
 // The head: one object that describes a version of the table. docs/format.md has its layout.
-import { isSealed, textOf } from "./bytes.js";
+import { textOf, unseal } from "./bytes.js";
 import { HeadError, TableNotFoundError, UnsupportedError } from "./errors.js";
 import { checkReadable, type Properties } from "./format-gate.js";
 import type { FieldJson } from "./schema.js";
@@ -73,7 +73,7 @@ async function readHead(store: Store): Promise<Head> {
   const head = parseJson(bytes) as Partial<Head> | undefined;
   // Before the seal, which a newer format may make in another way.
   if (head?.table?.properties) checkReadable(head.table["format-version"], head.table.properties);
-  if (!head || !(await isSealed(bytes))) throw unusable(store, "damaged", "is damaged");
+  if (!head || !(await unseal(bytes))) throw unusable(store, "damaged", "is damaged");
   return head as Head;
 }
 

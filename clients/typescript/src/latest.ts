@@ -1,5 +1,5 @@
 // Each entity's newest row: from the last-value index if that is current, else from the data.
-import { isSealed } from "./bytes.js";
+import { unseal } from "./bytes.js";
 import { presentRow, type Row, type Scalar } from "./cells.js";
 import { DataFile, type Hit, readRows } from "./data-file.js";
 import { StorageError } from "./errors.js";
@@ -29,11 +29,12 @@ function describesState(file: ParquetFile, { head, properties }: TableState): bo
 async function openLastValues(state: TableState): Promise<ParquetFile | undefined> {
   const { store } = state.files;
   // The data files give the same answer, so no fault of the index need fail the query.
-  const bytes = await store.readFresh(LAST_VALUES).catch((error: unknown) => {
+  const sealed = await store.readFresh(LAST_VALUES).catch((error: unknown) => {
     if (error instanceof StorageError) return undefined;
     throw error;
   });
-  if (!bytes || !(await isSealed(bytes))) return undefined;
+  const bytes = sealed && (await unseal(sealed));
+  if (!bytes) return undefined;
   const whole = async () => ({ start: 0, bytes });
   const file = await ParquetFile.open(`${store.root}/${LAST_VALUES}`, bytes.length, whole);
   return describesState(file, state) ? file : undefined;

@@ -6,7 +6,7 @@ import {
   parquetMetadata,
   parquetSchema,
 } from "hyparquet";
-import { viewOf } from "./bytes.js";
+import { type Checksum, loadCrc32, toHex, viewOf } from "./bytes.js";
 import type { Cell } from "./cells.js";
 import { loadDecoder } from "./column-decoder.js";
 import { UnsupportedError, whileReading } from "./errors.js";
@@ -30,6 +30,9 @@ type ReadRange = (...span: Span) => Promise<Piece>;
 const TAIL_BYTES = 32 << 10;
 // Fetching this much that is not needed is cheaper than another request.
 const GAP_BYTES = 8 << 10;
+// Before a footer that Intarsia wrote: this tag, and then the footer's CRC-32.
+const FOOTER_TAG = "9d49e754b30ac682";
+const FOOTER_SEAL_BYTES = 12;
 
 const raw = <T>(value: T): T => value;
 const RAW_STATISTICS: Partial<ParquetParsers> = {
@@ -78,6 +81,14 @@ function footerLength(name: string, size: number, tail: Uint8Array): number {
   return length;
 }
 
+function checkFooter(tail: Uint8Array, length: number, crc32: Checksum): void {
+  const seal = tail.subarray(-length - FOOTER_SEAL_BYTES, -length);
+  if (seal.length < FOOTER_SEAL_BYTES || toHex(seal.subarray(0, 8)) !== FOOTER_TAG) return;
+  if (crc32(tail.subarray(-length, -8)) !== BigInt(viewOf(seal).getUint32(8, true))) {
+    throw new Error("its footer fails its checksum");
+  }
+}
+
 export class ParquetFile {
   readonly groups: RowGroup[] = [];
   readonly rows: number = 0;
@@ -93,8 +104,13 @@ export class ParquetFile {
   ): Promise<ParquetFile> {
     let tail = await readRange(Math.max(0, size - TAIL_BYTES), size);
     const length = whileReading(name, () => footerLength(name, size, tail.bytes));
-    if (length > tail.bytes.length) tail = await readRange(size - length, size);
-    return whileReading(name, () => new ParquetFile(name, size, readRange, tail, mapping));
+    const start = Math.max(0, size - length - FOOTER_SEAL_BYTES);
+    if (start < tail.start) tail = await readRange(start, size);
+    const crc32 = await loadCrc32();
+    return whileReading(name, () => {
+      checkFooter(tail.bytes, length, crc32);
+      return new ParquetFile(name, size, readRange, tail, mapping);
+    });
   }
 
   private constructor(

@@ -136,8 +136,13 @@ test("a damaged data file is an error that names it", async (t) => {
   const [name = ""] = fs.readdirSync(`${root}/data`);
   const path = `${root}/data/${name}`;
   const whole = fs.readFileSync(path, "latin1");
+  const changedAt = (at: number): string =>
+    whole.slice(0, at) + String.fromCharCode(whole.charCodeAt(at) ^ 2) + whole.slice(at + 1);
   for (const [content, words] of [
-    [whole.replace("b1", "x1"), "checksum"],
+    [whole.replace("b1", "x1"), "a page fails its checksum"],
+    // A wrong bound would hide rows, and a wrong size in a page's header would misread them.
+    [changedAt(whole.lastIndexOf("b2")), "footer fails its checksum"],
+    [changedAt("PAR1".length + 3), "page headers fail their checksum"],
     [`${whole.slice(0, -4)}JUNK`, "not a Parquet file"],
     [whole.slice(0, -1), "bytes, but the table says"],
   ] as const) {

@@ -28,7 +28,7 @@ sys.path.insert(0, str(PROJECT / "tests/python"))
 
 from documents import commit_by_hand, current_fields  # noqa: E402
 from sample_types import EVERY_TYPE, PRIMITIVES, list_of  # noqa: E402
-from series import create_numbered, create_series, hour, numbered, readings, update  # noqa: E402
+from series import READINGS, create_numbered, create_series, hour, numbered, readings, update  # noqa: E402
 
 FOLDER = Path(sys.argv[1]).resolve()
 CASES: dict[str, list[dict]] = {}
@@ -371,6 +371,23 @@ def partitions_and_foreign_files() -> None:
     table.new_append().add_data_file(path).commit()
 
 
+def null_partition() -> None:
+    """A file that lacks its partition's column reads the partition's null, not the default."""
+    schema = READINGS.append(pa.field("site", pa.string()))
+    table = create_series(
+        FOLDER / "null-partition", schema=schema, partition_by=["site"], format_version=3
+    )
+    table.append(readings([0]).append_column("site", [["north", None]]))
+    pq.write_table(readings([1]), path := Path(table.root(), "data/no-site.parquet"))
+    table.new_append().add_data_file(path).commit()
+    commit_by_hand(table, lambda m: current_fields(m)[-1].update({"initial-default": "south"}))
+    table.maintain(optimize=False, indexes=False)
+    files = json.loads(Path(table.root(), "_intarsia/head.json").read_text())["files"]
+    assert [list(f["constants"].values()) for f in files if "no-site" in f["path"]] == [[None]]
+    assert table.scan(filter="site IS NULL").count() == 3
+    Queries(table).everything()
+
+
 def tables_with_little() -> None:
     table = create_series(FOLDER / "pending")
     table.maintain()
@@ -485,6 +502,7 @@ for make in [
     schema_changes,
     random_patches,
     partitions_and_foreign_files,
+    null_partition,
     tables_with_little,
     delete_files,
     heads,
