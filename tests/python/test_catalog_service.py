@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from catalog_story import create_in, tell_story
 from checks import column, refused, rows
@@ -14,6 +15,7 @@ from pyiceberg.utils.config import Config
 from series import READINGS, create_series, keyed, patch, readings, stream, update
 
 import intarsia
+from intarsia._cloud.catalog_tables import CatalogTables
 
 
 @pytest.fixture
@@ -179,6 +181,20 @@ def test_vacuum_refuses_a_folder_that_two_tables_share(theirs, table):
         second.vacuum("0s", apply=True)
     with pytest.raises(intarsia.ConflictError, match="replaced"):
         table.refresh()
+
+
+def test_drop_refuses_a_table_whose_files_may_be_shared(theirs, table, tmp_path):
+    table.set_properties({"gc.enabled": "false"})
+    with pytest.raises(intarsia.UnsupportedError, match="gc.enabled"):
+        CatalogTables(theirs).drop_table("db", "t")
+    table.set_properties({"gc.enabled": None})
+    outside = tmp_path / "mine.parquet"
+    pq.write_table(readings([9]), outside)
+    table.new_append().add_data_file(outside).commit()
+    table.delete_where("temp = 9")
+    with pytest.raises(intarsia.UnsupportedError, match="outside.*mine.parquet"):
+        CatalogTables(theirs).drop_table("db", "t")
+    assert outside.exists() and rows(reopen(theirs)) == rows(readings(range(4)))
 
 
 def test_registered_table_keeps_counting_its_versions(theirs, root):

@@ -1,11 +1,13 @@
 """The tables of a PyIceberg catalog, for sessions and the command."""
 
+import re
 from collections.abc import Callable
 from tempfile import TemporaryDirectory
 from typing import Any, Self, TypeVar
 
 from pyiceberg import exceptions
 from pyiceberg.catalog import Catalog, load_catalog
+from pyiceberg.table import Table as TheirTable
 from pyiceberg.table.metadata import TableMetadataUtil
 
 from intarsia._cloud.catalog_client import described
@@ -63,6 +65,13 @@ class CatalogTables:
         return Table.from_pyiceberg(table, storage_options=self._storage_options)
 
     def drop_table(self, namespace: str, name: str) -> None:
+        """A catalog's purge deletes every file that the table names, whoever else uses it."""
+        table = self._on_table(self._catalog.load_table, namespace, name)
+        if shared := self._ask("", _sign_of_sharing, table):
+            raise UnsupportedError(
+                f"{namespace}.{name} has {shared}, so its files may be shared with others. Nothing "
+                "was deleted. Drop it with the catalog's own tools, which can leave the files."
+            )
         self._on_table(self._catalog.purge_table, namespace, name)
 
     def create_like(self, namespace: str, name: str, create: Callable[[str], Table]) -> Table:
@@ -103,3 +112,24 @@ class CatalogTables:
             cause = described(error, self._catalog.properties)
             failure = StorageError(f"{self.warehouse} failed: {cause}")
         raise failure
+
+
+def _sign_of_sharing(table: TheirTable) -> str | None:
+    if table.properties.get("gc.enabled", "").lower() == "false":
+        return "gc.enabled=false"
+    folder = _without_scheme(table.location()).rstrip("/") + "/"
+    manifests = {
+        manifest.manifest_path: manifest
+        for snapshot in table.snapshots()
+        for manifest in snapshot.manifests(table.io)
+    }
+    for manifest in manifests.values():
+        for entry in manifest.fetch_manifest_entry(table.io, discard_deleted=False):
+            if not _without_scheme(entry.data_file.file_path).startswith(folder):
+                return f"a file outside its location, {entry.data_file.file_path}"
+    return None
+
+
+def _without_scheme(path: str) -> str:
+    """Engines write /a, file:/a and file:///a for one folder, and s3a: for s3:."""
+    return re.sub(r"^(\w+:)?/+", "", path)
