@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -29,15 +30,18 @@ class Computation:
 
     def start(self) -> Callable[[pa.RecordBatch], pa.RecordBatch]:
         """A class is made into an object once, and only if there is a batch for it."""
-        made = [] if isinstance(self.compute, type) else [self.compute]
 
-        def call(batch: pa.RecordBatch) -> object:
-            if not made:
-                with blaming(f"Making a {self.compute.__name__}", self.table_root):
-                    made.append(self.compute())
-            return made[0](batch)
+        @cache
+        def function() -> Callable[..., Any]:
+            if not isinstance(self.compute, type):
+                return self.compute
+            with blaming(f"Making a {self.compute.__name__}", self.table_root):
+                made: Callable[..., Any] = self.compute()
+            return made
 
-        return returning_batches(call, self.names, self.schema, self.table_root)
+        return returning_batches(
+            lambda batch: function()(batch), self.names, self.schema, self.table_root
+        )
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,10 @@
 """Reading a table from a web server, which cannot list."""
 
+import json
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
@@ -96,6 +98,21 @@ def test_cold_latest_takes_two_round_trips(table, web):
     with web.counting() as requests:
         assert intarsia.TimeSeriesTable.open(web.url).latest() == table.latest()
     assert max(request.round_trip for request in requests) <= 2
+
+
+@pytest.mark.parametrize("web", [Ranges], indirect=True)
+def test_headers_go_to_no_other_server_that_the_table_names(table, web, tmp_path):
+    newest = Path(table.metadata_location())
+    metadata, expected = table.metadata(), rows(table)
+    with Proxy(web.upstream_port) as other:
+        for snapshot in metadata["snapshots"]:
+            path = Path(snapshot["manifest-list"].removeprefix("file://"))
+            snapshot["manifest-list"] = f"{other.endpoint}/{path.relative_to(tmp_path)}"
+        newest.write_text(json.dumps(metadata))
+        options = {"default_headers": {"Authorization": "Bearer ours"}}
+        assert rows(intarsia.Table.open(web.url, storage_options=options)) == expected
+    assert {request.headers.get("authorization") for request in web.requests} == {"Bearer ours"}
+    assert {request.headers.get("authorization") for request in other.requests} == {None}
 
 
 def test_writes_are_refused(table, web):

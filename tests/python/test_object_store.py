@@ -260,6 +260,23 @@ def test_forked_child_is_refused_and_its_parent_goes_on(url, stored, minio_in_en
     assert output_of(start_python(script, url)).split() == ["True", "0", "48"]
 
 
+def test_child_forked_while_the_first_client_is_made_does_not_hang(url, minio_in_environment):
+    script = """
+        import os, signal, sys, intarsia
+        from intarsia._cloud import clients
+        clients._lock.acquire()
+        if os.fork() == 0:
+            signal.alarm(100)
+            try:
+                intarsia.Table.open(sys.argv[1])
+            except intarsia.UnsupportedError as error:
+                print("spawn" in str(error))
+            sys.exit()
+        print(os.wait()[1])
+    """
+    assert output_of(start_python(script, url)).split() == ["True", "0"]
+
+
 def test_interrupt_commits_nothing(minio, proxy, url, stored):
     table, before = intarsia.Table.open(url, storage_options=proxy.options), objects(minio, url)
     signals = [signal.SIGINT]

@@ -1,6 +1,7 @@
 """An object store behind a proxy that drops replies, says 503, or ignores conditions."""
 
 import random
+import re
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 
@@ -84,35 +85,66 @@ def test_failed_upload_changes_nothing(minio, proxy, url, table):
     assert objects(minio, url) == before
 
 
-@pytest.mark.parametrize("failure", ["source", "partNumber=1&", "partNumber=3&", "complete"])
-def test_failed_upload_in_parts_is_aborted(minio, proxy, url, failure):
+def noise(count):
+    return numbered(x=np.random.default_rng(0).random(count))
+
+
+def upload_step(request):
+    """A part's number, "complete" or "abort"; None if the request belongs to no upload."""
+    if part := re.search(r"partNumber=(\d+)", request.target):
+        return int(part[1])
+    if "uploadId" in request.target:
+        return "complete" if request.method == "POST" else "abort"
+
+
+def aborts(proxy):
+    return [request.status for request in proxy.requests if upload_step(request) == "abort"]
+
+
+@pytest.mark.parametrize("step", [1, 2, 3, "complete"])
+def test_upload_of_three_parts_that_fails_at_any_step_is_aborted(minio, proxy, url, step):
     table = create_numbered(url, storage_options=proxy.options)
-    data = numbered(x=np.random.default_rng(0).random(4_400_000))
     before = objects(minio, url)
+    proxy.spoil = lambda request: FAIL if upload_step(request) == step else None
+    with pytest.raises(intarsia.StorageError, match="503"):
+        table.append(noise(2_200_000))
+    assert aborts(proxy) == [204] and objects(minio, url) == before
+    if step == "complete":
+        assert set(map(upload_step, proxy.requests)) == {None, 1, 2, 3, "complete", "abort"}
 
-    def spoil(request):
-        is_completion = request.method == "POST" and "uploadId" in request.target
-        return (
-            FAIL if failure in request.target or (failure == "complete" and is_completion) else None
-        )
 
-    if failure == "source":
-        table.append(data)
-        before = objects(minio, url)
-        proxy.requests.clear()
-        # The file that is being spliced can no longer be read.
-        proxy.spoil = lambda request: (
-            FAIL
-            if request.method == "GET" and any("partNumber" in r.target for r in proxy.requests)
-            else None
-        )
-    else:
-        proxy.spoil = spoil
+def test_upload_whose_source_can_no_longer_be_read_is_aborted(minio, proxy, url):
+    table = create_numbered(url, storage_options=proxy.options)
+    table.append(noise(4_400_000))
+    before = objects(minio, url)
+    proxy.requests.clear()
+    proxy.spoil = lambda request: (
+        FAIL if request.method == "GET" and any(map(upload_step, proxy.requests)) else None
+    )
     with pytest.raises(intarsia.StorageError):
-        table.update_where("id = 0", {"x": 0.5}) if failure == "source" else table.append(data)
-    assert any("partNumber" in request.target for request in proxy.requests)
-    aborts = [r for r in proxy.requests if r.method == "DELETE" and "uploadId" in r.target]
-    assert [abort.status for abort in aborts] == [204]
+        table.update_where("id = 0", {"x": 0.5})
+    assert aborts(proxy) == [204] and objects(minio, url) == before
+
+
+@pytest.mark.parametrize("fate", [DROP_REPLY, FAIL_AFTER])
+def test_upload_that_was_completed_counts_although_its_retry_finds_none(minio, proxy, url, fate):
+    table, data, fates = (
+        create_numbered(url, storage_options=proxy.options),
+        noise(1_200_000),
+        [fate],
+    )
+    proxy.spoil = lambda r: fates.pop() if fates and upload_step(r) == "complete" else None
+    table.append(data)
+    assert [r.status for r in proxy.requests if upload_step(r) == "complete"][1:] == [404]
+    assert read_with_pyiceberg(minio, table).columns == data.columns
+
+
+def test_upload_that_the_store_has_forgotten_commits_nothing(minio, proxy, url):
+    table = create_numbered(url, storage_options=proxy.options)
+    before = objects(minio, url)
+    proxy.spoil = lambda request: (404, b"") if upload_step(request) == "complete" else None
+    with pytest.raises(intarsia.StorageError, match="Cannot write"):
+        table.append(noise(1_200_000))
     assert objects(minio, url) == before
 
 

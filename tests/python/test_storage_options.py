@@ -98,6 +98,26 @@ def test_bad_option_is_named(url, options, error):
         settings(url, **options)
 
 
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
+    [
+        ("aws_access_key_id", "hunter2\n", "access_key_id.*line break"),
+        ("aws_session_token", "hunter2\r\n", "session_token.*line break"),
+        ("aws_endpoint_url", "hunter2:9000", "endpoint.*https://"),
+        ("aws_endpoint_url", f"{LOOPBACK} ", "endpoint.*spaces"),
+    ],
+)
+def test_value_that_no_request_can_hold_is_refused_and_not_repeated(
+    name, value, message, monkeypatch
+):
+    with pytest.raises(ValueError, match=message) as caught:
+        settings("s3://bucket/t", **{name: value})
+    assert "hunter2" not in str(caught.value)
+    monkeypatch.setenv(name.upper(), value)
+    with pytest.raises(ValueError, match=message):
+        settings("s3://bucket/t")
+
+
 def test_no_keys_is_an_error_where_the_metadata_service_is_switched_off():
     address = parse_url("s3://bucket/t")
     with pytest.raises(intarsia.StorageError, match="aws_skip_signature"):
@@ -126,6 +146,16 @@ def test_messages_lose_signed_queries_passwords_and_known_secrets():
     message = "GET https://host/a?sig=one failed; postgresql://user:two@host/db; three/3 three%2F3"
     cleaned = without_secrets(message, {"account_key": "three/3"})
     assert cleaned == "GET https://host/a failed; postgresql://host/db; *** ***."
+
+
+def test_messages_lose_the_secrets_of_headers_and_nested_settings():
+    known = {
+        "default_headers": {"Authorization": "Bearer secret-1"},
+        "auth": {"type": "password", "basic": {"password": "secret-2"}},
+        "credential": "client:secret-3",
+    }
+    cleaned = without_secrets("Bad token secret-1, password secret-2 or key secret-3", known)
+    assert cleaned == "Bad token ***, password *** or key ***."
 
 
 def test_options_mean_nothing_to_a_local_table(root):

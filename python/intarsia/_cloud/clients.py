@@ -8,7 +8,7 @@ from typing import Any
 
 from obstore import exceptions, store
 
-from intarsia._cloud.options import Address, require_credentials, settings_for
+from intarsia._cloud.options import Address, Settings, require_credentials, settings_for
 from intarsia._cloud.secrets import cloud_environment, without_secrets
 from intarsia.errors import UnsupportedError
 
@@ -37,15 +37,22 @@ def client_for(address: Address, options: Mapping[str, Any]) -> Any:
         if identity not in _clients:
             if len(_clients) >= _MAX_CLIENTS:
                 del _clients[next(iter(_clients))]
-            try:
-                _clients[identity] = _connect(address, dict(vars(settings)))
-            except exceptions.BaseError as error:
-                cause = without_secrets(str(error).partition("Debug source:")[0], options)
-            else:
-                return _clients[identity]
-            # Outside the handler, so that the error has no context that could hold a credential.
-            raise ValueError(f"The storage options for {address.base} are not valid: {cause}")
+            _clients[identity] = _checked_client(address, settings, options)
         return _clients[identity]
+
+
+def message_of(error: Exception) -> str:
+    """obstore follows its message with a dump of the error's insides."""
+    return str(error).partition("Debug source:")[0]
+
+
+def _checked_client(address: Address, settings: Settings, options: Mapping[str, Any]) -> Any:
+    try:
+        return _connect(address, dict(vars(settings)))
+    except exceptions.BaseError as error:
+        cause = without_secrets(message_of(error), options)
+    # Outside the handler, so that the error has no context that could hold a credential.
+    raise ValueError(f"The storage options for {address.base} are not valid: {cause}")
 
 
 def _connect(address: Address, arguments: dict[str, Any]) -> Any:
@@ -61,7 +68,8 @@ def _connect(address: Address, arguments: dict[str, Any]) -> Any:
 def _after_fork() -> None:
     """The client's threads are gone, and closing its sockets here would stall the parent's."""
     global _was_forked
-    if _clients:
+    # A thread that was making the first client will never release the lock here.
+    if _clients or _lock.locked():
         _was_forked = True
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(_clients))
 

@@ -38,6 +38,7 @@ _IGNORED_KEYS = {
     "file_cache_ttl",
 }
 _ENDPOINT_KEYS = ("endpoint_url_s3", "endpoint_url", "endpoint", "base_url")
+_HEADER_KEYS = ("access_key_id", "session_token", "token", "bearer_token", "region")
 _S3_CREDENTIAL_KEYS = {
     *("access_key_id", "skip_signature", "web_identity_token_file", "metadata_endpoint"),
     *("container_credentials_relative_uri", "container_credentials_full_uri"),
@@ -111,17 +112,21 @@ def settings_for(address: Address, options: Mapping[str, Any]) -> Settings:
         name = next(iter(settings.config), "credential_provider")
         raise ValueError(f"The storage option {name!r} does not apply to an HTTP location.")
     _settle_endpoint(address, settings)
+    _check_header_values(address, settings)
     return settings
+
+
+def without_headers(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {k: v for k, v in options.items() if _without_prefix(k.lower()) != "default_headers"}
 
 
 def require_credentials(address: Address, settings: Settings) -> None:
     """obstore would ask the instance's metadata service, even where that is switched off."""
     if address.kind != "s3" or os.environ.get("AWS_EC2_METADATA_DISABLED", "").lower() != "true":
         return
-    if not settings.credential_provider and not any(
-        _known(address, settings).get(key, "false").lower() != "false"
-        for key in _S3_CREDENTIAL_KEYS
-    ):
+    known = _known(address, settings)
+    has_keys = any(known.get(key, "false").lower() != "false" for key in _S3_CREDENTIAL_KEYS)
+    if not has_keys and not settings.credential_provider:
         raise StorageError(
             f"There are no credentials for {address.base}. Give aws_access_key_id and "
             "aws_secret_access_key in storage_options or the environment, or for a public bucket "
@@ -172,9 +177,23 @@ def _settle_endpoint(address: Address, settings: Settings) -> None:
         # Otherwise AWS_ENDPOINT_URL_S3 in the environment would come first.
         settings.config["aws_endpoint_url_s3"] = endpoint
     known = _known(address, settings)
-    endpoint = endpoint or next(
-        (known[key] for key in _ENDPOINT_KEYS if key in known), address.base
-    )
+    endpoint = endpoint or next((known[key] for key in _ENDPOINT_KEYS if key in known), None)
+    if endpoint and not re.fullmatch(r"https?://[!-~]+", endpoint):
+        raise ValueError(
+            f"The endpoint for {address.base} must begin with https:// or http://, and hold no "
+            "spaces. Check storage_options and the environment."
+        )
     # Whoever writes http:// means it.
-    if endpoint.startswith("http://"):
+    if (endpoint or address.base).startswith("http://"):
         settings.client_options.setdefault("allow_http", "true")
+
+
+def _check_header_values(address: Address, settings: Settings) -> None:
+    """obstore panics at a value that cannot be a header, such as a key with its file's newline."""
+    known = _known(address, settings)
+    for key in _HEADER_KEYS:
+        if not known.get(key, "").isprintable():
+            raise ValueError(
+                f"The {key} for {address.base} holds a line break or another control character. "
+                "Check storage_options and the environment."
+            )

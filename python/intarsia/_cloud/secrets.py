@@ -2,11 +2,13 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import quote
 
-_SECRET_NAME = re.compile(r"secret|key|token|password|credential|sas|connection.string", re.I)
+_SECRET_NAME = re.compile(
+    r"secret|key|token|password|credential|sas|connection.string|authorization|cookie", re.I
+)
 _CLOUD_VARIABLES = ("AWS_", "AZURE_", "GOOGLE_")
 
 
@@ -23,12 +25,16 @@ def without_secrets(message: str, *settings: Mapping[str, Any]) -> str:
         message = message[: document.start()] + ": ".join(parts)
     message = re.sub(r"(://)[^/\s]*:[^/\s]*@", r"\1", message)
     message = re.sub(r"(https?://[^\s?]*)\?\S*", r"\1", message)
-    secrets = {
-        value
-        for mapping in (*settings, cloud_environment())
-        for name, value in mapping.items()
-        if _SECRET_NAME.search(name) and isinstance(value, str) and len(value) > 5
-    }
+    secrets = {secret for each in (*settings, cloud_environment()) for secret in _secrets_in(each)}
     for secret in sorted(secrets, key=len, reverse=True):
         message = message.replace(secret, "***").replace(quote(secret, safe=""), "***")
     return " ".join(message.split()).rstrip(":. ")[:600] + "."
+
+
+def _secrets_in(settings: Mapping[str, Any]) -> Iterator[str]:
+    for name, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from _secrets_in(value)
+        elif isinstance(value, str) and _SECRET_NAME.search(name):
+            # A server may repeat only the end of "Bearer TOKEN" or "CLIENT:SECRET".
+            yield from (text for text in (value, re.split(r"[ :]", value)[-1]) if len(text) > 5)

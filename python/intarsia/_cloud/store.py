@@ -5,20 +5,23 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeAlias, TypeVar
 from urllib.parse import unquote
 
 import obstore
 from obstore import exceptions
 
-from intarsia._cloud.clients import client_for, refuse_after_fork
-from intarsia._cloud.options import check_location, parse_url
+from intarsia._cloud.clients import client_for, message_of, refuse_after_fork
+from intarsia._cloud.options import Address, check_location, parse_url, without_headers
 from intarsia._cloud.secrets import without_secrets
 from intarsia.errors import IntarsiaError, StorageError
 
 T = TypeVar("T")
 Listed: TypeAlias = tuple[str, bool, int, int]
 """The URL, whether it is a folder, its size, and when it was written, in milliseconds."""
+Part: TypeAlias = tuple[Any, int, int, str]
+"""The bytes, their offset, the object's size and its tag."""
 
 _PART_BYTES = 8 << 20
 
@@ -34,6 +37,7 @@ class ObjectStore:
         self._locate(location)  # Bad options are refused now.
 
     def set_options(self, options: Mapping[str, Any]) -> None:
+        # In this order, which `_client_of` relies on.
         self._options = dict(options)
         self._clients: dict[str, Any] = {}
 
@@ -42,44 +46,41 @@ class ObjectStore:
 
     def get(
         self, url: str, span: tuple[int, int] | None, last_bytes: int | None, unless_tag: str
-    ) -> tuple[Any, int, int, str] | None:
-        """The bytes, their offset, the object's size and its tag."""
+    ) -> Part | None:
+        """None if the object still has `unless_tag`."""
 
-        def fetch(client: Any, key: str, options: Any) -> tuple[Any, int, int, str]:
-            result = obstore.get(client, key, options=options)
-            offset, meta = result.range[0], result.meta
-            return result.bytes(), offset, meta["size"], meta["e_tag"] or ""
-
-        def request(client: Any, key: str) -> tuple[Any, int, int, str] | None:
+        def request(client: Any, key: str) -> Part | None:
             try:
                 if not self._serves_ranges or not (span or last_bytes):
-                    return fetch(client, key, {"if_none_match": unless_tag} if unless_tag else {})
-                return fetch(client, key, {"range": span or {"suffix": last_bytes}})
+                    return _fetch(client, key, {"if_none_match": unless_tag} if unless_tag else {})
+                return _fetch(client, key, {"range": span or {"suffix": last_bytes}})
             except exceptions.NotModifiedError:
                 return None
             except exceptions.NotSupportedError:
                 if url.startswith("http") or not last_bytes:
                     self._serves_ranges = False
-                    return fetch(client, key, {})
+                    return _fetch(client, key, {})
                 size = obstore.head(client, key)["size"]  # Azure cannot count from the end.
-                return fetch(
-                    client, key, {"range": (max(0, size - last_bytes), size)} if size else {}
-                )
+                end = {"range": (max(0, size - last_bytes), size)} if size else {}
+                return _fetch(client, key, end)
             except exceptions.GenericError as error:
                 # An empty object has no last bytes.
-                is_about_range = "range" in str(error).lower().partition("debug source")[0]
+                is_about_range = "range" in message_of(error).lower()
                 if last_bytes and is_about_range and obstore.head(client, key)["size"] == 0:
-                    return fetch(client, key, {})
+                    return _fetch(client, key, {})
                 raise
 
         return self._request("read", url, request)
 
     def head(self, url: str) -> tuple[int, int] | None:
+        """The size and the time of writing, or None if there is no such object."""
+
         def request(client: Any, key: str) -> tuple[int, int] | None:
             # A bucket that is served over HTTP, and may not be listed, says 403 for 404.
             hidden = [exceptions.PermissionDeniedError] if url.startswith("http") else []
             with suppress(FileNotFoundError, *hidden):
-                return _described("", obstore.head(client, key))[2:]
+                meta = obstore.head(client, key)
+                return meta["size"], _modified_ms(meta)
             return None
 
         return self._request("look at", url, request)
@@ -130,13 +131,7 @@ class ObjectStore:
         return self._request("create", url, request)
 
     def start_upload(self, url: str) -> Upload:
-        def request(client: Any, key: str) -> Any:
-            # One part is sent while the next is made. With more at once, the failure of one
-            # would often show only in `close`, when the upload can no longer be aborted.
-            return obstore.open_writer(client, key, buffer_size=_PART_BYTES, max_concurrency=1)
-
-        writer = self._request("write", url, request)
-        return Upload(writer, lambda step: self._request("write", url, lambda *_: step()))
+        return Upload(partial(self._request, "write", url))
 
     def delete(self, urls: list[str]) -> None:
         by_bucket: dict[str, list[str]] = {}
@@ -144,16 +139,25 @@ class ObjectStore:
             by_bucket.setdefault(parse_url(url).base, []).append(url)
         for group in by_bucket.values():
             keys = [parse_url(url).key for url in group]
-            self._request("delete", group[0], lambda client, _, keys=keys: _delete(client, keys))  # type: ignore[misc]
+            self._request("delete", group[0], partial(_delete, keys))
 
     def _locate(self, url: str) -> tuple[Any, str]:
         # The user's part of a web address is escaped, while a table's own paths are not.
         if url.startswith("http") and url.startswith(self._location):
             url = unquote(self._location) + url.removeprefix(self._location)
         address = parse_url(url)
-        if (client := self._clients.get(address.base)) is None:
-            client = self._clients[address.base] = client_for(address, self._options)
-        return client, address.key
+        return self._client_of(address), address.key
+
+    def _client_of(self, address: Address) -> Any:
+        # Taken first, so that a client of old options is never filed among those of new ones.
+        clients = self._clients
+        if address.base not in clients:
+            options = self._options
+            # A table can name any server, and headers may hold the credentials of its own.
+            if address.kind == "http" and address.base != parse_url(self._location).base:
+                options = without_headers(options)
+            clients[address.base] = client_for(address, options)
+        return clients[address.base]
 
     def _request(self, action: str, url: str, request: Callable[[Any, str], T]) -> T:
         refuse_after_fork()
@@ -163,7 +167,7 @@ class ObjectStore:
             raise
         except Exception as error:
             is_missing = isinstance(error, FileNotFoundError) and "NoSuchBucket" not in str(error)
-            cause = without_secrets(str(error).partition("Debug source:")[0], self._options)
+            cause = without_secrets(message_of(error), self._options)
         # Outside the handler, so that the error has no context that could hold a credential.
         if is_missing:
             raise FileNotFoundError(f"Cannot {action} {url}: it does not exist.")
@@ -171,30 +175,56 @@ class ObjectStore:
 
 
 class Upload:
-    def __init__(self, writer: Any, run: Callable[[Callable[[], object]], object]) -> None:
-        self._writer = writer
-        self._run = run
-        self._is_closing = False
+    """A new object, sent in parts. `request` makes a call with its client and key."""
+
+    def __init__(self, request: Callable[[Callable[[Any, str], Any]], Any]) -> None:
+        self._request = request
+        # One part is sent while the next is made, which bounds the memory of each open file.
+        self._writer = request(
+            partial(obstore.open_writer, buffer_size=_PART_BYTES, max_concurrency=1)
+        )
+        self._size_bytes = 0
 
     def add(self, content: bytes) -> None:
-        self._run(lambda: self._writer.write(content))
+        self._size_bytes += self._request(lambda *_: self._writer.write(content))
 
     def complete(self) -> None:
-        self._is_closing = True
-        self._run(self._writer.close)
+        """If the last part or the completion fails, obstore aborts the upload itself."""
+
+        def close(client: Any, key: str) -> None:
+            try:
+                self._writer.close()
+            except FileNotFoundError:
+                # After a lost reply, the retry finds no upload, because it is complete.
+                if obstore.head(client, key)["size"] != self._size_bytes:
+                    raise
+
+        self._request(close)
 
     def abort(self) -> None:
-        # obstore aborts when a `with` block fails. Once it is closing, it cannot be told to.
-        if not self._is_closing:
-            self._run(lambda: self._writer.__exit__(StorageError, StorageError(), None))
+        def leave(*_: object) -> None:
+            # obstore has no call for it, but aborts when a `with` block fails.
+            if not self._writer.closed():
+                self._writer.__exit__(StorageError, StorageError(), None)
+
+        self._request(leave)
+
+
+def _fetch(client: Any, key: str, options: Any) -> Part:
+    result = obstore.get(client, key, options=options)
+    offset, meta = result.range[0], result.meta
+    return result.bytes(), offset, meta["size"], meta["e_tag"] or ""
+
+
+def _modified_ms(meta: Any) -> int:
+    return round(float(meta["last_modified"].timestamp()) * 1000)
 
 
 def _described(base: str, meta: Any) -> Listed:
-    modified_ms = round(meta["last_modified"].timestamp() * 1000)
-    return f"{base}/{meta['path']}", False, meta["size"], modified_ms
+    return f"{base}/{meta['path']}", False, meta["size"], _modified_ms(meta)
 
 
-def _delete(client: Any, keys: list[str]) -> None:
+def _delete(keys: list[str], client: Any, _first_key: str) -> None:
     try:
         obstore.delete(client, keys)
     except FileNotFoundError:
