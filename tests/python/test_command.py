@@ -124,6 +124,11 @@ def test_failed_import_leaves_nothing_behind(arguments, message):
     assert sorted(os.listdir()) == ["february.csv", "january.csv"]
 
 
+def test_import_of_a_header_alone_says_that_there_are_no_rows():
+    Path("header.csv").write_text("site,at,temp\n")
+    assert "header.csv has no rows" in run(f"import air.weather header.csv {KEY}", status=1)
+
+
 def test_failed_import_spares_the_files_that_were_in_the_folder():
     run(f"import ./ january.csv january.csv {KEY}", status=1)
     assert sorted(os.listdir()) == ["february.csv", "january.csv"]

@@ -167,8 +167,8 @@ def _refuse_index(files: InputFiles, field: pa.Field[Any]) -> NoReturn:
     )
     try:
         # Reading it as times finds the line and the value.
-        for _ in files.read([], [field.with_type(pa.timestamp("ns", "UTC"))]):
-            pass
+        if not sum(map(len, files.read([], [field.with_type(pa.timestamp("ns", "UTC"))]))):
+            message = f"{files.paths[0]} has no rows, so the types of a new table are unknown."
     except InputError as cause:
         message += f"\n{cause}"
     raise SchemaMismatchError(message)
