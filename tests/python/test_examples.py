@@ -76,11 +76,21 @@ def test_python_manual(tmp_path):
     ]
 
 
-def test_manuals_of_updates_time_series_and_upkeep(tmp_path):
-    pages = ["../README.md", "updates.md", "time-series.md", "upkeep.md", "upgrading.md"]
-    run_manual(pages, "python", [sys.executable, "-c"], tmp_path)
-    table = intarsia.Table.open(tmp_path / "lake/air/weather")
-    assert table.schema().names[-2:] == ["wind_kmh", "rise"] and table.verify(deep=True).ok
+@pytest.mark.parametrize(
+    ("page", "holds", "rows"),
+    [
+        ("updates.md", "wind_kmh > 0 AND rise IS NOT NULL", 3),
+        ("time-series.md", "temp_c IS NOT NULL", 7),
+        ("upkeep.md", "temp_c IS NOT NULL", 7),
+        ("upgrading.md", "temp_c IS NOT NULL", 7),
+        ("other-engines.md", "temp_c IS NOT NULL", 7),
+        ("files.md", "temp = 61.5 AND time_hour = '2024-05-13T12:00Z'", 1),
+    ],
+)
+def test_page_goes_on_from_the_readme(tmp_path, page, holds, rows):
+    run_manual(["../README.md", page], "python", [sys.executable, "-c"], tmp_path)
+    table = intarsia.Table.open(tmp_path / "lake/weather")
+    assert table.scan(filter=holds).count() == rows and table.verify(deep=True).ok
 
 
 def test_command_manual(tmp_path):
@@ -89,10 +99,18 @@ def test_command_manual(tmp_path):
     assert table.scan(filter="rise = 9 AND temp_c > 0").count() == 2
 
 
-def test_readme(tmp_path):
-    run_manual("../README.md", "python", [sys.executable, "-c"], tmp_path)
-    table = intarsia.Table.open(tmp_path / "lake/air/weather")
-    assert table.scan(filter="temp_c IS NOT NULL").count() == 7  # One reading is missing.
+def test_every_page_is_in_the_readme_and_every_link_leads_somewhere():
+    readme = EXAMPLES.parent / "README.md"
+    pages = list((EXAMPLES.parent / "docs").glob("*.md"))
+    assert [page.name for page in pages if f"(docs/{page.name})" not in readme.read_text()] == []
+    for page in [readme, *pages]:
+        for path, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text()):
+            target = page.parent / (path or page.name)
+            assert target.exists(), (page.name, path)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+                anchors = [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+                assert anchor in anchors, (page.name, path, anchor)
 
 
 @pytest.mark.servers
