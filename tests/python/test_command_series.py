@@ -60,6 +60,16 @@ def test_timeline_puts_each_gap_in_its_place():
     assert drawn("--start", "5", "--end", "15") == ["█" * 10 + "·" * 10, "·" * 8 + "██" + "·" * 10]
 
 
+@pytest.mark.parametrize(
+    ("times", "every"), [(["0", "39"], "10"), (["2024-01-01T00:00Z", "2024-01-04T23:00Z"], "1d")]
+)
+def test_timeline_ends_where_the_last_bucket_does(times, every):
+    Path("rows.csv").write_text("site,t\nearly,{}\nlate,{}\n".format(*times))
+    run(f"import ./t rows.csv --index t --entity site --every {every}")
+    drawn = bars(on_terminal("coverage ./t", columns=48, NO_COLOR="1"))
+    assert drawn == ["█" * 5 + "·" * 15, "·" * 15 + "█" * 5]
+
+
 def test_smallest_gap_is_neither_drawn_nor_rounded_away():
     series = Series("a", 10**9 - 1, 10**9, "1", [(5, 6)])
     _, line, _ = text_lines(Timeline(pa.int64(), 0, 10**9, "", [series]), 60)

@@ -121,7 +121,7 @@ def coverage(table: str, svg: Path | None, output: RowOutput, **options: Any) ->
     if not any(figures.column(-3).to_pylist()):
         raise SchemaMismatchError(f"{table} has no rows there, so there is nothing to draw.")
 
-    timeline = build_timeline(handle, figures, handle.gaps(**asked), asked["start"], asked["end"])
+    timeline = build_timeline(handle, figures, asked)
     every = asked["every"] or (handle.index_spec() or {})["index_granularity"]
     title = f"{table}: {asked['column'] or 'rows'} in each {every}"
     if svg is not None:

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from intarsia._texts import texts
-from intarsia.table import Table
+from intarsia.time_series import TimeSeriesTable
 
 _EPOCH = datetime(1970, 1, 1)
 _UNITS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -95,13 +95,12 @@ def _round_times(
     return [(t, f"{t:{form}}") for t in takewhile(end.__gt__, times) if t >= start]
 
 
-def build_timeline(
-    table: Table, coverage: pa.Table, gaps: pa.Table, start: object, end: object
-) -> Timeline:
-    """`coverage` has rows and buckets; `start` and `end` are those that it was asked for."""
+def build_timeline(table: TimeSeriesTable, coverage: pa.Table, asked: dict[str, Any]) -> Timeline:
+    """`coverage` is the table's answer to the arguments `asked`, and has rows and buckets."""
+    gaps = table.gaps(**asked)
     spec = table.index_spec() or {}
     index = table.schema().field(spec["index_column"])
-    start, end = (_place(v, index.type, spec["timezone"]) for v in (start, end))
+    start, end = (_place(asked[k], index.type, spec["timezone"]) for k in ("start", "end"))
     # By position, because an entity column may be named `start` or `filled`.
     figures: list[list[Any]] = [column.to_pylist() for column in coverage.columns[-4:]]
     filled, expected, _, longest = figures
@@ -123,11 +122,11 @@ def build_timeline(
     given = [value for value in (start, end) if value is not None]
     ends = pa.array(given, index.type) if len(given) == 2 else _extremes(table, index)
     ends = pa.array([ends[i] if v is None else v for i, v in enumerate((start, end))], index.type)
-    low, high = _positions(ends)
-    if end is None:
-        high += (high - low) // max(1, expected[0] - 1)  # The last bucket has a length too.
-    low = min([low, *(span[0] for span in spans)])
-    high = max([high, low + 1, *(span[1] for span in spans)])
+    # The last bucket ends either a gap, or a series' last filled bucket.
+    bucket = (asked["every"] or spec["index_granularity"]) if pa.types.is_integer(index.type) else 1
+    last_filled = table.last_full_window(bucket, **{k: v for k, v in asked.items() if k != "start"})
+    low = min([_positions(ends)[0], *(span[0] for span in spans)])
+    high = max([low + 1, *_positions(last_filled.column(-1)), *(span[1] for span in spans)])
     return Timeline(index.type, low, high, " to ".join(map(str, texts(ends))), series)
 
 
@@ -144,7 +143,7 @@ def _place(value: object, kind: pa.DataType, zone: str | None) -> object:
     ).as_py()
 
 
-def _extremes(table: Table, index: pa.Field[Any]) -> pa.Array[Any]:
+def _extremes(table: TimeSeriesTable, index: pa.Field[Any]) -> pa.Array[Any]:
     found = [
         scalar
         for batch in table.scan([index.name]).to_reader()
