@@ -79,7 +79,7 @@ function formatDecimal(unscaled: bigint, scale: number): string {
 }
 
 /** The value that the caller sees. */
-export function present(cell: Cell | undefined, field: Field): Value {
+function present(cell: Cell | undefined, field: Field): Value {
   if (cell === null || cell === undefined) return null;
   const [first, second] = field.children as [Field, Field];
   switch (field.kind) {

@@ -2,7 +2,7 @@
 
 export const NANOS_PER_MILLI = 1_000_000n;
 export const NANOS_PER_DAY = 86_400_000_000_000n;
-export const MILLIS_PER_DAY = 86_400_000;
+const MILLIS_PER_DAY = 86_400_000;
 const NANOS_PER_SECOND = 1_000_000_000n;
 // The calendar repeats every 400 years, which brings any year within the reach of Date.
 const DAYS_PER_ERA = 146_097;
