@@ -38,7 +38,7 @@ def test_start_is_in_the_zone_of_the_table_as_it_is_for_the_library():
     run("import ./t rows.csv --index t --every 15m --timezone America/New_York")
     skipped = "--start 2024-03-10T02:30"  # The clocks jump from 2 to 3, at 07:00Z.
     assert [gap["start"] for gap in json_rows(f"gaps ./t {skipped}")] == ["2024-03-10 07:00:00Z"]
-    assert "2024-03-10 07:00:00Z to" in run(f"coverage ./t {skipped}")
+    assert "2024-03-10 07:00:00Z to 2024-03-10 08:00:00Z" in run(f"coverage ./t {skipped}")
 
 
 def test_entity_of_several_columns_has_commas():

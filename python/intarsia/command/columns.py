@@ -25,14 +25,7 @@ def spelled_as(columns: Sequence[str], names: Iterable[str], owner: str) -> list
 
 def key_columns(table: Table) -> list[str]:
     """Empty if the table has neither an index nor identifier fields."""
-    if index := table.index_spec():
-        return [*index["entity_columns"], index["index_column"]]
-    metadata = table.metadata()
-    for schema in metadata.get("schemas", []):
-        if schema["schema-id"] == metadata["current-schema-id"]:
-            ids = schema.get("identifier-field-ids", [])
-            return [field["name"] for field in schema["fields"] if field["id"] in ids]
-    return []
+    return table._table.key_columns()
 
 
 def match_columns(table: Table, on: list[str] | None) -> list[str]:

@@ -10,7 +10,6 @@ from itertools import count, takewhile
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from intarsia._texts import texts
 from intarsia.time_series import TimeSeriesTable
@@ -98,9 +97,6 @@ def _round_times(
 def build_timeline(table: TimeSeriesTable, coverage: pa.Table, asked: dict[str, Any]) -> Timeline:
     """`coverage` is the table's answer to the arguments `asked`, and has rows and buckets."""
     gaps = table.gaps(**asked)
-    spec = table.index_spec() or {}
-    index = table.schema().field(spec["index_column"])
-    start, end = (_place(asked[k], index.type, spec["timezone"]) for k in ("start", "end"))
     # By position, because an entity column may be named `start` or `filled`.
     figures: list[list[Any]] = [column.to_pylist() for column in coverage.columns[-4:]]
     filled, expected, _, longest = figures
@@ -119,40 +115,11 @@ def build_timeline(table: TimeSeriesTable, coverage: pa.Table, asked: dict[str, 
         for i, entity in enumerate(_entities(coverage, 4))
     ]
 
-    given = [value for value in (start, end) if value is not None]
-    ends = pa.array(given, index.type) if len(given) == 2 else _extremes(table, index)
-    ends = pa.array([ends[i] if v is None else v for i, v in enumerate((start, end))], index.type)
-    # The last bucket ends either a gap, or a series' last filled bucket.
-    bucket = (asked["every"] or spec["index_granularity"]) if pa.types.is_integer(index.type) else 1
-    last_filled = table.last_full_window(bucket, **{k: v for k, v in asked.items() if k != "start"})
-    low = min([_positions(ends)[0], *(span[0] for span in spans)])
-    high = max([low + 1, *_positions(last_filled.column(-1)), *(span[1] for span in spans)])
-    return Timeline(index.type, low, high, " to ".join(map(str, texts(ends))), series)
-
-
-def _place(value: object, kind: pa.DataType, zone: str | None) -> object:
-    """Where on the axis an end of the range lies."""
-    if not isinstance(value, str):
-        return value
-    time = datetime.fromisoformat(value)
-    if time.tzinfo or getattr(kind, "tz", None) is None:
-        return time
-    local = pa.scalar(time, pa.timestamp("us"))
-    return pc.assume_timezone(
-        local, timezone=zone or "UTC", ambiguous="earliest", nonexistent="latest"
-    ).as_py()
-
-
-def _extremes(table: TimeSeriesTable, index: pa.Field[Any]) -> pa.Array[Any]:
-    found = [
-        scalar
-        for batch in table.scan([index.name]).to_reader()
-        for scalar in pc.min_max(batch.column(0)).values()
-    ]
-    extremes: pa.Array[Any] = pa.array(
-        list(pc.min_max(pa.array(found, index.type)).values()), index.type
-    )
-    return extremes
+    counted = table._table.coverage_span(table._survey(**asked))
+    ends = pa.concat_arrays([column.combine_chunks() for column in counted.columns])
+    low, high = _positions(ends)
+    # The end of the largest integer's bucket is cut to that integer.
+    return Timeline(ends.type, low, max(high, low + 1), " to ".join(map(str, texts(ends))), series)
 
 
 def _positions(values: Any) -> list[int]:
