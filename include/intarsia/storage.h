@@ -55,6 +55,14 @@ struct FileStatus {
   int64_t modified_ms = 0;
 };
 
+enum class LockMode : uint8_t { kShared, kExclusive };
+
+// Held until it is destroyed, or its process dies.
+class FolderLock {
+ public:
+  virtual ~FolderLock() = default;
+};
+
 class Storage {
  public:
   virtual ~Storage() = default;
@@ -86,6 +94,12 @@ class Storage {
 
   // Removes a file, a link or an empty folder. One that does not exist is no error.
   virtual void Delete(const std::string& path) = 0;
+
+  // A lock that holds between processes, or null if others hold it in a way that excludes `mode`.
+  // It keeps a vacuum from the files of a commit in flight. The default excludes nobody.
+  virtual std::unique_ptr<FolderLock> TryLock(const std::string& /*folder*/, LockMode /*mode*/) {
+    return std::make_unique<FolderLock>();
+  }
 
   // The one spelling that all paths to the same place share, with links resolved.
   virtual std::string Canonical(const std::string& path) { return path; }

@@ -51,6 +51,8 @@ class Table {
   std::string metadata_json() const;
   std::string metadata_location() const;
   std::optional<IndexSpec> index_spec() const;
+  // The time-series key, else the columns of the identifier fields; none if there is neither.
+  std::vector<std::string> key_columns() const;
   std::shared_ptr<Storage> storage() const;
 
   // Moves to the newest version, and returns it.
@@ -161,6 +163,9 @@ class TimeSeriesTable : public Table {
   // For each entity: `filled` and `expected` buckets, their `ratio`, and the `longest_gap` in index
   // units, which for times is a duration.
   std::shared_ptr<arrow::Table> Coverage(const CoverageOptions& options = {}) const;
+  // One row with the `start` and `end` of the buckets that Coverage counts; none if there is no
+  // bucket.
+  std::shared_ptr<arrow::Table> CoverageSpan(const CoverageOptions& options = {}) const;
   // For each gap: its entity, its `start` and `end`, and its length in `buckets`.
   std::shared_ptr<arrow::Table> Gaps(const CoverageOptions& options = {}) const;
   // For each entity that has one: `start` and `end` of its last span of that length with no gap.

@@ -132,6 +132,7 @@ void BindTable(nb::module_& module) {
       .def("metadata_json", &Table::metadata_json, WithoutGil())
       .def("metadata_location", &Table::metadata_location, WithoutGil())
       .def("index_spec", &Table::index_spec, WithoutGil())
+      .def("key_columns", &Table::key_columns, WithoutGil())
       .def("refresh", &Table::Refresh, WithoutGil())
       .def("clone", &Table::Clone, WithoutGil())
       .def("reopen", &Table::Reopen, WithoutGil())

@@ -46,6 +46,12 @@ void BindTimeSeries(nb::module_& module, nb::class_<Table>& table) {
           },
           WithoutGil())
       .def(
+          "coverage_span",
+          [](const Table& self, Options options) {
+            return TimeSeriesTable(self).CoverageSpan(options);
+          },
+          WithoutGil())
+      .def(
           "gaps",
           [](const Table& self, Options options) { return TimeSeriesTable(self).Gaps(options); },
           WithoutGil())

@@ -15,12 +15,24 @@ const char* BytesOf(const arrow::Array& array, int64_t width) {
   return array.data()->GetValues<char>(1, array.offset() * width);
 }
 
-ArrayPtr OverlayFixedWidth(const arrow::Array& base, const std::vector<Layer>& layers) {
+// The array's own values if nothing else can see them, as after decoding; else a copy.
+std::shared_ptr<arrow::Buffer> WritableValues(const ArrayPtr& array) {
+  const std::shared_ptr<arrow::Buffer>& own = array->data()->buffers[1];
+  if (array.use_count() == 1 && array->data().use_count() == 1 && own.use_count() == 1 &&
+      own->is_mutable() && !own->parent() && array->offset() == 0) {
+    return own;
+  }
+  const int64_t width = array->type()->byte_width();
+  std::shared_ptr<arrow::Buffer> copy = Unwrap(arrow::AllocateBuffer(array->length() * width));
+  std::memcpy(copy->mutable_data(), BytesOf(*array, width), copy->size());
+  return copy;
+}
+
+ArrayPtr OverlayFixedWidth(const arrow::Array& base, const std::shared_ptr<arrow::Buffer>& values,
+                           const std::vector<Layer>& layers) {
   const int64_t rows = base.length();
   const int64_t width = base.type()->byte_width();
-  const std::shared_ptr<arrow::Buffer> values = Unwrap(arrow::AllocateBuffer(rows * width));
   char* out = values->mutable_data_as<char>();
-  std::memcpy(out, BytesOf(base, width), rows * width);
 
   std::shared_ptr<arrow::Buffer> validity;
   const auto has_nulls = [](const Layer& layer) { return layer.values->null_count() > 0; };
@@ -44,9 +56,9 @@ ArrayPtr OverlayFixedWidth(const arrow::Array& base, const std::vector<Layer>& l
 
 }  // namespace
 
-ArrayPtr Overlay(const ArrayPtr& base, const std::vector<Layer>& layers) {
+ArrayPtr Overlay(ArrayPtr base, const std::vector<Layer>& layers) {
   if (layers.empty() || base->length() == 0) return base;
-  if (base->type()->byte_width() > 0) return OverlayFixedWidth(*base, layers);
+  if (base->type()->byte_width() > 0) return OverlayFixedWidth(*base, WritableValues(base), layers);
   Arrays parts = {base};
   RowIndices picks = RowsExcept(base->length());
   auto next = static_cast<uint32_t>(base->length());
@@ -81,6 +93,12 @@ RowIndices DifferingRows(const arrow::Array& a, const arrow::Array& b) {
 RowIndices UnionOf(const RowIndices& a, const RowIndices& b) {
   RowIndices rows;
   std::ranges::set_union(a, b, std::back_inserter(rows));
+  return rows;
+}
+
+RowIndices IntersectionOf(const RowIndices& a, const RowIndices& b) {
+  RowIndices rows;
+  std::ranges::set_intersection(a, b, std::back_inserter(rows));
   return rows;
 }
 

@@ -7,6 +7,7 @@
 #include <arrow/util/byte_size.h>
 
 #include <algorithm>
+#include <cstring>
 #include "base/parallel.h"
 #include "base/status.h"
 
@@ -27,6 +28,61 @@ ArrayPtr GatherNumbers(const arrow::Array& array, std::span<const uint32_t> rows
       arrow::ArrayData::Make(array.type(), std::ssize(rows), {nullptr, taken}, 0));
 }
 
+// The offsets and the items of some rows of strings, or of lists of numbers. Arrow takes each item
+// of a list by an index of its own, and waits for each row's memory in turn.
+std::pair<std::shared_ptr<arrow::Buffer>, std::shared_ptr<arrow::Buffer>> GatherRanges(
+    const arrow::Array& array, const char* items, int64_t item_bytes,
+    std::span<const uint32_t> rows) {
+  constexpr size_t kRowsAhead = 16;
+  const auto* offsets = array.data()->GetValues<int64_t>(1);
+  const std::shared_ptr<arrow::Buffer> new_offsets =
+      Unwrap(arrow::AllocateBuffer((std::ssize(rows) + 1) * 8));
+  auto* starts = new_offsets->mutable_data_as<int64_t>();
+  std::vector<int64_t> sources(rows.size());
+  starts[0] = 0;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (rows[i] >= array.length()) throw Error("A row number lies outside its array.");
+    sources[i] = offsets[rows[i]] * item_bytes;
+    starts[i + 1] = starts[i] + offsets[size_t{rows[i]} + 1] - offsets[rows[i]];
+  }
+  const std::shared_ptr<arrow::Buffer> taken =
+      Unwrap(arrow::AllocateBuffer(starts[rows.size()] * item_bytes));
+  char* out = taken->mutable_data_as<char>();
+  for (size_t i = 0; i < rows.size() && starts[i] < starts[rows.size()]; ++i) {
+    __builtin_prefetch(items + sources[std::min(i + kRowsAhead, rows.size() - 1)]);
+    std::memcpy(out + (starts[i] * item_bytes), items + sources[i],
+                (starts[i + 1] - starts[i]) * item_bytes);
+  }
+  return {new_offsets, taken};
+}
+
+// Null for an array that is left to Arrow.
+ArrayPtr Gather(const arrow::Array& array, std::span<const uint32_t> rows) {
+  const auto width_of = [](const arrow::Array& numbers) {
+    return arrow::is_primitive(numbers.type_id()) && numbers.null_count() == 0
+               ? numbers.type()->byte_width()
+               : 0;
+  };
+  if (width_of(array) == 4) return GatherNumbers<uint32_t>(array, rows);
+  if (width_of(array) == 8) return GatherNumbers<uint64_t>(array, rows);
+  if (array.null_count() > 0) return nullptr;
+  if (arrow::is_large_binary_like(array.type_id())) {
+    const auto [offsets, bytes] = GatherRanges(array, array.data()->GetValues<char>(2, 0), 1, rows);
+    return arrow::MakeArray(
+        arrow::ArrayData::Make(array.type(), std::ssize(rows), {nullptr, offsets, bytes}, 0));
+  }
+  if (array.type_id() != arrow::Type::LARGE_LIST) return nullptr;
+  const arrow::Array& items = *static_cast<const arrow::LargeListArray&>(array).values();
+  const int64_t width = width_of(items);
+  if (width <= 0) return nullptr;
+  const auto [offsets, numbers] =
+      GatherRanges(array, items.data()->GetValues<char>(1, items.offset() * width), width, rows);
+  const auto taken =
+      arrow::ArrayData::Make(items.type(), numbers->size() / width, {nullptr, numbers}, 0);
+  return arrow::MakeArray(
+      arrow::ArrayData::Make(array.type(), std::ssize(rows), {nullptr, offsets}, {taken}, 0));
+}
+
 }  // namespace
 
 BatchPtr BatchOf(Arrays columns, int64_t rows) {
@@ -37,10 +93,7 @@ BatchPtr BatchOf(Arrays columns, int64_t rows) {
 
 ArrayPtr TakeRows(const ArrayPtr& array, std::span<const uint32_t> rows) {
   if (rows.empty()) return array->Slice(0, 0);
-  if (arrow::is_primitive(array->type_id()) && array->null_count() == 0) {
-    if (array->type()->byte_width() == 4) return GatherNumbers<uint32_t>(*array, rows);
-    if (array->type()->byte_width() == 8) return GatherNumbers<uint64_t>(*array, rows);
-  }
+  if (ArrayPtr gathered = Gather(*array, rows)) return gathered;
   const arrow::UInt32Array indices(std::ssize(rows), arrow::Buffer::Wrap(rows.data(), rows.size()));
   return Unwrap(arrow::compute::Take(*array, indices));
 }

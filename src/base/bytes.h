@@ -32,6 +32,10 @@ auto WhileReading(std::string_view kind, const std::string& path, Body&& body) {
   }
 }
 
+[[noreturn]] inline void ThrowEncrypted(const std::string& path) {
+  throw UnsupportedError(Cat(path, " is encrypted, and encryption is not supported."), path);
+}
+
 template <typename T>
 T LoadFixed(const char* at) {
   T value;
@@ -47,6 +51,12 @@ void PutFixed(std::string& out, T value) {
 inline void PutVarint(std::string& out, uint64_t value) {
   for (; value >= 0x80; value >>= 7) out += static_cast<char>(value | 0x80);
   out += static_cast<char>(value);
+}
+
+// Its length, and the bytes.
+inline void PutSized(std::string& out, std::string_view bytes) {
+  PutVarint(out, bytes.size());
+  out += bytes;
 }
 
 inline void PutZigZag(std::string& out, int64_t value) {

@@ -1,6 +1,7 @@
 // Civil dates and ISO 8601 text, independent of the process's time zone.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -17,6 +18,10 @@ inline constexpr int64_t kNanosPerDay = kSecondsPerDay * kNanosPerSecond;
 template <typename T>
 constexpr T FloorDiv(T value, T divisor) {
   return (value / divisor) - (value % divisor < 0 ? 1 : 0);
+}
+
+inline int64_t Saturate(Int128 value) {
+  return static_cast<int64_t>(std::clamp<Int128>(value, INT64_MIN, INT64_MAX));
 }
 
 // Days and months both count from January 1970.

@@ -5,14 +5,13 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/ipc.h"
 #include "base/posix.h"
 #include "base/settings.h"
 #include "base/status.h"
 
 namespace intarsia {
 namespace {
-
-constexpr int kMaxIpcDepth = 256;
 
 std::string ScratchName() {
   return Settings().scratch_dir + " (scratch space; see configure(scratch_dir=))";
@@ -30,12 +29,16 @@ Spill::Spill() {
 Spill::~Spill() { close(descriptor_); }
 
 void Spill::Add(int64_t bucket, const Arrays& columns) {
-  const BatchPtr batch = BatchOf(columns, columns.at(0)->length());
-  auto options = arrow::ipc::IpcWriteOptions::Defaults();
-  options.allow_64bit = true;
-  options.use_threads = false;
-  options.max_recursion_depth = kMaxIpcDepth;
-  const auto bytes = Unwrap(arrow::ipc::SerializeRecordBatch(*batch, options));
+  // Each is the one item of a list, since the columns of a batch have one length.
+  Arrays lists;
+  for (const ArrayPtr& column : columns) {
+    lists.push_back(std::make_shared<arrow::LargeListArray>(
+        arrow::large_list(column->type()), 1,
+        arrow::Buffer::FromVector<int64_t>({0, column->length()}), column));
+  }
+  const BatchPtr batch = BatchOf(std::move(lists), 1);
+
+  const auto bytes = Unwrap(arrow::ipc::SerializeRecordBatch(*batch, IpcWriting()));
 
   std::unique_lock lock(mutex_);
   if (!schema_) schema_ = batch->schema();
@@ -60,11 +63,13 @@ Arrays Spill::Read(int64_t bucket, size_t batch) const {
   const std::shared_ptr<arrow::Buffer> bytes = Unwrap(arrow::AllocateBuffer(extent.length));
   ReadFully(descriptor_, extent.offset, extent.length, bytes->mutable_data_as<char>(),
             ScratchName());
-  auto options = arrow::ipc::IpcReadOptions::Defaults();
-  options.use_threads = false;
-  options.max_recursion_depth = kMaxIpcDepth;
+
   arrow::io::BufferReader reader(bytes);
-  return Unwrap(arrow::ipc::ReadRecordBatch(schema_, nullptr, options, &reader))->columns();
+  Arrays columns =
+      Unwrap(arrow::ipc::ReadRecordBatch(schema_, nullptr, IpcReading(), &reader))->columns();
+  for (ArrayPtr& column : columns)
+    column = static_cast<const arrow::LargeListArray&>(*column).values();
+  return columns;
 }
 
 }  // namespace intarsia

@@ -19,7 +19,7 @@ class Spill {
   Spill(const Spill&) = delete;
   Spill& operator=(const Spill&) = delete;
 
-  // There must be at least one column.
+  // There must be at least one column. They may differ in length.
   void Add(int64_t bucket, const Arrays& columns);
 
   size_t BatchCount(int64_t bucket) const;

@@ -1,5 +1,6 @@
 #include "catalog/folder_catalog.h"
 
+#include "base/hash.h"
 #include "base/ids.h"
 #include "base/world.h"
 #include "catalog/outcomes.h"
@@ -47,12 +48,12 @@ void LogPreviousVersion(TableMetadata& next, const StoredTable& base) {
 std::shared_ptr<const TableMetadata> Stamped(TableMetadata metadata, const std::string& path,
                                              const std::string& text) {
   metadata.file = path;
-  metadata.file_hash = std::hash<std::string>()(text);
+  metadata.file_hash = HashBytes(text);
   return std::make_shared<const TableMetadata>(std::move(metadata));
 }
 
 bool WasReadFrom(const StoredTable& table, const std::string& text) {
-  return std::hash<std::string>()(text) == table.metadata->file_hash;
+  return HashBytes(text) == table.metadata->file_hash;
 }
 
 StoredTable TableInFile(const std::string& path, std::string text, bool has_hint) {
@@ -278,12 +279,8 @@ void FolderCatalog::ConfirmNewest(const StoredTable& base) {
   const MetadataListing listing(*storage_, ParentOf(base.metadata_location));
   const MetadataName& newest = listing.Newest();
   if (newest.version != base.version) ThrowOvertaken(base.version, newest.version);
-  if (!WasReadFrom(base, ReadMetadataText(*storage_, listing.PathOf(newest)))) {
-    throw ConflictError(
-        Cat("The table at ", base.root, " was replaced by another since it was opened. ",
-            "Nothing was changed. Open it again."),
-        base.version, newest.version);
-  }
+  if (!WasReadFrom(base, ReadMetadataText(*storage_, listing.PathOf(newest))))
+    ThrowReplaced(base.root, base.version, newest.version);
 }
 
 // The commit point. Returns false if another writer took the version.

@@ -1,4 +1,4 @@
-// The two ways in which every catalog says that a commit did not simply succeed.
+// The ways in which every catalog says that a commit did not simply succeed.
 #pragma once
 
 #include <cstdint>
@@ -22,6 +22,12 @@ namespace intarsia {
       Cat("Version ", version, " may or may not have been committed. ", cause,
           " Nothing was deleted. Open the table again and look before retrying."),
       version);
+}
+
+[[noreturn]] inline void ThrowReplaced(const std::string& root, uint64_t expected, uint64_t found) {
+  throw ConflictError(Cat("The table at ", root, " was replaced by another since it was opened. ",
+                          "Nothing was changed. Open it again."),
+                      expected, found);
 }
 
 }  // namespace intarsia

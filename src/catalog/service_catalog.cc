@@ -132,10 +132,11 @@ StoredTable ServiceCatalog::Commit(const StoredTable& base, const CommitRequest&
   // Even a refusal can be the answer to a second sending of a request that was carried out.
   const std::optional<StoredTable> now = LookAgain(base);
   if (now && HoldsCommit(now, updates)) return *now;
-  if (reply.outcome == Outcome::kUnknown) ThrowUnknownOutcome(base.version + 1, reply.message);
+  if (!now || reply.outcome == Outcome::kUnknown)
+    ThrowUnknownOutcome(base.version + 1, reply.message);
   // Catalogs also call a request invalid that another commit has only outdated.
-  if (now && now->metadata != base.metadata) ThrowOvertaken(base.version, now->version);
-  if (!now && reply.outcome == Outcome::kConflict) ThrowOvertaken(base.version, base.version + 1);
+  if (now->metadata != base.metadata) ThrowOvertaken(base.version, now->version);
+
   if (reply.outcome == Outcome::kConflict) {
     throw ConflictError(
         Cat("The catalog reports a conflict. ", reply.message, " Nothing was changed."),

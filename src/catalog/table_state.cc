@@ -3,6 +3,7 @@
 #include <algorithm>
 #include "base/fork_safe.h"
 #include "catalog/format_gate.h"
+#include "catalog/outcomes.h"
 #include "catalog/properties.h"
 #include "storage/memory_file.h"
 #include "storage/paths.h"
@@ -127,7 +128,15 @@ TableStatePtr TableState::At(StoredTable stored) const {
 TableStatePtr TableState::With(const MetadataUpdates& updates) const {
   StoredTable stored = stored_;
   stored.metadata = std::make_shared<const TableMetadata>(updates.ApplyTo(metadata()));
-  return At(std::move(stored));
+  const auto state = std::make_shared<TableState>(catalog_, std::move(stored), cache_);
+  state->given_patches_ = given_patches_;
+  return state;
+}
+
+TableStatePtr TableState::WithPatches(std::shared_ptr<const PatchSet> patches) const {
+  const auto state = std::make_shared<TableState>(*this);
+  state->given_patches_ = std::move(patches);
+  return state;
 }
 
 TableStatePtr TableState::Uncached() const {
@@ -140,12 +149,8 @@ TableStatePtr TableState::Newest() const {
   // Relocating changes the UUID; so does giving a format 1 table its first.
   const bool is_same_table = found.uuid == metadata().uuid || metadata().uuid.empty() ||
                              (is_moved_ && newest.version > version());
-  if (!is_same_table || newest.version < version()) {
-    throw ConflictError(
-        Cat("The table at ", root(), " was replaced by another since it was opened. ",
-            "Nothing was changed. Open it again."),
-        version(), newest.version);
-  }
+  if (!is_same_table || newest.version < version())
+    ThrowReplaced(root(), version(), newest.version);
   return newest.metadata == stored_.metadata ? std::make_shared<TableState>(*this)
                                              : At(std::move(newest));
 }
@@ -249,9 +254,7 @@ ManifestFiles TableState::Manifests(const std::optional<Snapshot>& snapshot) con
 
 ManifestEntries TableState::ReadEntries(const ManifestFile& manifest, const EntryTest& keep) const {
   const std::string path = Resolve(manifest.path);
-  if (manifest.key_metadata) {
-    throw UnsupportedError(Cat(path, " is encrypted, and encryption is not supported."), path);
-  }
+  if (manifest.key_metadata) ThrowEncrypted(path);
   return WhileReading("manifest", path, [&] {
     return ReadManifest(ReadAll("manifest", manifest.path), manifest, Spec(manifest.spec_id), keep);
   });

@@ -52,6 +52,8 @@ class TableState : public std::enable_shared_from_this<TableState> {
   std::shared_ptr<const TableState> At(StoredTable stored) const;
   // What this version would be with the updates, to write files for a schema that is to come.
   std::shared_ptr<const TableState> With(const MetadataUpdates& updates) const;
+  // This version, with the patches that another process has found to be pending in it.
+  std::shared_ptr<const TableState> WithPatches(std::shared_ptr<const PatchSet> patches) const;
   // This version, with nothing remembered of its manifests.
   std::shared_ptr<const TableState> Uncached() const;
   // The newest version. Throws ConflictError if the table was replaced by another.
@@ -64,6 +66,7 @@ class TableState : public std::enable_shared_from_this<TableState> {
   Catalog& catalog() const { return *catalog_; }
   Storage& storage() const { return *storage_; }
   ManifestCache& cache() const { return *cache_; }
+  const std::shared_ptr<const PatchSet>& given_patches() const { return given_patches_; }
 
   const Schema& schema() const { return *schema_; }
   const std::shared_ptr<const Schema>& shared_schema() const { return schema_; }
@@ -106,6 +109,7 @@ class TableState : public std::enable_shared_from_this<TableState> {
   std::shared_ptr<Storage> storage_;
   StoredTable stored_;
   std::shared_ptr<ManifestCache> cache_;
+  std::shared_ptr<const PatchSet> given_patches_;
   std::shared_ptr<const Schema> schema_;
   std::optional<TimeSeriesKey> key_;
   std::optional<NameMapping> name_mapping_;

@@ -4,19 +4,13 @@
 #include <ranges>
 #include <unordered_map>
 
+#include "base/hash.h"
 #include "catalog/properties.h"
-#include "keys/byte_dictionary.h"
 
 namespace intarsia {
 namespace {
 
 constexpr size_t kKeptBatchIds = 10'000;
-
-std::string Fingerprint(const std::string& batch_id) {
-  std::string bytes;
-  PutFixed(bytes, __builtin_bswap64(HashBytes(batch_id)));
-  return Hex(bytes);
-}
 
 // The current snapshot and its kept ancestors, newest first.
 std::vector<const MetadataItem*> Ancestors(const TableMetadata& metadata) {
@@ -52,7 +46,7 @@ void CheckBatchId(const std::optional<std::string>& batch_id) {
 bool IsBatchCommitted(const TableMetadata& metadata, const std::optional<std::string>& id) {
   if (!id) return false;
   const std::string& batch_id = *id;
-  if (std::ranges::count(ExpiredFingerprints(metadata), Fingerprint(batch_id)) > 0) return true;
+  if (std::ranges::count(ExpiredFingerprints(metadata), HexHash(batch_id)) > 0) return true;
   return WhileReading("metadata file", metadata.file, [&] {
     return std::ranges::any_of(Ancestors(metadata), [&](const MetadataItem* snapshot) {
       // Without an escape, text that lacks the id's bytes cannot hold it.
@@ -74,7 +68,7 @@ void PreserveBatchIds(const TableMetadata& base, const std::set<int64_t>& expiri
     lost.erase(lost.begin(),
                std::ranges::find_if(lost, [&](auto* item) { return expiring.contains(item->id); }));
     for (const MetadataItem* snapshot : std::views::reverse(lost)) {
-      if (const auto id = BatchIdOf(*snapshot)) kept.push_back(Fingerprint(*id));
+      if (const auto id = BatchIdOf(*snapshot)) kept.push_back(HexHash(*id));
     }
   });
   if (kept.size() == before) return;

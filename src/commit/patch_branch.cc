@@ -9,31 +9,33 @@
 namespace intarsia {
 namespace {
 
-// The commit's changes to patches, as those of a snapshot on their branch.
-FileChanges PatchChanges(const TableState& base, const FileChanges& changes, StagedFiles& files,
-                         std::set<std::string>& written) {
-  const auto pending = PatchesOf(base, base.current_snapshot());
-  FileChanges patches{.added = changes.added_patches, .superseded = pending->outdated};
-  if (pending->empty()) return patches;
+DataFilePtr StoredPatch(const TableState& state, const Patch& patch, StagedFiles& files) {
+  if (!patch.unstored) return patch.file;
+  auto stored = std::make_shared<DataFile>(*patch.file);
+  stored->path = files.WriteDataFile(state.Spec(stored->spec_id).FolderOf(stored->partition),
+                                     kPatchSuffix, std::string_view(*patch.unstored()));
+  return stored;
+}
 
+// The commit's changes to patches, as those of a snapshot on their branch. Patches that were
+// matched again join the commit's own.
+FileChanges PatchChanges(const TableState& base, FileChanges& changes, StagedFiles& files) {
+  const auto pending = PatchesOf(base, base.current_snapshot());
   std::unordered_set<std::string> going;
   for (const DataFilePtr& file : changes.dropped_patches) going.insert(file->path);
   for (const FileVersion& version : changes.removed) {
     for (const Patch& patch : pending->Of(*version.data)) going.insert(patch.file->path);
   }
+  DataFiles superseded = pending->outdated;
   for (const auto& [data_file, list] : pending->by_data_file) {
     for (const Patch& patch : list) {
       const bool goes = going.contains(patch.file->path);
-      if (goes && !patch.unstored) patches.superseded.push_back(patch.file);
-      if (goes || !patch.unstored) continue;
-      auto stored = std::make_shared<DataFile>(*patch.file);
-      stored->path = files.WriteDataFile(base.Spec(stored->spec_id).FolderOf(stored->partition),
-                                         kPatchSuffix, std::string_view(*patch.unstored()));
-      written.insert(stored->path);
-      patches.added.push_back(std::move(stored));
+      if (goes && patch.is_committed) superseded.push_back(patch.file);
+      if (!goes && !patch.is_committed)
+        changes.added_patches.push_back(StoredPatch(base, patch, files));
     }
   }
-  return patches;
+  return {.added = changes.added_patches, .superseded = std::move(superseded)};
 }
 
 }  // namespace
@@ -47,8 +49,7 @@ void RecordPatches(const TableState& base, Changes& changes, StagedFiles& files,
   const auto state = changes.restored ? changes.restored : base.current_snapshot();
   auto current = state ? PatchSnapshotOf(metadata, *state) : std::nullopt;
   // A rollback matches nothing again, since it is the way out when that has become impossible.
-  FileChanges patches =
-      changes.restored ? FileChanges() : PatchChanges(base, changes.files, files, written);
+  FileChanges patches = changes.restored ? FileChanges() : PatchChanges(base, changes.files, files);
 
   // The head must hold the current set: another engine's snapshot inherits it once ours expire.
   const auto head = metadata.FindSnapshot(head_id);
@@ -76,6 +77,17 @@ void RecordPatches(const TableState& base, Changes& changes, StagedFiles& files,
                                           .max_ref_age_ms = kCenturiesMs});
   }
   if (HasPatches(current)) changes.summary[summary::kPatchSnapshot] = std::to_string(current->id);
+}
+
+FileChanges StoreMatchedPatches(const TableState& state, StagedFiles& files) {
+  const auto pending = PatchesOf(state, state.current_snapshot());
+  FileChanges changes{.dropped_patches = pending->outdated};
+  for (const auto& [data_file, list] : pending->by_data_file) {
+    for (const Patch& patch : list) {
+      if (!patch.is_committed) changes.added_patches.push_back(StoredPatch(state, patch, files));
+    }
+  }
+  return changes;
 }
 
 }  // namespace intarsia

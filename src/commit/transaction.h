@@ -33,6 +33,10 @@ class Transaction {
   const TableState& base() const { return *base_; }
   const TableStatePtr& shared_base() const { return base_; }
   StagedFiles& files() { return files_; }
+  // Replaces base() by the same version, with these as its pending patches.
+  void AssumePatches(std::shared_ptr<const PatchSet> patches) {
+    base_ = base_->WithPatches(std::move(patches));
+  }
 
   // Works out the changes for base(), or nothing if there is nothing to commit. It is asked again
   // after each lost race, so whatever it checks holds at the commit.

@@ -225,8 +225,8 @@ ArrayPtr ConvertBytes(const ArrayPtr& array, const Type& type) {
 }  // namespace
 
 void RefuseType(const arrow::Array& array, const Type& type) {
-  throw Refusal{-1, Cat("has the type ", array.type()->ToString(), ", but the table stores ",
-                        ToString(type), ". Cast it first")};
+  throw Refusal{-1, Cat("has the type ", array.type()->ToString(), ", which does not convert to ",
+                        ToString(type), " without a cast")};
 }
 
 ArrayPtr ConvertPrimitive(const ArrayPtr& array, const Type& type) {

@@ -69,9 +69,14 @@ class Splitter {
     if (!Accept(c)) throw Malformed("it is not valid JSON");
   }
 
+  // Strings are most of a metadata file. A quote ends one unless an odd number of backslashes
+  // precede it.
   void SkipString() {
-    for (char c = Next(); c != '"'; c = Next()) {
-      if (c == '\\') Next();
+    for (bool is_escaped = true; is_escaped;) {
+      at_ = std::min(text_.find('"', at_), text_.size());
+      is_escaped = false;
+      for (size_t before = at_ - 1; text_[before] == '\\'; --before) is_escaped = !is_escaped;
+      Next();
     }
   }
 

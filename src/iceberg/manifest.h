@@ -27,6 +27,9 @@ struct ColumnMetrics {
   std::optional<std::string> upper;
 };
 
+// `metrics` are by ascending field id.
+const ColumnMetrics* FindMetrics(const std::vector<ColumnMetrics>& metrics, int field_id);
+
 enum class Content : uint8_t { kData, kPositionDeletes, kEqualityDeletes };
 
 // A data or delete file, with what it inherits from its manifest entry.
@@ -53,7 +56,9 @@ struct DataFile {
   std::optional<int64_t> sequence_number;
   std::optional<int64_t> file_sequence_number;
 
-  const ColumnMetrics* FindMetrics(int field_id) const;
+  const ColumnMetrics* FindMetrics(int field_id) const {
+    return intarsia::FindMetrics(metrics, field_id);
+  }
   bool is_deletion_vector() const { return content_offset.has_value(); }
   // Unique in a snapshot. The path is not: one Puffin file holds many deletion vectors.
   std::string Identity() const;

@@ -231,7 +231,7 @@ ManifestFile ReadListEntry(AvroDecoder& in, const AvroType& record) {
 
 }  // namespace
 
-const ColumnMetrics* DataFile::FindMetrics(int field_id) const {
+const ColumnMetrics* FindMetrics(const std::vector<ColumnMetrics>& metrics, int field_id) {
   const auto found = std::ranges::lower_bound(metrics, field_id, {}, &ColumnMetrics::field_id);
   return found != metrics.end() && found->field_id == field_id ? &*found : nullptr;
 }

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "base/hash.h"
 #include "iceberg/schema_json.h"
 #include "intarsia/catalog.h"
 
@@ -137,6 +138,9 @@ void ReadSnapshots(MemberReader& members, TableMetadata& metadata) {
 }
 
 void AppendItems(std::string& out, std::string_view key, const MetadataItems& items) {
+  size_t size = out.size() + key.size() + 8;
+  for (const MetadataItem& item : items) size += item.text.view().size() + 1;
+  out.reserve(size);
   out += Cat(",\"", key, "\":[");
   for (const MetadataItem& item : items) {
     if (&item != items.data()) out += ',';
@@ -278,7 +282,7 @@ std::optional<std::string> TableMetadata::Property(const std::string& key) const
 }
 
 TableMetadata MetadataFromJson(std::string text, const std::string& file) {
-  TableMetadata metadata{file, std::hash<std::string>()(text)};
+  TableMetadata metadata{file, HashBytes(text)};
   MemberReader members{JsonText(std::move(text))};
   metadata.format_version = members.Take<int>("format-version");
   if (metadata.format_version < 1) throw Malformed("'format-version' is below 1");

@@ -58,8 +58,8 @@ const MetadataItem* FindItem(const MetadataItems& items, int64_t id);
 
 // Members that read items throw CorruptTableError.
 struct TableMetadata {
-  std::string file;      // Where it was read from, for errors.
-  size_t file_hash = 0;  // Of that file's text.
+  std::string file;        // Where it was read from, for errors.
+  uint64_t file_hash = 0;  // Of that file's text.
 
   int format_version = 2;
   std::string uuid;

@@ -147,6 +147,12 @@ std::vector<std::string> NamesOf(const Fields& fields) {
   return names;
 }
 
+std::vector<int> IdsOf(const Fields& fields) {
+  std::vector<int> ids;
+  for (const Field& field : fields) ids.push_back(field.id);
+  return ids;
+}
+
 const Field& DeleteFilePathField() {
   static const Field kField{2147483546, "file_path", true, {TypeId::kString}};
   return kField;
@@ -202,6 +208,12 @@ const Field& Schema::Column(const std::string& name) const {
 const FieldRoute* Schema::FindRoute(int field_id) const {
   const auto found = routes_.find(field_id);
   return found == routes_.end() ? nullptr : &found->second;
+}
+
+Fields Schema::Select(const std::vector<int>& ids) const {
+  Fields fields;
+  for (const int id : ids) fields.push_back(*routes_.at(id).field);
+  return fields;
 }
 
 std::string Schema::DottedName(int field_id) const {

@@ -96,6 +96,7 @@ void EditFields(Fields& fields, const std::function<void(Field&)>& edit);
 void AssignFieldIds(Fields& fields, int& last_id);
 
 std::vector<std::string> NamesOf(const Fields& fields);
+std::vector<int> IdsOf(const Fields& fields);
 bool HasField(const Fields& fields, int id);
 Fields Concatenated(Fields first, const Fields& second);
 // Adds underscores to each name that an earlier field has.
@@ -134,6 +135,8 @@ class Schema {
   const Field& Column(const std::string& name) const;
   // Null for an unknown id, and for one inside a list or a map.
   const FieldRoute* FindRoute(int field_id) const;
+  // The fields with these ids, which it must have.
+  Fields Select(const std::vector<int>& ids) const;
   // "a" for a column, "a.b" for a field of a struct.
   std::string DottedName(int field_id) const;
 

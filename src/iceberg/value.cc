@@ -190,8 +190,7 @@ std::string IdentityOf(const Values& values) {
   for (const Value& value : values) {
     out += static_cast<char>(value.index());
     if (const auto* bytes = std::get_if<std::string>(&value)) {
-      PutVarint(out, bytes->size());
-      out += *bytes;
+      PutSized(out, *bytes);
     } else if (const auto* number = std::get_if<double>(&value)) {
       PutFixed(out, std::isnan(*number) ? std::nan("") : *number);
     } else if (const auto* integer = std::get_if<int64_t>(&value)) {

@@ -9,7 +9,6 @@
 namespace intarsia {
 namespace {
 
-int64_t Saturated(Int128 value) { return static_cast<int64_t>(std::min<Int128>(value, INT64_MAX)); }
 Int128 LengthOf(BucketRun run) { return Int128{run.last} - run.first + 1; }
 
 // Rows of an entity and some values.
@@ -103,14 +102,22 @@ std::shared_ptr<arrow::Table> Coverage(const TableStatePtr& state, const Coverag
     const Int128 expected = survey->range ? LengthOf(*survey->range) : 0;
     const Value ratio =
         expected > 0 ? Value(static_cast<double>(filled) / static_cast<double>(expected)) : Value();
-    result.Add(entity, {Saturated(filled), Saturated(expected), ratio,
-                        Saturated(longest * (is_date ? kSecondsPerDay : 1))});
+    result.Add(entity, {Saturate(filled), Saturate(expected), ratio,
+                        Saturate(longest * (is_date ? kSecondsPerDay : 1))});
   }
   if (!is_date && !index.is_timestamp()) return result.Finish();
   using arrow::TimeUnit;
   return result.Finish(arrow::duration(is_date                   ? TimeUnit::SECOND
                                        : index.unit_nanos() == 1 ? TimeUnit::NANO
                                                                  : TimeUnit::MICRO));
+}
+
+std::shared_ptr<arrow::Table> CoverageSpan(const TableStatePtr& state,
+                                           const CoverageOptions& options) {
+  const auto survey = SurveyOf(state, options);
+  ResultBuilder result({}, SpanFields(*state));
+  if (survey && survey->range) result.Add({}, SpanOf(survey->buckets, *survey->range));
+  return result.Finish();
 }
 
 std::shared_ptr<arrow::Table> Gaps(const TableStatePtr& state, const CoverageOptions& options) {
@@ -120,7 +127,7 @@ std::shared_ptr<arrow::Table> Gaps(const TableStatePtr& state, const CoverageOpt
   for (size_t i = 0; survey && i < survey->entities.size(); ++i) {
     for (const BucketRun gap : GapsOf(*survey, survey->entities[i].second)) {
       Values values = SpanOf(survey->buckets, gap);
-      values.emplace_back(Saturated(LengthOf(gap)));
+      values.emplace_back(Saturate(LengthOf(gap)));
       result.Add(survey->entities[i].first, values);
     }
   }

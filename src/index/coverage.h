@@ -7,6 +7,8 @@
 namespace intarsia {
 
 std::shared_ptr<arrow::Table> Coverage(const TableStatePtr& state, const CoverageOptions& options);
+std::shared_ptr<arrow::Table> CoverageSpan(const TableStatePtr& state,
+                                           const CoverageOptions& options);
 std::shared_ptr<arrow::Table> Gaps(const TableStatePtr& state, const CoverageOptions& options);
 std::shared_ptr<arrow::Table> LastFullWindow(const TableStatePtr& state, const std::string& length,
                                              const CoverageOptions& options);

@@ -13,7 +13,9 @@ namespace intarsia {
 namespace {
 
 SchemaMismatchError Misfit(const arrow::Scalar& constant, const Field& column) {
-  const char* advice = column.type.is_zoned()       ? " Give a time with a zone."
+  const char* advice = arrow::is_string(constant.type->id()) && column.type.is_timestamp()
+                           ? " Write a time as 2026-03-01 or 2026-03-01T12:00."
+                       : column.type.is_zoned()     ? " Give a time with a zone."
                        : column.type.is_timestamp() ? " Give a time with no zone."
                                                     : "";
   return SchemaMismatchError(Cat("'", constant.ToString(), "' is no value of the column '",

@@ -1,9 +1,9 @@
 #include "index/index_file.h"
 
 #include <array>
+#include "base/hash.h"
 #include "catalog/format_gate.h"
 #include "catalog/properties.h"
-#include "keys/byte_dictionary.h"
 #include "storage/paths.h"
 #include "storage/requests.h"
 
@@ -12,11 +12,7 @@ namespace {
 
 constexpr std::string_view kSealPrefix = "xxh3:";
 
-std::string SealOf(std::string_view content) {
-  std::string bytes;
-  PutFixed(bytes, __builtin_bswap64(HashBytes(content)));
-  return Cat(kSealPrefix, Hex(bytes));
-}
+std::string SealOf(std::string_view content) { return Cat(kSealPrefix, HexHash(content)); }
 
 }  // namespace
 

@@ -17,7 +17,7 @@ NewestRows::NewestRows(TableStatePtr state)
 
 void NewestRows::Offer(const Arrays& keys, std::optional<RowIndices> rows, Fetch fetch) {
   if (const auto valid = RowsWithoutNulls(keys, keys.size()))
-    rows = rows ? Without(*rows, Without(*rows, *valid)) : *valid;
+    rows = rows ? IntersectionOf(*rows, *valid) : *valid;
   if (!rows) rows = RowsExcept(keys[0]->length());
   const EncodedKeys encoded = codec_.Encode(keys);
   // In a sorted file, only the last of an entity's rows gets past this.

@@ -13,10 +13,6 @@ namespace {
 
 namespace date = arrow_vendored::date;
 
-int64_t Saturate(Int128 value) {
-  return static_cast<int64_t>(std::clamp<Int128>(value, INT64_MIN, INT64_MAX));
-}
-
 const date::time_zone* FindZone(const std::string& name) {
   try {
     return name == "UTC" ? nullptr : date::locate_zone(name);

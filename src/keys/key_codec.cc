@@ -24,13 +24,8 @@ void PutCell(std::string& out, const arrow::Array& column, int width, int64_t ro
   if (!valid) return;
   switch (column.type_id()) {
     case arrow::Type::LARGE_STRING:
-    case arrow::Type::LARGE_BINARY: {
-      const std::string_view bytes =
-          static_cast<const arrow::LargeBinaryArray&>(column).GetView(row);
-      PutVarint(out, bytes.size());
-      out += bytes;
-      return;
-    }
+    case arrow::Type::LARGE_BINARY:
+      return PutSized(out, static_cast<const arrow::LargeBinaryArray&>(column).GetView(row));
     case arrow::Type::BOOL:
       return PutFixed(out, static_cast<const arrow::BooleanArray&>(column).Value(row));
     case arrow::Type::FLOAT:
@@ -106,11 +101,6 @@ std::shared_ptr<arrow::LargeBinaryArray> EncodeRows(const Arrays& columns, int64
                                                    arrow::Buffer::FromString(std::move(bytes)));
 }
 
-EncodedKeys EncodedKeys::From(const Arrays& columns) {
-  return {std::static_pointer_cast<arrow::LargeBinaryArray>(columns.at(0)),
-          std::static_pointer_cast<arrow::Int64Array>(columns.at(1))};
-}
-
 KeyCodec::KeyCodec(Fields fields)
     : fields_(std::move(fields)),
       prefix_columns_(fields_.size() - (fields_.back().type.is_integral() ? 1 : 0)) {}
@@ -172,9 +162,8 @@ std::vector<uint32_t> CodesOf(const arrow::LargeBinaryArray& prefixes, ByteDicti
     end = std::min(rows, (8 * begin) + kSliceRows);
     ParallelFor((end - begin + kSliceRows - 1) / kSliceRows, [&](size_t slice) {
       const int64_t first = begin + (static_cast<int64_t>(slice) * kSliceRows);
-      for (int64_t row = first; row < std::min(end, first + kSliceRows); ++row) {
-        codes[row] = dictionary.Find(prefixes.GetView(row));
-      }
+      dictionary.FindEach(prefixes, first,
+                          std::span(codes).subspan(first, std::min(end - first, kSliceRows)));
     });
     for (int64_t row = begin; row < end; ++row) {
       if (codes[row] == ByteDictionary::kAbsent)

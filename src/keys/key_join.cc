@@ -5,9 +5,8 @@
 
 #include "base/parallel.h"
 #include "base/settings.h"
-#include "base/short_bytes.h"
 #include "keys/key_bounds.h"
-#include "keys/key_sort.h"
+#include "keys/key_partitions.h"
 
 namespace intarsia {
 namespace {
@@ -16,19 +15,13 @@ constexpr size_t kMaxExamples = 3;
 // Rows of one key cannot be parted, so partitioning must stop somewhere.
 constexpr int kMaxDepth = 4;
 
-// Below the first level, rows are in encoded form. A source's are the prefix, the last, the values
-// and the row's number in the source; a target's are the prefix, the last, the row and the unit.
-struct SourceRows {
-  EncodedKeys keys;
-  Arrays values;
-};
-struct TargetRows {
-  int64_t unit;
-  EncodedKeys keys;
-  std::optional<RowIndices> rows;
-};
-using SourceStream = std::function<std::optional<SourceRows>()>;
-using TargetStream = std::function<void(const std::function<void(const TargetRows&)>&)>;
+// Few enough to stay in the cache while they are partitioned.
+constexpr uint32_t kSliceRows = 1 << 19;
+
+// A source's columns are its values, and below the first level each row's number in the source. A
+// target's only column, if it has one, is each key's row in its unit.
+using SourceStream = std::function<std::optional<KeyedRows>()>;
+using TargetStream = std::function<void(const std::function<void(KeyedRows)>&)>;
 
 // As much of the source as fits in memory.
 struct SourceRun {
@@ -37,10 +30,10 @@ struct SourceRun {
   int64_t value_bytes = 0;
   int64_t first_row = 0;
 
-  void Add(SourceRows rows) {
+  void Add(KeyedRows rows) {
     keys.Add(rows.keys);
-    value_bytes += SizeInBytes(rows.values);
-    values.push_back(std::move(rows.values));
+    value_bytes += SizeInBytes(rows.columns);
+    values.push_back(std::move(rows.columns));
   }
   // Values are held twice while their batches are joined.
   bool is_full() const {
@@ -49,10 +42,12 @@ struct SourceRun {
   }
 };
 
-uint32_t PartitionCount(int depth) { return depth == 0 ? 64 : 8; }
-
-uint32_t PartitionOf(uint64_t prefix_hash, int64_t last, int depth) {
-  return static_cast<uint32_t>(MixBits(prefix_hash + depth, last) >> 40) % PartitionCount(depth);
+// The items of `rows` at these indices. With no rows, each index stands for itself.
+RowIndices Renumbered(RowIndices indices, const Arrays& rows) {
+  if (rows.empty()) return indices;
+  const auto numbers = ValuesOf<uint32_t>(*rows[0]);
+  for (uint32_t& index : indices) index = numbers[index];
+  return indices;
 }
 
 class KeyJoin {
@@ -62,21 +57,24 @@ class KeyJoin {
 
   JoinResult Run(const JoinSource& source, const JoinTarget& target) {
     const size_t width = codec_.fields().size();
-    const auto encoded_source = [&]() -> std::optional<SourceRows> {
+    const auto encoded_source = [&]() -> std::optional<KeyedRows> {
       const auto columns = source();
       if (!columns) return std::nullopt;
-      result_.source_rows += columns->at(0)->length();
-      locates_ = options_.always_locate || columns->size() > width;
-      return SourceRows{codec_.Encode(*columns),
-                        {columns->begin() + std::ssize(codec_.fields()), columns->end()}};
+      KeyedRows rows{codec_.Encode(*columns),
+                     {columns->begin() + std::ssize(codec_.fields()), columns->end()}};
+      result_.source_rows += rows.keys.rows();
+      value_bytes_ += SizeInBytes(rows.columns);
+      locates_ = options_.always_locate || !rows.columns.empty();
+      return rows;
     };
     const auto encoded_target = [&](const auto& visit) {
       target(bounds_.ToPredicate(), [&](TargetKeys keys) {
+        Arrays rows = keys.rows ? Arrays{ArrayOf(*std::move(keys.rows))} : Arrays();
         if (auto valid = RowsWithoutNulls(keys.columns, width)) {
           keys.columns = TakeRows(keys.columns, *valid);
-          keys.rows = Renumbered(*std::move(valid), keys.rows);
+          rows = {ArrayOf(Renumbered(*std::move(valid), rows))};
         }
-        visit({keys.unit, codec_.Encode(keys.columns), std::move(keys.rows)});
+        visit({codec_.Encode(keys.columns), std::move(rows), keys.unit});
       });
     };
     JoinLevel(encoded_source, encoded_target, 0);
@@ -84,16 +82,11 @@ class KeyJoin {
   }
 
  private:
-  static RowIndices Renumbered(RowIndices indices, const std::optional<RowIndices>& rows) {
-    for (size_t i = 0; rows && i < indices.size(); ++i) indices[i] = (*rows)[indices[i]];
-    return indices;
-  }
-
   void JoinLevel(const SourceStream& source, const TargetStream& target, int depth) {
     auto run = std::make_unique<SourceRun>();
-    std::unique_ptr<Spill> sources;
+    std::unique_ptr<KeyPartitions> sources;
     const auto spill_run = [&] {
-      if (!sources) sources = std::make_unique<Spill>();
+      if (!sources) sources = std::make_unique<KeyPartitions>(depth);
       SpillRun(*run, *sources, depth);
       const int64_t next_row = run->first_row + run->keys.rows();
       run = std::make_unique<SourceRun>();
@@ -101,15 +94,21 @@ class KeyJoin {
     };
     while (auto rows = source()) {
       run->Add(*std::move(rows));
-      if (run->is_full() && depth < kMaxDepth && run->keys.rows() > 1) spill_run();
+      const bool is_due = run->is_full() || (sources && run->keys.rows() >= 4 * kSliceRows);
+      if (is_due && depth < kMaxDepth && run->keys.rows() > 1) spill_run();
       CheckInterrupt();
     }
-    if (depth == 0) result_.matches = std::make_shared<Matches>(sources != nullptr);
+    if (depth == 0)
+      result_.matches = std::make_shared<Matches>(
+          sources != nullptr, value_bytes_ / std::max<int64_t>(1, result_.source_rows));
     if (!sources) return JoinInMemory(*run, target, depth);
     spill_run();
-    Spill targets;
-    target([&](const TargetRows& rows) { SpillTarget(rows, targets, depth); });
-    for (uint32_t partition = 0; partition < PartitionCount(depth); ++partition) {
+    KeyPartitions targets(depth);
+    target([&](KeyedRows rows) {
+      if (rows.columns.empty()) rows.columns = {ArrayOf(RowsExcept(rows.keys.rows()))};
+      targets.Add(rows);
+    });
+    for (uint32_t partition = 0; partition < targets.size(); ++partition) {
       JoinLevel(SpilledSource(*sources, partition), SpilledTarget(targets, partition), depth + 1);
     }
   }
@@ -124,10 +123,10 @@ class KeyJoin {
       values.pop_back();
     }
     run.keys.Build(options_.last_wins);
-    target([&](const TargetRows& rows) {
+    target([&](const KeyedRows& rows) {
       KeyTable::Hits hits = run.keys.Probe(rows.keys);
       if (!locates_ || hits.target_rows.empty()) return;
-      result_.matches->Add(rows.unit, Renumbered(std::move(hits.target_rows), rows.rows), values,
+      result_.matches->Add(rows.unit, Renumbered(std::move(hits.target_rows), rows.columns), values,
                            std::move(hits.source_rows));
     });
     Tally(run.keys, row_numbers.get());
@@ -151,66 +150,34 @@ class KeyJoin {
     }
   }
 
-  void SpillRun(SourceRun& run, Spill& spill, int depth) {
+  void SpillRun(SourceRun& run, KeyPartitions& partitions, int depth) {
     const KeyTable& keys = run.keys;
     if (keys.rows() == 0) return;
     if (depth == 0) bounds_.Add(keys);
     const Arrays values = ConcatenateColumns(std::move(run.values));
-    std::vector<uint64_t> hashes;
-    for (uint32_t code = 0; code < keys.prefixes().size(); ++code) {
-      hashes.push_back(HashBytes(keys.prefixes().At(code)));
-    }
-    std::vector<RowIndices> partitions(PartitionCount(depth));
-    for (uint32_t row = 0; row < keys.rows(); ++row) {
-      partitions[PartitionOf(hashes[keys.At(row).code], keys.At(row).last, depth)].push_back(row);
-    }
-    ParallelFor(partitions.size(), [&](size_t partition) {
-      const RowIndices& rows = partitions[partition];
-      if (rows.empty()) return;
-      Arrays columns = keys.Export(rows).arrays();
-      for (const ArrayPtr& column : values) columns.push_back(TakeRows(column, rows));
+    for (uint32_t first = 0; first < keys.rows(); first += kSliceRows) {
+      const uint32_t count = std::min(kSliceRows, keys.rows() - first);
+      KeyedRows rows{keys.Export(first, count), SliceRows(values, first, count)};
       if (depth == 0) {
-        std::vector<int64_t> numbers(rows.begin(), rows.end());
-        for (int64_t& number : numbers) number += run.first_row;
-        columns.push_back(ArrayOf(std::move(numbers)));
+        std::vector<int64_t> numbers(count);
+        std::iota(numbers.begin(), numbers.end(), run.first_row + first);
+        rows.columns.push_back(ArrayOf(std::move(numbers)));
       }
-      spill.Add(static_cast<int64_t>(partition), columns);
-    });
-  }
-
-  static void SpillTarget(const TargetRows& target, Spill& spill, int depth) {
-    std::vector<RowIndices> partitions(PartitionCount(depth));
-    for (uint32_t row = 0; row < target.keys.rows(); ++row) {
-      const uint64_t hash = HashBytes(target.keys.prefix->GetView(row));
-      partitions[PartitionOf(hash, target.keys.last->Value(row), depth)].push_back(row);
-    }
-    for (int64_t partition = 0; RowIndices& rows : partitions) {
-      if (!rows.empty()) {
-        Arrays columns = TakeRows(target.keys.arrays(), rows);
-        columns.push_back(ArrayOf(Renumbered(rows, target.rows)));
-        columns.push_back(ArrayOf(std::vector<int64_t>(rows.size(), target.unit)));
-        spill.Add(partition, columns);
-      }
-      ++partition;
+      partitions.Add(rows);
     }
   }
 
-  static SourceStream SpilledSource(const Spill& spill, int64_t partition) {
-    return [&spill, partition, next = size_t{0}]() mutable -> std::optional<SourceRows> {
-      if (next == spill.BatchCount(partition)) return std::nullopt;
-      const Arrays columns = spill.Read(partition, next++);
-      return SourceRows{EncodedKeys::From(columns), {columns.begin() + 2, columns.end()}};
+  static SourceStream SpilledSource(const KeyPartitions& rows, uint32_t partition) {
+    return [&rows, partition, next = size_t{0}]() mutable {
+      return next < rows.BatchCount(partition) ? std::optional(rows.Read(partition, next++))
+                                               : std::nullopt;
     };
   }
 
-  static TargetStream SpilledTarget(const Spill& spill, int64_t partition) {
-    return [&spill, partition](const auto& visit) {
-      ParallelFor(spill.BatchCount(partition), [&](size_t batch) {
-        const Arrays columns = spill.Read(partition, batch);
-        const auto rows = ValuesOf<uint32_t>(*columns[2]);
-        visit({ValuesOf<int64_t>(*columns[3])[0], EncodedKeys::From(columns),
-               RowIndices(rows.begin(), rows.end())});
-      });
+  static TargetStream SpilledTarget(const KeyPartitions& rows, uint32_t partition) {
+    return [&rows, partition](const auto& visit) {
+      ParallelFor(rows.BatchCount(partition),
+                  [&](size_t batch) { visit(rows.Read(partition, batch)); });
     };
   }
 
@@ -218,6 +185,7 @@ class KeyJoin {
   JoinOptions options_;
   KeyBounds bounds_;
   bool locates_ = false;
+  int64_t value_bytes_ = 0;
   JoinResult result_;
 };
 

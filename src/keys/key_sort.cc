@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include <compare>
 #include "base/parallel.h"
 
 namespace intarsia {
@@ -19,8 +20,14 @@ void SortByLast(std::span<uint32_t> rows, const int64_t* last) {
 }  // namespace
 
 bool KeyIsBefore(const Values& a, const Values& b) {
-  return std::ranges::lexicographical_compare(
-      a, b, [](const Value& x, const Value& y) { return !IsNan(x) && (IsNan(y) || x < y); });
+  const auto order = [](const Value& x, const Value& y) -> std::weak_ordering {
+    const auto* text = std::get_if<std::string>(&x);
+    if (const auto* other = std::get_if<std::string>(&y); text && other) return *text <=> *other;
+    if (x < y) return std::weak_ordering::less;
+    return y < x ? std::weak_ordering::greater : IsNan(x) <=> IsNan(y);
+  };
+  return std::is_lt(
+      std::lexicographical_compare_three_way(a.begin(), a.end(), b.begin(), b.end(), order));
 }
 
 // Counting by entity keeps each entity's rows in their order of arrival, which is mostly time

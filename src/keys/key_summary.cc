@@ -1,18 +1,13 @@
 #include "keys/key_summary.h"
 
 #include "base/bytes.h"
-#include "keys/byte_dictionary.h"
+#include "base/hash.h"
 
 namespace intarsia {
 namespace {
 
 constexpr const char* kFooterKey = "intarsia.key-summary";
 constexpr size_t kChecksumBytes = 8;
-
-void PutBytes(std::string& out, std::string_view bytes) {
-  PutVarint(out, bytes.size());
-  out += bytes;
-}
 
 // Differences wrap around, so that they fit whatever the numbers are.
 uint64_t Minus(int64_t a, int64_t b) { return static_cast<uint64_t>(a) - static_cast<uint64_t>(b); }
@@ -47,7 +42,7 @@ KeySummaries::KeySummaries(const TimeSeriesKey& key)
 
 std::string KeySummaries::Header(int64_t rows) const {
   std::string header;
-  PutBytes(header, signature_);
+  PutSized(header, signature_);
   PutVarint(header, rows);
   return header;
 }
@@ -57,7 +52,7 @@ FooterExtras KeySummaries::Write(const FilledBuckets& filled, int64_t rows,
   std::string blob = Header(rows);
   for (const auto& [entity, runs] : filled.Sorted()) {
     for (size_t i = 0; i < entity.size(); ++i)
-      PutBytes(blob, EncodeValue(entity[i], key()[i].type));
+      PutSized(blob, EncodeValue(entity[i], key()[i].type));
     PutVarint(blob, runs.size());
     for (int64_t previous = 0; const auto [first, last] : runs) {
       PutZigZag(blob, static_cast<int64_t>(Minus(first, std::exchange(previous, last))));

@@ -20,12 +20,13 @@ constexpr uint32_t kGroupRows = 64;
 void KeyTable::Add(const EncodedKeys& keys) {
   const std::vector<uint32_t> codes = CodesOf(*keys.prefix, prefixes_);
   const int64_t* last = keys.last->raw_values();
-  for (size_t i = 0; i < codes.size(); ++i) {
+  const uint32_t* places = keys.prefix_of_row ? keys.prefix_of_row->raw_values() : nullptr;
+  for (int64_t i = 0, count = keys.rows(); i < count; ++i) {
     if ((rows_ & kBlockMask) == 0) {
       buffers_.push_back(Unwrap(arrow::AllocateBuffer(int64_t{sizeof(Entry)} << kBlockBits)));
       blocks_.push_back(buffers_.back()->mutable_data_as<Entry>());
     }
-    Mutable(rows_++) = {last[i], codes[i], 0};
+    Mutable(rows_++) = {last[i], codes[places != nullptr ? places[i] : i], 0};
   }
 }
 
@@ -34,19 +35,15 @@ int64_t KeyTable::size_bytes() const {
   return (rows_ * kRowBytes) + prefixes_.size_bytes();
 }
 
-EncodedKeys KeyTable::Export(const RowIndices& rows) const {
-  std::string bytes;
-  std::vector<int64_t> offsets = {0};
-  std::vector<int64_t> last;
-  for (const uint32_t row : rows) {
-    bytes += prefixes_.At(At(row).code);
-    offsets.push_back(std::ssize(bytes));
-    last.push_back(At(row).last);
+EncodedKeys KeyTable::Export(uint32_t first, uint32_t count) const {
+  std::vector<int64_t> last(count);
+  std::vector<uint32_t> codes(count);
+  for (uint32_t i = 0; i < count; ++i) {
+    last[i] = At(first + i).last;
+    codes[i] = At(first + i).code;
   }
-  return EncodedKeys::From({std::make_shared<arrow::LargeBinaryArray>(
-                                rows.size(), arrow::Buffer::FromVector(std::move(offsets)),
-                                arrow::Buffer::FromString(std::move(bytes))),
-                            ArrayOf(std::move(last))});
+  return {prefixes_.AsArray(), AsInt64(*ArrayOf(std::move(last))),
+          std::static_pointer_cast<arrow::UInt32Array>(ArrayOf(std::move(codes)))};
 }
 
 inline KeyTable::Place KeyTable::HomeOf(uint32_t code, int64_t last) const {
@@ -125,6 +122,7 @@ KeyTable::Hits KeyTable::Probe(const EncodedKeys& targets) {
   const auto rows = static_cast<uint32_t>(targets.rows());
   const int64_t* last = targets.last->raw_values();
   const int64_t* offsets = targets.prefix->raw_value_offsets();
+  const uint32_t* places = targets.prefix_of_row ? targets.prefix_of_row->raw_values() : nullptr;
   const char* bytes = reinterpret_cast<const char*>(targets.prefix->raw_data());
   Hits hits;
   for (RowIndices* list : {&hits.target_rows, &hits.source_rows})
@@ -135,8 +133,9 @@ KeyTable::Hits KeyTable::Probe(const EncodedKeys& targets) {
   for (uint32_t row = 0; row < rows;) {
     uint32_t count = 0;
     for (; count < kGroupRows && row < rows; ++row) {
+      const size_t place = places != nullptr ? places[row] : row;
       // In a sorted file, the prefix is nearly always the one before.
-      if (const std::string_view next(bytes + offsets[row], bytes + offsets[row + 1]);
+      if (const std::string_view next(bytes + offsets[place], bytes + offsets[place + 1]);
           !SameBytes(next, prefix)) {
         prefix = next;
         code = prefixes_.Find(prefix);

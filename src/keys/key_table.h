@@ -34,7 +34,8 @@ class KeyTable {
   int64_t size_bytes() const;
   const ByteDictionary& prefixes() const { return prefixes_; }
   const Entry& At(uint32_t row) const { return blocks_[row >> kBlockBits][row & kBlockMask]; }
-  EncodedKeys Export(const RowIndices& rows) const;
+  // It holds a view of the prefixes.
+  EncodedKeys Export(uint32_t first, uint32_t count) const;
 
   // Ends adding. Of rows with equal keys, all but the first, or the last, become kRepeated.
   void Build(bool last_wins);

@@ -91,6 +91,7 @@ OptimizeReport Optimize(TableHandle& table, Executor* executor) {
   std::optional<int> schema_id;
   OptimizeReport report;
   const uint64_t version = transaction.Commit([&]() -> std::optional<Changes> {
+    Dispatcher(transaction, executor).MatchPatches();
     const TableState& base = transaction.base();
     // Another writer's change to a file wins over its merge. Newer files wait for the next call.
     if (std::exchange(schema_id, base.schema().id()) != base.schema().id())

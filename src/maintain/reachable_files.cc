@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include "catalog/properties.h"
+#include "maintain/shared_folder.h"
 #include "storage/requests.h"
 
 namespace intarsia {
@@ -73,6 +74,7 @@ void CheckMayDeleteFiles(const TableState& state) {
         "The table has gc.enabled=false: its files may be shared with another table, so none can "
         "be deleted. If they are not, remove that property.");
   }
+  RefuseLaterCatalogCommits(state);
 }
 
 }  // namespace intarsia

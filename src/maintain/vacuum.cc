@@ -12,6 +12,7 @@
 #include "index/head.h"
 #include "index/last_values.h"
 #include "maintain/reachable_files.h"
+#include "maintain/shared_folder.h"
 #include "scan/patch_set.h"
 #include "storage/folder_lock.h"
 #include "storage/paths.h"
@@ -76,23 +77,6 @@ void CheckMayApply(const TableState& state) {
   CheckMayDeleteFiles(state);
 }
 
-// A catalog's table keeps its folder when it is renamed, and a new one of the old name gets it too.
-void RefuseSharedFolder(const TableState& state, const std::vector<ListedObject>& listed) {
-  const auto own = ParseMetadataName(BaseName(state.stored().metadata_location));
-  if (!own || !own->from_catalog) return;
-  for (const auto& [path, status] : listed) {
-    const auto name = ParseMetadataName(BaseName(path));
-    if (!name || name->version != 1 ||
-        ParseTableMetadata(ReadMetadataText(state.storage(), path), path)->uuid ==
-            state.metadata().uuid)
-      continue;
-    throw UnsupportedError(
-        Cat(path, " belongs to another table, whose files may lie in this folder too. ",
-            "Nothing was deleted. If that table was dropped, delete the file."),
-        path);
-  }
-}
-
 // The files of every snapshot that the table has had since the vacuum began.
 class UsedFiles {
  public:
@@ -153,7 +137,7 @@ VacuumReport Vacuum(const TableState& held, int64_t older_than_ms, bool apply) {
   // Listed first, so that whatever is committed meanwhile is known to be in use.
   const std::vector<ListedObject> listed = ListOurFolders(held);
   if (apply) CheckMayApply(*held.Newest());
-  if (apply) RefuseSharedFolder(held, listed);
+  if (apply) RefuseFolderOfAnotherTable(held);
   UsedFiles used;
   const TableStatePtr state = used.CatchUp(held);
   Storage& storage = state->storage();

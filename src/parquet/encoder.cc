@@ -30,9 +30,13 @@ ChunkChoice Choose(const Field& field, const ArrayPtr& values, const EncodeOptio
   const Sample sample(values);
   const bool ascends = field.id == options.delta_field_id;
   const bool dictionary = !ascends && options.may_use_dictionary && sample.SuitsDictionary();
-  const auto codec = options.codec.value_or(options.codec || dictionary || sample.Shrinks()
-                                                ? arrow::Compression::ZSTD
-                                                : arrow::Compression::UNCOMPRESSED);
+  // Starting zstd takes longer than reading a small chunk, and it would save less than a disk
+  // block.
+  constexpr int64_t kMinCompressedBytes = 4096;
+  const bool compresses = !options.codec && SizeInBytes(*values) >= kMinCompressedBytes &&
+                          (dictionary || sample.Shrinks());
+  const auto codec = options.codec.value_or(compresses ? arrow::Compression::ZSTD
+                                                       : arrow::Compression::UNCOMPRESSED);
   const bool bloom_filter = std::ranges::count(options.bloom_filter_columns, field.name) > 0 &&
                             !field.type.is_nested() && field.type.id != TypeId::kBoolean;
   return {ascends && values->length() >= kMinDeltaRows, dictionary, bloom_filter, codec};

@@ -13,7 +13,7 @@
 namespace intarsia {
 
 struct EncodeOptions {
-  // With none: zstd, or no compression for a chunk that would barely shrink.
+  // With none: zstd, or no compression for a chunk that is small or would barely shrink.
   std::optional<arrow::Compression::type> codec;
   std::optional<int> compression_level;
   int64_t page_size_bytes = 1 << 20;

@@ -61,10 +61,6 @@ void ApplyMapping(SchemaNode& node, const NameMapping* mapping) {
   }
 }
 
-[[noreturn]] void ThrowEncrypted(const std::string& path) {
-  throw UnsupportedError(Cat(path, " is encrypted, and encryption is not supported."), path);
-}
-
 }  // namespace
 
 std::string SchemaNode::name() const {

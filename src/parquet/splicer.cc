@@ -83,19 +83,13 @@ class Splicer {
     return column.use;
   }
 
-  const ColumnMetrics* OldMetrics(int field_id) const {
-    const auto found =
-        std::ranges::lower_bound(plan_.metrics, field_id, {}, &ColumnMetrics::field_id);
-    return found != plan_.metrics.end() && found->field_id == field_id ? &*found : nullptr;
-  }
-
   ColumnChunks Copied(size_t group, size_t i) const {
     const SpliceColumn& column = plan_.columns[i];
     ColumnChunks chunks{source_, group, *column.source};
     if (Changes(uses_[i])) chunks.metrics = ChunkMetrics(*source_, group, column.field);
     // What the footer leaves out may follow from the old file as a whole.
     for (ColumnMetrics& metrics : chunks.metrics) {
-      const ColumnMetrics* old = OldMetrics(metrics.field_id);
+      const ColumnMetrics* old = FindMetrics(plan_.metrics, metrics.field_id);
       if (old == nullptr || metrics.value_count < 0) continue;
       if (old->nan_count == 0) metrics.nan_count = 0;
       if (old->null_count == 0) metrics.null_count = 0;
@@ -146,7 +140,7 @@ class Splicer {
 
   void KeepOldMetrics(std::vector<ColumnMetrics>& metrics) const {
     const auto keep = [&](const Field& field) {
-      if (const ColumnMetrics* old = OldMetrics(field.id)) metrics.push_back(*old);
+      if (const ColumnMetrics* old = FindMetrics(plan_.metrics, field.id)) metrics.push_back(*old);
     };
     for (size_t i = 0; i < uses_.size(); ++i) {
       if (Changes(uses_[i])) continue;

@@ -202,8 +202,7 @@ void ThriftStruct::SetFlag(int id, bool value) {
 
 void ThriftStruct::SetBinary(int id, std::string_view bytes) {
   std::string encoded;
-  PutVarint(encoded, bytes.size());
-  encoded += bytes;
+  PutSized(encoded, bytes);
   Set(id, ThriftType::kBinary, std::move(encoded));
 }
 

@@ -76,9 +76,7 @@ ParquetFilePtr OpenParquet(const TableState& state, const DataFile& file) {
             "Rewrite the table's files as Parquet with another engine."),
         path);
   }
-  if (file.key_metadata && !file.key_metadata->empty()) {
-    throw UnsupportedError(Cat(path, " is encrypted, and encryption is not supported."), path);
-  }
+  if (file.key_metadata && !file.key_metadata->empty()) ThrowEncrypted(path);
   const char* kind = file.content == Content::kData ? "data file" : "delete file";
   auto parquet = std::make_shared<const ParquetFile>(state.Open(kind, file.path, FooterBytes(file)),
                                                      state.name_mapping());

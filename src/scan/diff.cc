@@ -226,7 +226,7 @@ class Differ {
   void CompareInPlace(size_t old_file, size_t new_file, size_t group) {
     const RowIndices were = old_.LiveRows(old_file, group);
     const RowIndices are = new_.LiveRows(new_file, group);
-    RowIndices both = Without(were, Without(were, are));
+    RowIndices both = IntersectionOf(were, are);
     const auto differing = [&](size_t i) {
       if (!old_.is_retyped(i) &&
           HasSameColumn(*old_.Open(old_file), *new_.Open(new_file), group, columns_[i]))

@@ -28,13 +28,19 @@ Located LocateRows(const KeyCodec& codec, const JoinSource& source, const Candid
                  });
   };
   Located located{JoinKeys(codec, source, target, options)};
+  const std::shared_ptr<const Matches> matches = located.join.matches;
   std::optional<size_t> last;
-  for (const int64_t unit : located.join.matches->Units()) {
-    if (std::exchange(last, FileOf(unit)) == FileOf(unit)) continue;
-    located.files.push_back(
-        {versions[*last], [matches = located.join.matches, file = *last](size_t group) {
-           return matches->Take(UnitOf(file, group));
-         }});
+  for (const int64_t unit : matches->Units()) {
+    const size_t file = FileOf(unit);
+    if (std::exchange(last, file) != file)
+      located.files.push_back(
+          {versions[file], [=](size_t group) { return matches->Take(UnitOf(file, group)); }});
+    if (!matches->IsLarge(unit)) continue;
+    CellSource& cells = located.files.back().cells;
+    cells.piece_rows = matches->piece_rows();
+    cells.piece = [=](size_t group, int64_t first_row) {
+      return matches->TakePiece(UnitOf(file, group), first_row);
+    };
   }
   return located;
 }

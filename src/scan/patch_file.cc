@@ -148,7 +148,7 @@ ArrayPtr FilePatches::Apply(size_t group, const Field& field,
     }
   }
   std::ranges::reverse(layers);
-  return Overlay(base ? base : stored(), layers);
+  return Overlay(base ? std::move(base) : stored(), layers);
 }
 
 Fields FilePatches::Columns(const Schema& schema) const {

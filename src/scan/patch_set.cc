@@ -144,6 +144,8 @@ Patches PatchSet::Of(const DataFile& data) const {
 
 std::shared_ptr<const PatchSet> PatchesOf(const TableState& state,
                                           const std::optional<Snapshot>& snapshot) {
+  if (state.given_patches() && snapshot && snapshot->id == state.metadata().current_snapshot_id())
+    return state.given_patches();
   auto set = std::make_shared<PatchSet>();
   if (snapshot) set->snapshot = PatchSnapshotOf(state.metadata(), *snapshot);
   if (!set->snapshot) return set;
@@ -159,6 +161,31 @@ std::shared_ptr<const PatchSet> PatchesOf(const TableState& state,
   }
   Finish(*set);
   state.cache().AddPatches(key, set);
+  return set;
+}
+
+bool MayNeedMatching(const TableState& state) {
+  const auto snapshot = state.current_snapshot();
+  return !state.given_patches() && snapshot && !IsOurs(*snapshot) &&
+         HasPatches(PatchSnapshotOf(state.metadata(), *snapshot));
+}
+
+std::shared_ptr<const PatchSet> PatchesAsMatched(const TableState& state, const DataFiles& matched,
+                                                 const DataFiles& outdated) {
+  auto set = std::make_shared<PatchSet>();
+  set->snapshot = PatchSnapshotOf(state.metadata(), state.current_snapshot().value());
+  set->outdated = outdated;
+  AddStoredPatches(state, *set);
+  const auto patches_beside = [&](const DataFile& patch) -> Patches& {
+    return set->by_data_file[NormalizePath(PatchedFile(patch).value())];
+  };
+  for (const DataFilePtr& file : outdated)
+    std::erase_if(patches_beside(*file),
+                  [&](const Patch& patch) { return patch.file->path == file->path; });
+  for (const DataFilePtr& file : matched)
+    patches_beside(*file).push_back({.file = file, .is_committed = false});
+  std::erase_if(set->by_data_file, [](const auto& entry) { return entry.second.empty(); });
+  Finish(*set);
   return set;
 }
 

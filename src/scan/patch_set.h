@@ -44,4 +44,11 @@ struct PatchSet {
 std::shared_ptr<const PatchSet> PatchesOf(const TableState& state,
                                           const std::optional<Snapshot>& snapshot);
 
+// Whether PatchesOf may have to read rows for the current snapshot, to find patched ones again.
+bool MayNeedMatching(const TableState& state);
+// The current snapshot's patches, given what another process made of them: it has found `outdated`
+// and stored `matched` in their place.
+std::shared_ptr<const PatchSet> PatchesAsMatched(const TableState& state, const DataFiles& matched,
+                                                 const DataFiles& outdated);
+
 }  // namespace intarsia

@@ -7,12 +7,6 @@
 namespace intarsia {
 namespace {
 
-std::vector<int> IdsOf(const Fields& fields) {
-  std::vector<int> ids;
-  for (const Field& field : fields) ids.push_back(field.id);
-  return ids;
-}
-
 GroupChange PatchGroup(const FileReader& data, size_t group, const PatchContent& content) {
   using Kind = GroupChange::Kind;
   auto found = content.cells(group);

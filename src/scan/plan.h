@@ -16,6 +16,8 @@ struct Patch {
   DataFilePtr file;
   // Its bytes, if it was matched again after another engine's commit and is not yet stored.
   std::function<std::shared_ptr<arrow::Buffer>()> unstored;
+  // False for any that was matched again, stored or not. The next commit adds it to the branch.
+  bool is_committed = true;
 
   // For a column, or a field of one.
   bool Assigns(int field_id) const;

@@ -107,8 +107,7 @@ class Rematcher {
     for (size_t group = 0; group < deleted.size(); ++group) {
       const auto cells =
           deleted[group].empty() ? std::nullopt : reader.patches().Cells(patch, group, {});
-      RowIndices rows =
-          cells ? Without(cells->rows, Without(cells->rows, deleted[group])) : RowIndices();
+      RowIndices rows = cells ? IntersectionOf(cells->rows, deleted[group]) : RowIndices();
       if (!rows.empty()) lost[group] = std::move(rows);
     }
     if (lost.empty()) return false;
@@ -163,11 +162,13 @@ class Rematcher {
     const size_t number = bytes_->Add({std::make_shared<arrow::UInt8Array>(bytes->size(), bytes)});
     file->path = Cat("(matched again: ", RandomUuid(), ")");
     file->sequence_number = sequence_number;
-    Attach(*reader.version().data,
-           {std::make_shared<const DataFile>(*std::move(file)), [spool = bytes_, number] {
-              const ArrayPtr array = spool->Read(number)[0];
-              return arrow::SliceBuffer(array->data()->buffers[1], 0, array->length());
-            }});
+    Attach(*reader.version().data, {std::make_shared<const DataFile>(*std::move(file)),
+                                    [spool = bytes_, number] {
+                                      const ArrayPtr array = spool->Read(number)[0];
+                                      return arrow::SliceBuffer(array->data()->buffers[1], 0,
+                                                                array->length());
+                                    },
+                                    /*is_committed=*/false});
   }
 
   void Attach(const DataFile& data, Patch patch) {

@@ -10,10 +10,9 @@ namespace intarsia {
 std::unique_ptr<FolderLock> LockFolder(Storage& storage, const std::string& folder, LockMode mode) {
   constexpr int64_t kPauseUs = 2000;
   constexpr int64_t kMaxWaitUs = 60'000'000;
-  auto* locks = dynamic_cast<LocksFolders*>(&storage);
-  if (locks == nullptr) return nullptr;
+
   for (int64_t waited_us = 0; waited_us < kMaxWaitUs; waited_us += kPauseUs) {
-    if (auto lock = locks->TryLock(folder, mode)) return lock;
+    if (auto lock = storage.TryLock(folder, mode)) return lock;
     CurrentWorld().Sleep(kPauseUs);
     CheckInterrupt();
   }

@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "intarsia/errors.h"
 #include "intarsia/storage.h"
-#include "storage/folder_lock.h"
+
 #include "storage/paths.h"
 
 namespace intarsia {
@@ -146,7 +146,7 @@ class LocalFolderLock : public FolderLock {
   Descriptor folder_;
 };
 
-class LocalFileSystem : public Storage, public LocksFolders {
+class LocalFileSystem : public Storage {
  public:
   std::shared_ptr<InputFile> Open(const std::string& path) override {
     return std::make_shared<LocalInputFile>(path);
@@ -204,11 +204,21 @@ class LocalFileSystem : public Storage, public LocksFolders {
   }
 
   void Replace(const std::string& path, std::string_view content) override {
-    ReplaceWith(path, [&](const std::string& temporary) { WriteSynced(temporary, content); });
+    ReplaceWith(path, [&](const char* temporary) {
+      WriteSynced(temporary, content);
+      return rename(temporary, path.c_str()) == 0;
+    });
   }
 
   void ReplaceUnsynced(const std::string& path, std::string_view content) override {
-    ReplaceWith(path, [&](const std::string& temporary) { Create(temporary)->Write(content); });
+    ReplaceWith(path, [&](const char* temporary) {
+      Create(temporary)->Write(content);
+#ifdef RENAME_EXCHANGE
+      // ext4 writes out a file that is renamed over another, and the next sync would wait for that.
+      if (renameat2(AT_FDCWD, temporary, AT_FDCWD, path.c_str(), RENAME_EXCHANGE) == 0) return true;
+#endif
+      return rename(temporary, path.c_str()) == 0;
+    });
   }
 
   void SyncFolder(const std::string& folder) override {
@@ -247,12 +257,11 @@ class LocalFileSystem : public Storage, public LocksFolders {
     return Cat(ParentOf(path), "/.", Hex(RandomBytes(12)), ".tmp");
   }
 
-  template <typename Write>
-  static void ReplaceWith(const std::string& path, const Write& write) {
+  template <typename WriteAndMove>
+  static void ReplaceWith(const std::string& path, const WriteAndMove& write_and_move) {
     for (int attempt = 0;; ++attempt) {
       const TemporaryName temporary{TemporaryPathBeside(path)};
-      write(temporary.path);
-      if (rename(temporary.path.c_str(), path.c_str()) == 0) return;
+      if (write_and_move(temporary.path.c_str())) return;
       // A vacuum can take the temporary file for litter.
       if (errno != ENOENT || attempt == 5) ThrowSystemError("replace", path);
     }

@@ -72,6 +72,10 @@ std::optional<IndexSpec> Table::index_spec() const {
   return state->key() ? std::optional(state->key()->spec) : std::nullopt;
 }
 
+std::vector<std::string> Table::key_columns() const {
+  return NamesOf(handle_->state()->KeyColumns());
+}
+
 std::shared_ptr<Storage> Table::storage() const { return handle_->state()->catalog().storage(); }
 
 uint64_t Table::Refresh() {

@@ -1,12 +1,14 @@
 #include <algorithm>
 
 #include "base/entry.h"
+#include "base/hash.h"
 #include "catalog/folder_catalog.h"
 #include "catalog/side_files.h"
+#include "commit/patch_branch.h"
 #include "intarsia/executor.h"
-#include "keys/byte_dictionary.h"
 #include "maintain/optimize.h"
-#include "write/backfill.h"
+#include "write/backfill_task.h"
+#include "write/cell_update.h"
 #include "write/dispatcher.h"
 #include "write/fold.h"
 
@@ -45,10 +47,23 @@ struct TaskRunner::Impl {
     // A worker keeps nothing of a file that it has finished.
     const TableStatePtr table = state->Uncached();
     DeleteLoader deletes(table);
-    if (job.kind == Job::Kind::kMerge) return OptimizeGroup(task.versions, deletes, staged);
-    if (job.kind == Job::Kind::kFold)
-      return FoldFile(task.versions.at(0), deletes, WriteSettings(*table), staged);
-    return BackfillFile(table, job, task.versions.at(0), compute, staged);
+    switch (job.kind) {
+      case Job::Kind::kBackfill:
+        return BackfillFile(table, job, task.versions.at(0), compute, staged);
+      case Job::Kind::kFold:
+        return FoldFile(task.versions.at(0), deletes, WriteSettings(*table), staged);
+      case Job::Kind::kMerge:
+        return OptimizeGroup(task.versions, deletes, staged);
+      case Job::Kind::kMatchPatches:
+        return StoreMatchedPatches(*table, staged);
+      case Job::Kind::kCheckKeys:
+        RequireUniqueKeys(task.versions, table->schema().Select(job.equality_ids), deletes);
+        break;
+      case Job::Kind::kCheckCells:
+        RequireUnchangedCells(table, job, task.versions);
+        break;
+    }
+    return {};
   }
 };
 

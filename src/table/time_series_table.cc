@@ -35,6 +35,10 @@ std::shared_ptr<arrow::Table> TimeSeriesTable::Coverage(const CoverageOptions& o
   return OnTable(root(), [&] { return intarsia::Coverage(handle_->state(), options); });
 }
 
+std::shared_ptr<arrow::Table> TimeSeriesTable::CoverageSpan(const CoverageOptions& options) const {
+  return OnTable(root(), [&] { return intarsia::CoverageSpan(handle_->state(), options); });
+}
+
 std::shared_ptr<arrow::Table> TimeSeriesTable::Gaps(const CoverageOptions& options) const {
   return OnTable(root(), [&] { return intarsia::Gaps(handle_->state(), options); });
 }

@@ -9,11 +9,7 @@
 
 namespace intarsia {
 
-namespace {
-
-// Nothing keeps identifier fields unique, and a patch that had to find its row again by a repeated
-// key could land on the wrong one.
-void RequireUniqueKeys(const DataFiles& patches, const Fields& equality, DeleteLoader& deletes) {
+void RequireUniqueKeys(const FileVersions& patches, const Fields& equality, DeleteLoader& deletes) {
   const TableState& state = deletes.state();
   std::optional<PatchFile> file;
   size_t next_file = 0;
@@ -21,7 +17,7 @@ void RequireUniqueKeys(const DataFiles& patches, const Fields& equality, DeleteL
   const auto keys = [&]() -> std::optional<Arrays> {
     if (!file || group == file->file().groups().size()) {
       if (next_file == patches.size()) return std::nullopt;
-      file.emplace(state, Patch{patches[next_file++]});
+      file.emplace(state, Patch{patches[next_file++].data});
       group = 0;
     }
     Arrays columns;
@@ -41,8 +37,6 @@ void RequireUniqueKeys(const DataFiles& patches, const Fields& equality, DeleteL
   }
 }
 
-}  // namespace
-
 CellPlan PlanOf(Fields assigned, std::vector<FileCells> files) {
   FileVersions versions = VersionsOf(files);
   return {{},
@@ -56,11 +50,16 @@ FileChanges WriteCells(const TableState& target, const FileReader& reader, const
                        const WriteSettings& settings, StagedFiles& staged) {
   if (!cells) return {};
   std::atomic<int64_t> rows = 0;
-  const CellSource counted = [&](size_t group) {
-    auto edits = cells(group);
+  const auto count = [&](std::optional<CellEdits> edits) {
     if (edits) rows += std::ssize(edits->rows);
     return edits;
   };
+  CellSource counted = cells;
+  counted.whole = [&](size_t group) { return count(cells(group)); };
+  if (cells.piece)
+    counted.piece = [&](size_t group, int64_t first_row) {
+      return count(cells.piece(group, first_row));
+    };
   FileChanges changes =
       equality.empty() ? RewriteFile(target, reader, {assigned, counted}, settings, staged)
                        : AddPatch(target, reader, {equality, assigned, counted}, settings, staged);
@@ -89,14 +88,24 @@ FileChanges CellUpdate::Write(const CellPlan& plan) {
     return WriteCells(*target, reader, equality, plan.assigned, plan.cells(i, reader), settings,
                       transaction_.files());
   };
-  FileChanges written = plan.write_elsewhere ? plan.write_elsewhere(*target, equality)
-                                             : work_.Run(base, plan.versions,
-                                                         patches ? "Patching" : "Rewriting", write);
+  Job job = plan.job;
+  job.equality_ids = IdsOf(equality);
+  FileChanges written =
+      plan.dispatcher != nullptr
+          ? AddedUp(plan.dispatcher->Run(*target, job, OneByOne(plan.versions), "Computing"))
+          : work_.Run(base, plan.versions, patches ? "Patching" : "Rewriting", write);
+
   const bool is_checked =
       base.key() || std::ranges::is_permutation(equality, unique_, {}, &Field::id, &Field::id);
-  if (patches && !is_checked) {
+  if (is_checked || written.added_patches.empty()) return written;
+  FileVersions unchecked;
+  for (const DataFilePtr& patch : written.added_patches) unchecked.push_back({patch});
+  if (plan.dispatcher != nullptr) {
+    plan.dispatcher->Run(base, {.kind = Job::Kind::kCheckKeys, .equality_ids = job.equality_ids},
+                         {unchecked}, "Matching keys");
+  } else {
     transaction_.files().CloseAll();
-    RequireUniqueKeys(written.added_patches, equality, deletes);
+    RequireUniqueKeys(unchecked, equality, deletes);
   }
   return written;
 }

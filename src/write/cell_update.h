@@ -6,6 +6,7 @@
 #include "commit/transaction.h"
 #include "intarsia/reports.h"
 #include "scan/locate.h"
+#include "write/dispatcher.h"
 #include "write/file_writer.h"
 
 namespace intarsia {
@@ -17,14 +18,19 @@ struct CellPlan {
   FileVersions versions;
   // The cells of versions[i]; an empty function if it has none. Called from several threads.
   std::function<CellSource(size_t i, const FileReader&)> cells;
-  // In place of `versions` and `cells`: has WriteCells called elsewhere, with these arguments.
-  std::function<FileChanges(const TableState& target, const Fields& equality)> write_elsewhere;
+  // In place of `cells`: workers find them as `job` says, and store them.
+  Dispatcher* dispatcher = nullptr;
+  Job job;
 };
 
 // Stores the cells of one file: in a patch if there are `equality` columns, else by rewriting it.
 FileChanges WriteCells(const TableState& target, const FileReader& reader, const Fields& equality,
                        const Fields& assigned, const CellSource& cells,
                        const WriteSettings& settings, StagedFiles& staged);
+
+// Nothing keeps identifier fields unique, and a patch that had to find its row again by a repeated
+// key could land on the wrong one. `patches` have a patch in place of each data file.
+void RequireUniqueKeys(const FileVersions& patches, const Fields& equality, DeleteLoader& deletes);
 
 CellPlan PlanOf(Fields assigned, std::vector<FileCells> files);
 

@@ -2,14 +2,13 @@
 
 #include <arrow/io/memory.h>
 #include <arrow/ipc/api.h>
+#include "base/hash.h"
+#include "base/ipc.h"
 #include "base/status.h"
 #include "catalog/side_files.h"
-#include "keys/byte_dictionary.h"
 
 namespace intarsia {
 namespace {
-
-constexpr int kMaxIpcDepth = 256;
 
 std::string Checksum(const std::string& key, std::string_view bytes) {
   std::string sum;
@@ -20,12 +19,8 @@ std::string Checksum(const std::string& key, std::string_view bytes) {
 
 // An Arrow stream of one batch, and a checksum.
 std::string EncodeRecord(const std::string& key, const Arrays& columns) {
-  auto options = arrow::ipc::IpcWriteOptions::Defaults();
-  options.allow_64bit = true;
-  options.use_threads = false;
-  options.max_recursion_depth = kMaxIpcDepth;
   const auto sink = Unwrap(arrow::io::BufferOutputStream::Create());
-  Check(arrow::ipc::WriteRecordBatchStream({BatchOf(columns, columns[0]->length())}, options,
+  Check(arrow::ipc::WriteRecordBatchStream({BatchOf(columns, columns[0]->length())}, IpcWriting(),
                                            sink.get()));
   const std::string bytes = Unwrap(sink->Finish())->ToString();
   return bytes + Checksum(key, bytes);
@@ -51,12 +46,10 @@ std::optional<Arrays> ComputedCells::ReadRecord(const std::string& key) const {
   const std::string sum = bytes->substr(bytes->size() - 16);
   bytes->resize(bytes->size() - 16);
   if (sum != Checksum(key, *bytes)) return std::nullopt;
-  auto options = arrow::ipc::IpcReadOptions::Defaults();
-  options.use_threads = false;
-  options.max_recursion_depth = kMaxIpcDepth;
+
   const auto input =
       std::make_shared<arrow::io::BufferReader>(arrow::Buffer::FromString(*std::move(bytes)));
-  return Unwrap(Unwrap(arrow::ipc::RecordBatchStreamReader::Open(input, options))->Next())
+  return Unwrap(Unwrap(arrow::ipc::RecordBatchStreamReader::Open(input, IpcReading()))->Next())
       ->columns();
 }
 

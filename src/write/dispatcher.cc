@@ -2,8 +2,17 @@
 
 #include "base/parallel.h"
 #include "base/progress.h"
+#include "scan/patch_set.h"
 
 namespace intarsia {
+
+void Dispatcher::MatchPatches() {
+  const TableStatePtr base = transaction_.shared_base();
+  if (executor_ == nullptr || !MayNeedMatching(*base)) return;
+  const FileChanges found =
+      AddedUp(Run(*base, {Job::Kind::kMatchPatches}, {FileVersions()}, "Matching keys"));
+  transaction_.AssumePatches(PatchesAsMatched(*base, found.added_patches, found.dropped_patches));
+}
 
 std::vector<FileChanges> Dispatcher::Run(const TableState& target, const Job& job,
                                          const std::vector<FileVersions>& files,

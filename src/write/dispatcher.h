@@ -19,6 +19,10 @@ class Dispatcher {
   Dispatcher(Transaction& transaction, Executor* executor)
       : transaction_(transaction), executor_(executor) {}
 
+  // Call it before each planning. If another engine may have moved patched rows, a worker finds
+  // them. It replaces the transaction's base(), and does nothing with no executor.
+  void MatchPatches();
+
   // One task and one result for each item of `files`. `step` names it in progress reports.
   std::vector<FileChanges> Run(const TableState& target, const Job& job,
                                const std::vector<FileVersions>& files, std::string_view step);

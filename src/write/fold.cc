@@ -28,6 +28,7 @@ FoldReport Fold(TableHandle& table, Executor* executor) {
   Dispatcher dispatcher(transaction, executor);
   FoldReport report;
   const uint64_t version = transaction.Commit([&]() -> std::optional<Changes> {
+    dispatcher.MatchPatches();
     const TableState& base = transaction.base();
     report = {base.version()};
     if (!HasPatches(PatchesOf(base, base.current_snapshot())->snapshot)) return std::nullopt;

@@ -25,7 +25,7 @@ bool SetsAny(const FileReader& reader, size_t patch, const std::vector<RowIndice
   for (size_t group = 0; group < rows.size(); ++group) {
     const auto cells =
         rows[group].empty() ? std::nullopt : reader.patches().Cells(patch, group, {});
-    if (cells && Without(cells->rows, rows[group]) != cells->rows) return true;
+    if (cells && !IntersectionOf(cells->rows, rows[group]).empty()) return true;
   }
   return false;
 }

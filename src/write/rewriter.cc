@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <map>
 #include <mutex>
 #include "base/parallel.h"
 #include "base/settings.h"
@@ -12,14 +13,28 @@
 namespace intarsia {
 namespace {
 
-// One row group as it will be.
+// Some neighbouring rows of a row group, and the columns of the whole group by field id.
+struct GroupPiece {
+  int64_t first_row;
+  int64_t rows;
+  const std::map<int, ArrayPtr>& columns;
+};
+
+// One row group, or a piece of it, as it will be.
 class EditedGroup {
  public:
-  EditedGroup(const FileReader& reader, size_t group, const FileEdits& edits)
-      : reader_(reader), group_(group), rows_(reader.group(group).rows), edits_(edits) {
-    if (edits.cells) cells_ = edits.cells(group);
-    const RowIndices gone =
-        UnionOf(reader.DeletedRows(group), edits.dropped ? edits.dropped(group) : RowIndices());
+  EditedGroup(const FileReader& reader, size_t group, const FileEdits& edits,
+              const GroupPiece* piece = nullptr)
+      : reader_(reader),
+        group_(group),
+        piece_(piece),
+        rows_(piece ? piece->rows : reader.group(group).rows),
+        edits_(edits) {
+    if (edits.cells)
+      cells_ = piece ? edits.cells.piece(group, piece->first_row) : edits.cells(group);
+    if (cells_) cells_->rows = Own(std::move(cells_->rows));
+    const RowIndices gone = Own(
+        UnionOf(reader.DeletedRows(group), edits.dropped ? edits.dropped(group) : RowIndices()));
     if (!gone.empty()) kept_ = RowsExcept(rows_, gone);
   }
 
@@ -41,27 +56,43 @@ class EditedGroup {
   }
 
  private:
+  // Those of the group's rows that lie here, counted from here.
+  RowIndices Own(RowIndices rows) const {
+    if (piece_ == nullptr) return rows;
+    std::erase_if(rows, [&](uint32_t row) {
+      return row < piece_->first_row || row >= piece_->first_row + rows_;
+    });
+    for (uint32_t& row : rows) row -= piece_->first_row;
+    return rows;
+  }
+
+  ArrayPtr OldColumn(const Field& field) const {
+    return piece_ ? piece_->columns.at(field.id)->Slice(piece_->first_row, rows_)
+                  : reader_.Column(group_, field);
+  }
+
   ArrayPtr WholeColumn(const Field& field) const {
     if (field.id == edits_.derived_field_id) return edits_.derived(group_);
     // Null makes a changed row inherit the sequence number of this commit.
     if (field.id == LastUpdatedSequenceField().id) {
       const RowIndices rows =
-          UnionOf(cells_ ? cells_->rows : RowIndices(), reader_.patches().Rows(group_));
+          UnionOf(cells_ ? cells_->rows : RowIndices(), Own(reader_.patches().Rows(group_)));
       return With(field, {rows, NullArray(arrow::int64(), std::ssize(rows))});
     }
     const auto assigned = std::ranges::find(edits_.assigned, field.id, &Field::id);
-    if (!cells_ || assigned == edits_.assigned.end()) return reader_.Column(group_, field);
+    if (!cells_ || assigned == edits_.assigned.end()) return OldColumn(field);
     return With(field, {cells_->rows, cells_->values[assigned - edits_.assigned.begin()]});
   }
 
   // When every row is assigned, the old column is not even read.
   ArrayPtr With(const Field& field, Layer layer) const {
     if (std::ssize(layer.rows) == rows_) return layer.values;
-    return Overlay(reader_.Column(group_, field), {std::move(layer)});
+    return Overlay(OldColumn(field), {std::move(layer)});
   }
 
   const FileReader& reader_;
   size_t group_;
+  const GroupPiece* piece_;
   int64_t rows_;
   const FileEdits& edits_;
   std::optional<CellEdits> cells_;
@@ -158,14 +189,25 @@ FileChanges SpliceFile(const TableState& state, const FileReader& reader, const 
   return result;
 }
 
-FileChanges MoveRows(const TableState& state, const FileReader& reader, const FileEdits& edits,
-                     const WriteSettings& settings, StagedFiles& staged) {
+FileChanges WriteAnew(const TableState& state, const FileReader& reader, const FileEdits& edits,
+                      const WriteSettings& settings, StagedFiles& staged) {
   const Fields lineage = LineageFields(*reader.version().data);
   const Fields fields = Concatenated(state.schema().fields(), lineage);
   TableWriter writer(state, staged, settings,
                      MemoryLimit() / 4 / static_cast<int64_t>(ThreadCount()), lineage);
   for (size_t group = 0; group < reader.group_count(); ++group) {
-    writer.Add(EditedGroup(reader, group, edits).Columns(fields));
+    if (!edits.cells.piece) {
+      writer.Add(EditedGroup(reader, group, edits).Columns(fields));
+      continue;
+    }
+    std::map<int, ArrayPtr> columns;
+    for (size_t i = 0; ArrayPtr& column : reader.Columns(group, fields))
+      columns[fields[i++].id] = std::move(column);
+    const int64_t rows = reader.group(group).rows;
+    for (int64_t first = 0; first < rows; first += edits.cells.piece_rows) {
+      const GroupPiece piece{first, std::min(edits.cells.piece_rows, rows - first), columns};
+      writer.Add(EditedGroup(reader, group, edits, &piece).Columns(fields));
+    }
   }
   FileChanges result{.added = FilesOf(writer.Finish())};
   result.bytes_encoded = TotalBytes(result.added);
@@ -182,7 +224,8 @@ FileChanges RewriteFile(const TableState& state, const FileReader& reader, const
     return field.transform.kind() != Transform::Kind::kVoid &&
            ChangesSource(state.schema(), changed, field.source_id);
   });
-  FileChanges result = (moves_rows ? MoveRows : SpliceFile)(state, reader, edits, settings, staged);
+  FileChanges result = (moves_rows || edits.cells.piece ? WriteAnew : SpliceFile)(
+      state, reader, edits, settings, staged);
   result.removed = {reader.version()};
   return result;
 }

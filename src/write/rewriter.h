@@ -25,8 +25,8 @@ struct FileEdits {
 };
 
 // Replaces the version with files that have the schema of `state`, hold its patches, and leave out
-// the rows that its deletes name. It splices, unless a partition source changes: there is then a
-// file for each partition.
+// the rows that its deletes name. It splices, unless a partition source changes or the new
+// values need smaller row groups: the rows then go through the ordinary writer.
 FileChanges RewriteFile(const TableState& state, const FileReader& reader, const FileEdits& edits,
                         const WriteSettings& settings, StagedFiles& staged);
 

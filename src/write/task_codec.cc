@@ -1,10 +1,9 @@
 #include "write/task_codec.h"
 
 #include <arrow/buffer.h>
+#include "base/hash.h"
 #include "base/status.h"
-#include "catalog/properties.h"
 #include "intarsia/config.h"
-#include "keys/byte_dictionary.h"
 
 namespace intarsia {
 namespace {
@@ -24,12 +23,15 @@ void EachMember(Is<DataFile> auto& f, auto& visit) {
         f.sequence_number, f.file_sequence_number);
 }
 
+// A driver has no unstored patch: a worker has stored them.
+void EachMember(Is<Patch> auto& patch, auto& visit) { visit(patch.file); }
 void EachMember(Is<FileVersion> auto& v, auto& visit) { visit(v.data, v.deletes, v.patches); }
 void EachMember(Is<Task> auto& task, auto& visit) { visit(task.key, task.versions); }
 void EachMember(Is<Job::Column> auto& column, auto& visit) { visit(column.id, column.name); }
 
 void EachMember(Is<Job> auto& job, auto& visit) {
-  visit(job.kind, job.resume, job.reads, job.columns, job.equality_ids, job.filter);
+  visit(job.kind, job.resume, job.reads, job.columns, job.equality_ids, job.filter,
+        job.start_version, job.start_snapshot_id);
 }
 
 void EachMember(Is<FileChanges> auto& c, auto& visit) {
@@ -80,15 +82,9 @@ class TaskWriter {
     std::visit([this](const auto& held) { this->Put(held); }, value);
   }
   void Put(const std::monostate&) {}
-  void Put(const std::string& text) {
-    PutVarint(bytes_, text.size());
-    bytes_ += text;
-  }
+  void Put(const std::string& text) { PutSized(bytes_, text); }
   void Put(const DataFilePtr& file) { Put(*file); }
-  void Put(const Patch& patch) {
-    Put(patch.file);
-    Put(patch.unstored ? std::optional(patch.unstored()->ToString()) : std::nullopt);
-  }
+
   void Put(const arrow::compute::Expression& filter) {
     Put(Unwrap<QueryError>(arrow::compute::Serialize(filter), "Cannot send the filter to workers")
             ->ToString());
@@ -144,12 +140,7 @@ class TaskReader {
     Take(*made);
     file = std::move(made);
   }
-  void Take(Patch& patch) {
-    std::optional<std::string> unstored;
-    (*this)(patch.file, unstored);
-    if (unstored)
-      patch.unstored = [bytes = arrow::Buffer::FromString(*std::move(unstored))] { return bytes; };
-  }
+
   void Take(arrow::compute::Expression& filter) {
     std::string serialized;
     Take(serialized);
@@ -162,14 +153,9 @@ class TaskReader {
 }  // namespace
 
 std::string EncodeJob(const Job& job, const TableState& target) {
-  TableMetadata metadata = target.metadata();
-  metadata.snapshots = metadata.snapshot_log = metadata.metadata_log = {};
-  metadata.refs.clear();
-  metadata.other_members.clear();
-  metadata.properties.erase(property::kExpiredBatchIds);
   return TaskWriter::Sealed(std::string(LibraryVersion()), job, target.root(),
                             target.stored().metadata_location, target.version(),
-                            MetadataToJson(metadata));
+                            MetadataToJson(target.metadata()));
 }
 
 std::pair<Job, StoredTable> DecodeJob(std::string_view bytes) {
@@ -191,9 +177,10 @@ std::pair<Job, StoredTable> DecodeJob(std::string_view bytes) {
 
 std::string JobKey(const Job& job, const TableState& target) {
   const TableMetadata& metadata = target.metadata();
-  return Cat(HashBytes(TaskWriter::Sealed(std::string(LibraryVersion()), job, metadata.uuid,
-                                          metadata.format_version, metadata.default_spec_id,
-                                          metadata.default_sort_order_id,
+  const uint64_t planned_version = job.kind >= Job::Kind::kMatchPatches ? target.version() : 0;
+  return Cat(HashBytes(TaskWriter::Sealed(std::string(LibraryVersion()), job, planned_version,
+                                          metadata.uuid, metadata.format_version,
+                                          metadata.default_spec_id, metadata.default_sort_order_id,
                                           Dump(SchemaToJson(target.schema())))));
 }
 

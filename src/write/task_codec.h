@@ -11,7 +11,15 @@ namespace intarsia {
 
 // What is to be done to each task's files.
 struct Job {
-  enum class Kind : uint8_t { kBackfill, kFold, kMerge };
+  enum class Kind : uint8_t {
+    kBackfill,
+    kFold,
+    kMerge,
+    // These are one task, which plans the table for itself, so that the driver need read no rows.
+    kMatchPatches,  // It has no files.
+    kCheckKeys,     // Its files are new patches, whose keys must be unique.
+    kCheckCells,    // Its files are those of a backfill that a rival has changed.
+  };
   struct Column {
     int id = 0;
     std::string name;  // As the function knows it.
@@ -26,9 +34,12 @@ struct Job {
   std::vector<Column> columns;
   std::vector<int> equality_ids;  // With any, it writes patches.
   std::optional<Filter> filter;
+  // Of kCheckCells: where the backfill began.
+  uint64_t start_version = 0;
+  int64_t start_snapshot_id = 0;
 };
 
-// The job comes with the table that it writes files for, but for its history.
+// The job comes with the table that it writes files for.
 std::string EncodeJob(const Job& job, const TableState& target);
 std::pair<Job, StoredTable> DecodeJob(std::string_view bytes);
 

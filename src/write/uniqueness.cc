@@ -152,7 +152,8 @@ class UniquenessCheck {
     for (const Finding* finding : {&join.repeated, &join.matched, &join.ambiguous}) {
       for (const Finding::Example& example : finding->examples) {
         if (first == nullptr) first = &example.key;
-        described.push_back(codec_.Describe(example.key));
+        const std::string key = codec_.Describe(example.key);
+        if (std::ranges::count(described, key) == 0) described.push_back(key);
       }
     }
     const auto& granularity = key_.spec.index_granularity;
@@ -163,7 +164,7 @@ class UniquenessCheck {
     throw DuplicateKeyError(
         Cat(count, count == 1 ? " source row has a " : " source rows have a ",
             granularity ? Cat("bucket of ", *granularity) : "key", " that is already taken (",
-            where, "): ", Join(described, "; "), std::ssize(described) < count ? "; ..." : "",
+            where, count == 1 ? "): " : "), such as ", Join(described, "; "),
             ". Nothing was changed. A table holds one row per entity and bucket: drop the repeated "
             "rows, upsert them instead, or use a finer granularity."),
         count, codec_.ToBatch(*first));

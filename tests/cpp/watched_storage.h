@@ -42,6 +42,9 @@ class WatchedStorage : public Storage {
   void Delete(const std::string& path) override {
     Watch("Delete", path, [&] { return disk_->Delete(path), true; });
   }
+  std::unique_ptr<FolderLock> TryLock(const std::string& folder, LockMode mode) override {
+    return disk_->TryLock(folder, mode);
+  }
   std::string Canonical(const std::string& path) override { return disk_->Canonical(path); }
   bool FailedWritesMayLandLater() const override { return writes_may_land_later; }
 

@@ -1,4 +1,5 @@
 // Key summaries. The first byte picks the key; the rest is the summary without its checksum.
+#include "base/hash.h"
 #include "keys/key_summary.h"
 #include "samples.h"
 #include "storage/memory_file.h"

@@ -135,6 +135,20 @@ def test_commit_that_landed_is_found_whatever_the_catalog_said(theirs, table, mo
     assert rows(table.latest()) == rows(readings([6]))
 
 
+@pytest.mark.parametrize("error", [exceptions.CommitFailedException, exceptions.ForbiddenError])
+def test_refusal_that_cannot_be_checked_is_an_unknown_outcome(theirs, table, monkeypatch, error):
+    def land_then_go_down(send):
+        send()
+        monkeypatch.setattr(theirs, "load_table", lambda *_: fail(ConnectionError("down")))
+        raise error("the answer to a second sending")
+
+    around_next_commit(theirs, monkeypatch, land_then_go_down)
+    with pytest.raises(intarsia.CommitUnknownError):
+        table.append(readings([5]))
+    monkeypatch.undo()
+    assert rows(reopen(theirs)) == rows(readings([0, 1, 2, 3, 5]))
+
+
 def test_unknown_outcome_deletes_nothing(theirs, table, monkeypatch):
     late = []
 
@@ -181,6 +195,35 @@ def test_vacuum_refuses_a_folder_that_two_tables_share(theirs, table):
         second.vacuum("0s", apply=True)
     with pytest.raises(intarsia.ConflictError, match="replaced"):
         table.refresh()
+
+
+@pytest.mark.parametrize("later_commits", [0, 3, 9])
+def test_shared_folder_is_noticed_once_metadata_is_pruned(theirs, table, later_commits):
+    pruning = {
+        "write.metadata.delete-after-commit.enabled": "true",
+        "write.metadata.previous-versions-max": "1",
+    }
+    table.set_properties(pruning)
+    for at in range(5, 8):
+        table.append(readings([at]))
+    theirs.rename_table("db.t", "db.renamed")
+    second = intarsia.Table.from_pyiceberg(theirs.create_table("db.t", READINGS, properties=pruning))
+    for at in range(later_commits):
+        second.append(readings([at]))
+    with refused(second, intarsia.UnsupportedError, "another table"):
+        second.vacuum("0s", apply=True)
+
+
+def test_folder_handle_deletes_nothing_once_a_catalog_has_committed(theirs, root):
+    ours = create_series(root)
+    ours.append(readings([0]))
+    ours.overwrite(readings([1]))
+    theirs.register_table("db.t", ours.metadata_location())
+    reopen(theirs).append(readings([2]))
+    for clean in (lambda: ours.vacuum("0s", apply=True), lambda: ours.expire_snapshots(keep_last=1)):
+        with pytest.raises(intarsia.UnsupportedError, match="A catalog has committed"):
+            clean()
+    assert rows(reopen(theirs)) == rows(readings([1, 2]))
 
 
 def test_drop_refuses_a_table_whose_files_may_be_shared(theirs, table, tmp_path):

@@ -4,6 +4,7 @@ import os
 import pickle
 import re
 from collections import Counter
+from contextlib import nullcontext
 from pathlib import Path
 
 import pyarrow as pa
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 import pytest
 from catalog_story import create_in
 from checks import column, counted, refused, rows
-from series import create_series, keyed, patch, readings, update
+from series import READINGS, create_series, keyed, patch, readings, update
 
 import intarsia
 from bench.servers import local_ray
@@ -211,7 +212,8 @@ def test_only_the_file_that_a_rival_changed_is_done_again(on_disk):
 
     executor = InOrder(interfere)
     fill(on_disk, executor=executor)
-    assert executor.tasks == 7 and column(on_disk, "double")[-3:] == [10, 100, None]
+    # One more checks that the rival left the assigned cells alone.
+    assert executor.tasks == 8 and column(on_disk, "double")[-3:] == [10, 100, None]
     assert on_disk.vacuum("0s").files == ()
 
 
@@ -251,6 +253,69 @@ def test_no_table_data_passes_through_the_driver(cluster, table):
         table.optimize(executor=executor)
     assert (growth["parquet_files_opened"], growth["column_chunks_decoded"]) == (0, 0)
     assert_filled(table)
+
+
+def with_keys(catalog, *batches):
+    table = catalog.create_table("db", "t", READINGS, keys=["device", "ts"])
+    for batch in batches:
+        table.append(readings(batch))
+    return table
+
+
+@needs_ray
+def test_a_worker_checks_that_the_keys_of_patches_are_unique(cluster, catalog):
+    table = with_keys(catalog, range(3), range(3, 6))
+    executor = intarsia.ray.Executor()
+    with counted() as growth:
+        fill(table, mode="patch", executor=executor)
+        table.append(readings([4]))
+        with pytest.raises(intarsia.KeyMatchError, match="needs a key that is unique") as caught:
+            fill(table, mode="patch", executor=executor)
+    assert growth["column_chunks_decoded"] == 0 and caught.value.reason == "ambiguous_target_key"
+    assert column(table, "double").count(None) == 2 and table.vacuum("0s").files == ()
+
+
+@needs_ray
+@pytest.mark.parametrize("changed", ["temp", "double"])
+def test_a_worker_compares_the_cells_that_a_rival_may_have_changed(cluster, on_disk, changed):
+    class Overtaken(intarsia.ray.Executor):
+        rounds = 0
+
+        def _run(self, *job):
+            super()._run(*job)
+            self.rounds += 1
+            if self.rounds == 1:
+                with counted() as own:
+                    update(rival, keyed([("a", 0)], **{changed: [50.0]}))
+                self.rivals_chunks = own["column_chunks_decoded"]
+
+    on_disk.add_columns(DOUBLE)
+    rival, executor = intarsia.Table.open(on_disk.root()), Overtaken()
+    conflict = pytest.raises(intarsia.ConflictError, match="changed the column 'double'")
+    with counted() as growth, conflict if changed == "double" else nullcontext():
+        fill(on_disk, executor=executor)
+    assert growth["column_chunks_decoded"] == executor.rivals_chunks
+    if changed == "temp":
+        assert_filled(on_disk)
+
+
+@needs_ray
+@pytest.mark.parametrize("call", ["backfill", "fold", "optimize"])
+def test_a_worker_finds_patched_rows_that_were_moved(cluster, pyiceberg_catalog, call):
+    table = create_in(pyiceberg_catalog)
+    table.append(readings([8, 9]))
+    patch(table, keyed([("a", 1), ("a", 9)], temp=[10.5, 90.5]))
+    pyiceberg_catalog.load_table("db.t").delete("temp = 0 OR temp = 8")
+    executor = intarsia.ray.Executor()
+    with counted() as growth:
+        if call == "backfill":
+            fill(table, filter="temp > 50", executor=executor)
+        else:
+            getattr(table, call)(executor=executor)
+    assert growth["column_chunks_decoded"] == 0
+    assert column(table, "temp", "temp > 9") == [10.5, 90.5] and table.verify(deep=True).ok
+    assert table.info().pending_patches == (call == "backfill")
+    assert table.vacuum("0s").files == ()
 
 
 @needs_ray

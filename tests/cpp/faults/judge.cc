@@ -24,10 +24,12 @@ View ViewOf(const StoragePtr& storage) {
                 table->schema()->GetFieldByName("v")->type()->ToString(), RowsAsText(*table))};
   for (const auto& [key, value] : table->properties()) {
     // That one holds the time.
-    if (key != "intarsia.keep-snapshots-until") view.history += Cat(key, "=", value, " ");
+    if (key != "intarsia.keep-snapshots-until")
+      (key.starts_with("intarsia.") ? view.history : view.content) += Cat(" ", key, "=", value);
   }
-  view.history += Cat("patches=", table->Info().pending_patches);
+  view.history += Cat(" patches=", table->Info().pending_patches);
   for (const SnapshotInfo& snapshot : table->History()) {
+    for (const std::string& ref : snapshot.refs) view.content += Cat(" @", ref);
     view.history += Cat(" [", snapshot.operation, " ", Join(snapshot.refs, ","),
                         RowsAsText(*table, {.snapshot_id = snapshot.snapshot_id}), "]");
   }
@@ -70,6 +72,15 @@ void RequireExactVacuum(Machine& machine) {
                               Difference(left, needed), "]"));
 }
 
+void RequireDurableWrite(Machine machine) {
+  Table table = Table::Open(kRoot, std::make_shared<SimulatedStorage>(machine));
+  Series rows = RowsOf(table);
+  table.Append(SourceOf({{900, rows[900] = 9}}));
+  Machine restarted{machine.disk.AfterCrash(Unsynced::kDropped)};
+  const auto survivor = OpenIfThere(std::make_shared<SimulatedStorage>(restarted));
+  Require(survivor && RowsOf(*survivor) == rows, "the next write is not durable");
+}
+
 }  // namespace
 
 void Require(bool holds, const std::string& otherwise) {
@@ -106,21 +117,17 @@ void Judge::RequireSound(const SimulatedDisk& disk) {
   // A copied folder is written to only once it is a table of its own.
   if (disk.Stat("/original")) table.Relocate();
 
+  RequireDurableWrite(machine);
+
   const View before = See(machine.disk);
   RequireExactVacuum(machine);
   Require(See(machine.disk) == before, "vacuum changed the table");
-  // Its deletions may reach the disk before anything else does.
+  // Its deletions may reach the disk before anything else does, which must leave it readable.
   SimulatedDisk cut = machine.disk.AfterCrash(Unsynced::kDropped);
   for (const std::string& path : cut.Files()) {
     if (!machine.disk.Stat(path)) cut.Delete(path);
   }
   See(cut);
-
-  Series rows = RowsOf(table);
-  table.Append(SourceOf({{900, rows[900] = 9}}));
-  Machine restarted{machine.disk.AfterCrash(Unsynced::kDropped)};
-  const auto survivor = OpenIfThere(std::make_shared<SimulatedStorage>(restarted));
-  Require(survivor && RowsOf(*survivor) == rows, "the next write is not durable");
   sound_.insert(disk.Fingerprint());
 }
 

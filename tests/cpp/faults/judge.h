@@ -13,8 +13,8 @@ namespace intarsia {
 // All that a user can see of a table, as text. It names no file and no snapshot id.
 struct View {
   uint64_t version = 0;  // 0 if there is no table.
-  std::string content;   // The schema and the rows.
-  std::string history;   // Properties, tags, pending patches, and each kept snapshot's rows.
+  std::string content;   // The schema, the rows, the user's properties and the tags.
+  std::string history;   // Our properties, pending patches, and each kept snapshot's rows.
 
   auto operator<=>(const View&) const = default;
   std::string ToString() const;
@@ -29,7 +29,7 @@ class Judge {
   const View& See(const SimulatedDisk& disk);
 
   // Throws std::runtime_error, or the engine's error, unless: every kept snapshot reads and a deep
-  // verify passes; a vacuum removes the debris and nothing else; the next write succeeds; and a
+  // verify passes; the next write succeeds; a vacuum removes the debris and nothing else; and a
   // power cut after each of those harms nothing.
   void RequireSound(const SimulatedDisk& disk);
 

@@ -1,8 +1,11 @@
 #include "faults/operations.h"
 
+#include <arrow/io/memory.h>
+#include <parquet/arrow/writer.h>
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include "base/ids.h"
+#include "base/status.h"
 #include "intarsia/filesystem_catalog.h"
 #include "storage/tree.h"
 
@@ -10,6 +13,8 @@ namespace intarsia {
 namespace {
 
 using Change = std::function<void(Table&)>;
+
+constexpr const char* kLooseFile = "/incoming/rows.parquet";
 
 Constants SetV(int64_t v) { return {{"v", arrow::MakeScalar(v)}}; }
 
@@ -59,6 +64,15 @@ void WithLitter(const StoragePtr& storage) {
     storage->Replace(kRoot + std::string(name), "?");
 }
 
+// With no field ids, so that adding it also sets the name mapping.
+void WithLooseFile(const StoragePtr& storage) {
+  TwoFiles(storage);
+  const auto sink = Unwrap(arrow::io::BufferOutputStream::Create());
+  Check(parquet::arrow::WriteTable(*Unwrap(SourceOf({{4, 40}})->ToTable()),
+                                   arrow::default_memory_pool(), sink));
+  storage->Replace(kLooseFile, std::string_view(*Unwrap(sink->Finish())));
+}
+
 void WithManyVersions(const StoragePtr& storage) {
   TwoFiles(storage);
   Table table = Table::Open(kRoot, storage);
@@ -102,6 +116,11 @@ Operation KeepingWork(Operation operation) {
   return operation;
 }
 
+Operation MayConflict(Operation operation) {
+  operation.may_conflict = true;
+  return operation;
+}
+
 Change Update(UpdateMode mode, OnConflict on_conflict) {
   return [=](Table& t) {
     t.UpdateRows(SourceOf({{1, 11}, {3, 33}}),
@@ -123,6 +142,12 @@ void AppendTwoSources(Table& table) {
   AppendTransaction append = table.NewAppend();
   append.Add(SourceOf({{4, 40}}));
   append.Add(SourceOf({{100, 0}}));
+  append.Commit();
+}
+
+void AddLooseFile(Table& table) {
+  AppendTransaction append = table.NewAppend();
+  append.AddDataFile(kLooseFile);
   append.Commit();
 }
 
@@ -158,13 +183,15 @@ std::vector<Operation> AllOperations() {
           TwoFiles, "Append",
           [](Table& t) { t.Append(SourceOf({{4, 40}, {100, 0}}), {.batch_id = "b"}); }, appended),
       On(TwoFiles, "AppendTransaction", AppendTwoSources, appended),
-      On(TwoFiles, "Update", Update(kRewrite, OnConflict::kFail), updated),
-      On(Layered, "UpdateRebased", Update(kRewrite, OnConflict::kRebase), updated),
-      On(TwoFiles, "Patch", Update(kPatch, OnConflict::kRebase), updated),
+      MayConflict(
+          On(WithLooseFile, "AddDataFile", AddLooseFile, {{1, 10}, {2, 20}, {3, 30}, {4, 40}})),
+      MayConflict(On(TwoFiles, "Update", Update(kRewrite, OnConflict::kFail), updated)),
+      MayConflict(On(Layered, "UpdateRebased", Update(kRewrite, OnConflict::kRebase), updated)),
+      MayConflict(On(TwoFiles, "Patch", Update(kPatch, OnConflict::kRebase), updated)),
       On(Layered, "PatchWhere", [](Table& t) { t.UpdateWhere("t = 1", SetV(11), kPatch); },
          {{1, 11}, {2, 20}, {3, 30}}),
-      On(TwoFiles, "Backfill", Backfill(kRewrite, std::nullopt), filled),
-      KeepingWork(On(TwoFiles, "BackfillResumable", Backfill(kPatch, "job"), filled)),
+      MayConflict(On(TwoFiles, "Backfill", Backfill(kRewrite, std::nullopt), filled)),
+      MayConflict(KeepingWork(On(TwoFiles, "BackfillResumable", Backfill(kPatch, "job"), filled))),
       On(TwoFiles, "Upsert",
          [](Table& t) { t.Upsert(SourceOf({{3, 33}, {4, 40}}), {.delete_missing = "t = 1"}); },
          {{2, 20}, {3, 33}, {4, 40}}),
@@ -180,12 +207,12 @@ std::vector<Operation> AllOperations() {
          {{1, 10}, {2, 22}, {3, 30}}),
       On(TwoFiles, "OverwritePartitions",
          [](Table& t) { t.DynamicPartitionOverwrite(SourceOf({{2, 22}})); }, {{2, 22}}),
-      On(TwoFiles, "AddColumns", [](Table& t) { AddColumn(t, "w"); }),
+      MayConflict(On(TwoFiles, "AddColumns", [](Table& t) { AddColumn(t, "w"); })),
       On(TwoFiles, "UpdateSchema", [](Table& t) { t.UpdateSchema().MoveFirst({"v"}).Commit(); }),
       On(TwoFiles, "Retype", [](Table& t) { t.RetypeColumn("v", arrow::float64()); }),
       On(WithManyVersions, "SetPropertiesAndPrune",
          [](Table& t) { t.SetProperties({{"a", "b"}}); }),
-      On(TwoFiles, "CommitMetadata", CommitEditedMetadata),
+      MayConflict(On(TwoFiles, "CommitMetadata", CommitEditedMetadata)),
       On(WithHistory, "Tag", [](Table& t) { t.Tag("first", 2); }),
       On(Tagged, "DropTag", [](Table& t) { t.DropTag("first"); }),
       On(WithHistory, "Rollback", [](Table& t) { t.Rollback({.version = 2}); }, {{1, 1}, {2, 2}}),

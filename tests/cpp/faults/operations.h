@@ -24,6 +24,8 @@ struct Operation {
   bool has_steps = false;
   // A failure leaves files on purpose.
   bool keeps_work = false;
+  // A rival may make it fail with ConflictError. Any other must work out its changes again.
+  bool may_conflict = false;
 };
 
 inline void PrintTo(const Operation& operation, std::ostream* out) { *out << operation.name; }

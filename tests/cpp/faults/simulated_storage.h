@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 #include "faults/simulated_disk.h"
-#include "storage/folder_lock.h"
+#include "intarsia/storage.h"
 
 namespace intarsia {
 
@@ -28,7 +28,7 @@ struct Call {
   }
 };
 
-class SimulatedStorage : public Storage, public LocksFolders {
+class SimulatedStorage : public Storage {
  public:
   explicit SimulatedStorage(Machine& machine) : machine_(machine) {}
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <typeinfo>
 #include "base/text.h"
 #include "faults/simulated_world.h"
 
@@ -28,17 +29,44 @@ std::vector<std::string> TableFiles(const SimulatedDisk& disk) {
   return files;
 }
 
-// Whether it succeeded. A rival may be refused.
-bool RunStep(Machine& machine, const Rival& rival, size_t step) {
+// The text of each metadata file whose commit a call has reported.
+using Acknowledged = std::vector<std::pair<std::string, std::string>>;
+
+void Acknowledge(const Table& table, uint64_t version_before, Acknowledged& commits) {
+  if (table.version() > version_before)
+    commits.emplace_back(table.metadata_location(), table.metadata_json());
+}
+
+// A commit that changes no row would show in no outcome if another overwrote it.
+void RequireStored(const Acknowledged& commits, Machine& machine) {
+  SimulatedStorage storage(machine);
+  for (const auto& [path, text] : commits)
+    Require(!storage.Stat(path) || storage.ReadAll(path) == text,
+            "a commit was overwritten: " + path);
+}
+
+// How a call ended: "ok", or the class of its error.
+constexpr const char* kOk = "ok ";
+constexpr const char* kLockedOut = "locked out ";
+
+std::string EndingOf(const Error& error) {
+  if (std::string_view(error.what()).find("held the lock") != std::string_view::npos)
+    return kLockedOut;
+  return Cat(typeid(error).name(), " ");
+}
+
+std::string RunStep(Machine& machine, const Rival& rival, size_t step, Acknowledged& commits) {
   const SimulatedWorld world(kRivalMinute + static_cast<int>(step));
   try {
     Table table = Table::Open(kRoot, std::make_shared<SimulatedStorage>(machine));
+    const uint64_t version = table.version();
     rival.steps[step](table);
-    return true;
+    Acknowledge(table, version, commits);
+    return kOk;
   } catch (const CorruptTableError&) {
     throw;
-  } catch (const Error&) {
-    return false;
+  } catch (const Error& error) {
+    return EndingOf(error);
   }
 }
 
@@ -49,6 +77,8 @@ struct Sweeps::Run {
   std::exception_ptr error;
   std::string message;
   uint64_t handle_version = 0;
+  std::string ending = kOk;
+  Acknowledged commits;
 
   template <typename E>
   bool FailedWith() const {
@@ -85,6 +115,9 @@ Sweeps::Sweeps(Operation operation, Options options)
     if (view.version != views_.back().version) views_.push_back(view);
   }
   Require(operation_.has_steps || views_.size() == 2, "it should be one commit");
+  for (const View& view : views_)
+    Require(view.content == views_.front().content || view.content == views_.back().content,
+            "a step leaves " + view.ToString());
   const auto table = OpenIfThere(std::make_shared<SimulatedStorage>(machine));
   Require((table ? std::optional(RowsOf(*table)) : std::nullopt) == operation_.result,
           "with no fault it gives " + views_.back().ToString());
@@ -95,15 +128,19 @@ Sweeps::Run Sweeps::Start(Machine& machine, int minute,
   const SimulatedWorld world(minute);
   Run run{std::make_shared<SimulatedStorage>(machine)};
   std::optional<Table> table = OpenIfThere(run.storage);
+  const uint64_t version = table ? table->version() : 0;
   run.storage->skips = options_.skips;
   if (arm) arm(*run.storage);
   try {
     operation_.run(table, run.storage);
+    if (table) Acknowledge(*table, version, run.commits);
   } catch (const Error& error) {
     run.error = std::current_exception();
     run.message = error.what();
+    run.ending = EndingOf(error);
   } catch (const std::bad_optional_access&) {
     run.error = std::make_exception_ptr(TableNotFoundError("There is no table."));
+    run.ending = EndingOf(TableNotFoundError(""));
   }
   if (table) run.handle_version = table->version();
   return run;
@@ -157,7 +194,10 @@ void Sweeps::RunWithError(int at, Fault fault) {
   const size_t durable = CommitsOn(machine.disk.AfterCrash(Unsynced::kDropped));
   if (!run.error) {
     Require(durable + 1 == views_.size(), "it reported a success that is not durable");
-  } else if (!run.FailedWith<CommitUnknownError>()) {
+  } else if (run.FailedWith<CommitUnknownError>()) {
+    Require(at >= std::ranges::find(calls_, "CreateIfAbsent", &Call::name)->number,
+            "it reported an unknown outcome before it tried to commit");
+  } else {
     Require(run.FailedWith<StorageError>(), "the error hides its cause: " + run.message);
     Require(operation_.has_steps || commits == 0, "it reported a failure, but committed");
     Require(!operation_.result || run.handle_version == views_[commits].version,
@@ -185,7 +225,7 @@ Findings Sweeps::Crashes() {
       });
     };
     attempt(Unsynced::kKept, "a kill", 0);
-    if (options_.on_object_store) continue;
+
     attempt(Unsynced::kDropped, "a power cut", 0);
     for (int seed = 0; seed < kTearsPerCall; ++seed)
       attempt(Unsynced::kTorn, "a tearing power cut", seed);
@@ -208,47 +248,58 @@ void Sweeps::RequireRetryIsDurable(const SimulatedDisk& disk) {
           "after a retry and a power cut: " + view.ToString());
 }
 
-// With the operation before, between or after the rival's steps; and with either of them refused.
-std::set<std::string> Sweeps::SerialOutcomes(const Rival& rival) {
+// Those of the operation before, between or after the rival's steps, and the few clear refusals.
+std::set<std::string> Sweeps::AllowedOutcomes(const Rival& rival) {
   std::set<std::string> outcomes;
   const size_t count = rival.steps.size();
   for (size_t place = 0; place <= count + 1; ++place) {
     Machine machine = start_;
-    std::string successes;
-    bool succeeded = false;
+    Acknowledged commits;
+    std::string own;
+    std::string rivals;
     for (size_t step = 0; step <= count; ++step) {
-      if (step == place) succeeded = !Start(machine, kOperationMinute, nullptr).error;
-      if (step < count) successes += RunStep(machine, rival, step) ? "+" : "-";
+      if (step == place) own = Start(machine, kOperationMinute, nullptr).ending;
+      if (step < count) rivals += RunStep(machine, rival, step, commits);
     }
-    outcomes.insert(Cat(succeeded ? "+" : "-", successes, judge_.See(machine.disk).content));
+    const std::string rest = rivals + judge_.See(machine.disk).content;
+    if (place <= count) {
+      outcomes.insert(own + rest);
+      continue;
+    }
+    if (operation_.may_conflict) outcomes.insert(EndingOf(ConflictError("", 0, 0)) + rest);
+    // It takes even the files of a write in progress.
+    if (rival.name == "a vacuum") outcomes.insert(EndingOf(StorageError("")) + rest);
   }
-  outcomes.insert(Cat("+", std::string(count, '-'), views_.back().content));
+  // The rival runs inside a call of the operation, so it cannot wait for a lock that this holds.
+  std::string locked_out;
+  for (size_t step = 0; step < count; ++step) locked_out += kLockedOut;
+  outcomes.insert(kOk + locked_out + views_.back().content);
   return outcomes;
 }
 
 Findings Sweeps::Race(const Rival& rival) {
   Findings findings;
-  const std::set<std::string> serial = SerialOutcomes(rival);
+  const std::set<std::string> allowed = AllowedOutcomes(rival);
   for (const Call& at : calls_) {
     Try(findings, Cat(rival.name, " before ", Describe(at)), [&] {
       Machine machine = start_;
-      std::string successes;
+      Acknowledged commits;
+      std::string rivals;
       const Run run = Start(machine, kOperationMinute, [&](SimulatedStorage& storage) {
         storage.before = [&](const Call& call) {
           for (size_t step = 0; call.number == at.number && step < rival.steps.size(); ++step)
-            successes += RunStep(machine, rival, step) ? "+" : "-";
+            rivals += RunStep(machine, rival, step, commits);
         };
       });
-      const bool is_unclear = run.FailedWith<CorruptTableError>() ||
-                              run.FailedWith<CommitUnknownError>() ||
-                              (run.FailedWith<StorageError>() &&
-                               (rival.name != "a vacuum" ||
-                                run.message.find("Nothing was changed") == std::string::npos));
-      Require(!is_unclear, "the error is no clear conflict: " + run.message);
+      Require(!run.FailedWith<CorruptTableError>() &&
+                  (!run.FailedWith<StorageError>() ||
+                   run.message.find("Nothing was changed") != std::string::npos),
+              "the error is no clear conflict: " + run.message);
       const std::string outcome =
-          Cat(run.error ? "-" : "+", successes,
-              judge_.See(machine.disk.AfterCrash(Unsynced::kDropped)).content);
-      Require(serial.contains(outcome), Cat("no serial order gives ", outcome, " ", run.message));
+          run.ending + rivals + judge_.See(machine.disk.AfterCrash(Unsynced::kDropped)).content;
+      Require(allowed.contains(outcome), Cat("no serial order gives ", outcome, " ", run.message));
+      RequireStored(commits, machine);
+      RequireStored(run.commits, machine);
       judge_.RequireSound(machine.disk);
     });
   }
