@@ -50,7 +50,7 @@ format: $(HAVE)/lint
 	$(BIN)/ruff format
 	@$(BIN)/clang-format -i $(CXX_FILES)
 
-bench: build $(HAVE)/test $(HAVE)/bench $(HAVE)/demo-data
+bench: build $(HAVE)/test $(HAVE)/bench $(HAVE)/demo-data $(HAVE)/spark $(ICEBERG_JAR)
 	$(BIN)/python -m bench $(ARGS)
 
 include $(wildcard make/*.mk)

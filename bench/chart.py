@@ -9,6 +9,7 @@ _LABELS = {
     "copy": ("Copying the files", "#c9ced6"),
     "lance": ("Lance (own format)", "#7d8590"),
     "delta-rs": ("delta-rs", "#7d8590"),
+    "pyiceberg": ("PyIceberg", "#7d8590"),
 }
 _LEFT, _PANEL, _BAR, _ROW, _TOP = 140, 230, 165, 26, 66
 

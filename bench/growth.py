@@ -20,19 +20,23 @@ _NARROW = replace(_TALL, name="narrow", payload={n: _TALL.payload[n] for n in (V
 _WORKLOADS = [
     _NARROW,
     replace(_NARROW, name="narrow-10x", days=100),
+    replace(_NARROW, name="narrow-10x-roomy", days=100),
     replace(_NARROW, name="spill", days=1),
 ]
 TABLES = [workload.name for workload in _WORKLOADS]
 JOBS = ["load", "scan", "point", "scatter", "backfill"]
 ENGINES = ["intarsia"]
 
-_SPILL_LIMIT = "256MiB"
+# These tables run the backfill alone.
+_MEMORY_LIMITS = {"narrow-10x-roomy": "8GiB", "spill": "256MiB"}
 _SPILL_VALUE_BYTES = 4096
 
 
 def run(plan: Plan) -> Outcomes:
     for workload in _WORKLOADS:
-        wanted = plan.wanted(workload.name, ["backfill"] if workload.name == "spill" else JOBS)
+        wanted = plan.wanted(
+            workload.name, ["backfill"] if workload.name in _MEMORY_LIMITS else JOBS
+        )
         for engine in plan.turns(ENGINES) if wanted else []:
             with plan.folder() as folder:
                 for job in dict.fromkeys(["load", *wanted]):
@@ -66,8 +70,7 @@ def _prepare(job: str, workload: Workload, root: Path) -> Trial:
 
 def _prepare_backfill(workload: Workload, root: Path) -> Trial:
     spills = workload.name == "spill"
-    if spills:
-        intarsia.configure(memory_limit=_SPILL_LIMIT)
+    intarsia.configure(memory_limit=_MEMORY_LIMITS.get(workload.name))
     noise = seeded("spill").integers(0, 2**63, _SPILL_VALUE_BYTES // 8)
     order = seeded("backfill").permutation(workload.rows)
 

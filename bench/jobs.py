@@ -1,6 +1,7 @@
 """The jobs on one table, and the model that checks what each leaves behind."""
 
 import math
+import shutil
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,9 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+import intarsia
 from bench import engines, floors
 from bench.flights import FLIGHTS
-from bench.measure import Trial, measure
+from bench.measure import Trial, in_fresh_process, measure
 from bench.suite import Outcomes, Plan
 from bench.workloads import SHAPES, VALUE, WORKLOADS, RowNumbers, Workload, seeded
 
@@ -47,6 +49,8 @@ def run(plan: Plan) -> Outcomes:
         with plan.folder() as inputs:
             workload = workload.scaled(plan.scale)
             _write_days(workload, inputs / "days.arrow")
+            if workload.is_from_spark:
+                in_fresh_process(_write_with_spark, inputs / "days.arrow")
             for engine in plan.turns(ENGINES):
                 yield from _run_engine(plan, workload, engine, inputs / "days.arrow")
 
@@ -59,6 +63,7 @@ def _run_engine(plan: Plan, workload: Workload, engine: str, days_file: Path) ->
         job
         for job in plan.wanted(table, floors.JOBS.get(engine) or engines.jobs_of(engine))
         if not plan.results.is_far_behind(table, job, engine)
+        and not (job == "load" and workload.is_from_spark)
     ]
     done: list[str] = []
     with plan.folder() as folder:
@@ -74,6 +79,9 @@ def _run_engine(plan: Plan, workload: Workload, engine: str, days_file: Path) ->
 
 def prepare(task: Task) -> Trial:
     workload = task.workload
+    if task.job == "load" and workload.is_from_spark:
+        shutil.copytree(task.days_file.with_name("spark"), task.root)
+        return Trial(lambda: intarsia.Table.open(task.root).relocate(), lambda _: True)
     if task.engine in floors.JOBS:
         return _prepare_floor(task)
     engine = engines.open_engine(task.engine, task.root, workload.key)
@@ -117,6 +125,12 @@ def _write_days(workload: Workload, path: Path) -> None:
     with pa.ipc.new_file(path, days[0].schema) as file:
         for day in days:
             file.write_table(day.combine_chunks())
+
+
+def _write_with_spark(days_file: Path) -> None:
+    from bench import spark
+
+    spark.write_table(_read_days(days_file), days_file.parent).rename(days_file.with_name("spark"))
 
 
 def _read_days(path: Path, *, in_memory: bool = True) -> list[pa.Table]:

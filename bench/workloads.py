@@ -43,6 +43,8 @@ class Workload:
     entity: Literal["string", "integer", "none"] = "string"
     is_regular: bool = True
     """Otherwise each time lies anywhere in its minute."""
+    is_from_spark: bool = False
+    """Spark writes it, so it is a plain Iceberg table and its load is not timed."""
 
     @property
     def key(self) -> list[str]:
@@ -157,6 +159,7 @@ SHAPES = {
         replace(_SHAPE, name="irregular", is_regular=False),
         replace(_SHAPE, name="strings", derived=_text),
         replace(_SHAPE, name="lists", derived=_embedding),
+        replace(_SHAPE, name="spark", is_from_spark=True),
     ]
 }
 FEATURES = Workload("features", 500, 8, 8, {VALUE: _rounded, **_columns("feature", 9997, _float32)})

@@ -42,7 +42,7 @@ class Engine:
     def assign(self, source: pa.Table, column: str) -> None:
         table = Table.open(self.root)
         table.update_rows(
-            source, columns=[column], expected_version=table.version(), mode=self.mode
+            source, columns=[column], expected_version=table.version(), mode=self.mode, on=self.key
         )
 
     def read(self, columns: list[str]) -> pa.Table:

@@ -13,7 +13,7 @@ from intarsia import _arguments as check
 from intarsia._arguments import Location
 from intarsia._engine import core
 from intarsia._sources import Source, blaming, open_source
-from intarsia._sql.names import fold, quote, tables_named
+from intarsia._sql.names import fold, mentions_of, quote
 from intarsia._sql.query import Query, connect
 from intarsia._sql.registrations import (
     CatalogTable,
@@ -142,7 +142,8 @@ class Session:
 
     def _provide_tables(self, running: Query, query: str) -> None:
         """Fixes the snapshot of each table that the query may read."""
-        named = tables_named(running.cursor, query)
+        mentions = mentions_of(running.cursor, query)
+        named = mentions.tables
         with self._lock:
             if named is None or any("." in key for key in named - self._registrations.keys()):
                 self._find_new_tables()
@@ -150,7 +151,7 @@ class Session:
         taken: dict[str, core.Scan] = {}
         for registration in wanted:
             try:
-                running.register(registration.name, registration.resolve(taken))
+                running.register(registration.name, registration.resolve(taken), mentions.columns)
             except IntarsiaError:
                 if named is not None or fold(registration.name) in fold(query):
                     raise

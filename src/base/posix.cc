@@ -1,10 +1,12 @@
 #include "base/posix.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <system_error>
 
+#include "base/settings.h"
 #include "base/text.h"
 #include "intarsia/errors.h"
 
@@ -17,6 +19,18 @@ void ThrowSystemError(std::string_view action, const std::string& path) {
   if (code == ENOENT) throw FileNotFoundError(message, path);
   if (code == ENOSPC || code == EDQUOT) message += " Free some space and try again.";
   throw StorageError(message, path);
+}
+
+int CreateScratchFile() {
+  std::string path = Settings().scratch_dir + "/intarsia-XXXXXX";
+  const int descriptor = mkostemp(path.data(), O_CLOEXEC);
+  if (descriptor < 0) ThrowSystemError("create a file in", ScratchName());
+  unlink(path.c_str());
+  return descriptor;
+}
+
+std::string ScratchName() {
+  return Settings().scratch_dir + " (scratch space; see configure(scratch_dir=))";
 }
 
 void ReadFully(int descriptor, int64_t offset, int64_t length, char* out, const std::string& path) {

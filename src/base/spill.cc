@@ -2,7 +2,6 @@
 
 #include <arrow/io/memory.h>
 #include <arrow/ipc/api.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/ipc.h"
@@ -11,20 +10,8 @@
 #include "base/status.h"
 
 namespace intarsia {
-namespace {
 
-std::string ScratchName() {
-  return Settings().scratch_dir + " (scratch space; see configure(scratch_dir=))";
-}
-
-}  // namespace
-
-Spill::Spill() {
-  std::string path = Settings().scratch_dir + "/intarsia-XXXXXX";
-  descriptor_ = mkostemp(path.data(), O_CLOEXEC);
-  if (descriptor_ < 0) ThrowSystemError("create a file in", ScratchName());
-  unlink(path.c_str());
-}
+Spill::Spill() : descriptor_(CreateScratchFile()) {}
 
 Spill::~Spill() { close(descriptor_); }
 
@@ -41,10 +28,11 @@ void Spill::Add(int64_t bucket, const Arrays& columns) {
   const auto bytes = Unwrap(arrow::ipc::SerializeRecordBatch(*batch, IpcWriting()));
 
   std::unique_lock lock(mutex_);
-  if (!schema_) schema_ = batch->schema();
+  Bucket& filed = buckets_[bucket];
+  if (!filed.schema) filed.schema = batch->schema();
   const Extent extent{size_, bytes->size()};
   size_ += extent.length;
-  extents_[bucket].push_back(extent);
+  filed.extents.push_back(extent);
   lock.unlock();
   WriteFully(descriptor_, extent.offset, std::string_view(*bytes), ScratchName());
   Count().bytes_spilled += extent.length;
@@ -52,13 +40,14 @@ void Spill::Add(int64_t bucket, const Arrays& columns) {
 
 size_t Spill::BatchCount(int64_t bucket) const {
   const std::scoped_lock lock(mutex_);
-  const auto found = extents_.find(bucket);
-  return found == extents_.end() ? 0 : found->second.size();
+  const auto found = buckets_.find(bucket);
+  return found == buckets_.end() ? 0 : found->second.extents.size();
 }
 
 Arrays Spill::Read(int64_t bucket, size_t batch) const {
   std::unique_lock lock(mutex_);
-  const Extent extent = extents_.at(bucket).at(batch);
+  const Bucket& filed = buckets_.at(bucket);
+  const Extent extent = filed.extents.at(batch);
   lock.unlock();
   const std::shared_ptr<arrow::Buffer> bytes = Unwrap(arrow::AllocateBuffer(extent.length));
   ReadFully(descriptor_, extent.offset, extent.length, bytes->mutable_data_as<char>(),
@@ -66,7 +55,7 @@ Arrays Spill::Read(int64_t bucket, size_t batch) const {
 
   arrow::io::BufferReader reader(bytes);
   Arrays columns =
-      Unwrap(arrow::ipc::ReadRecordBatch(schema_, nullptr, IpcReading(), &reader))->columns();
+      Unwrap(arrow::ipc::ReadRecordBatch(filed.schema, nullptr, IpcReading(), &reader))->columns();
   for (ArrayPtr& column : columns)
     column = static_cast<const arrow::LargeListArray&>(*column).values();
   return columns;

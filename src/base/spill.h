@@ -10,8 +10,8 @@
 
 namespace intarsia {
 
-// Batches of the same column types, filed under numbers. The file has no name, so it vanishes with
-// the process. Any thread may add and read.
+// Batches filed under numbers; those of one have the same column types. Any thread may add and
+// read.
 class Spill {
  public:
   Spill();
@@ -31,11 +31,14 @@ class Spill {
     int64_t offset;
     int64_t length;
   };
+  struct Bucket {
+    std::shared_ptr<arrow::Schema> schema;
+    std::vector<Extent> extents;
+  };
 
   int descriptor_;
   mutable std::mutex mutex_;
-  std::shared_ptr<arrow::Schema> schema_;
-  std::map<int64_t, std::vector<Extent>> extents_;
+  std::map<int64_t, Bucket> buckets_;
   int64_t size_ = 0;
 };
 

@@ -5,11 +5,15 @@
 
 #include "base/ids.h"
 #include "catalog/properties.h"
+#include "commit/index_bounds.h"
 #include "commit/summary.h"
 #include "storage/requests.h"
 
 namespace intarsia {
 namespace {
+
+// Replacing one file writes its whole manifest again, so this bounds the cost of a small change.
+constexpr int64_t kMaxEntries = 500;
 
 // Manifests that can be merged share their content and spec.
 using ManifestKind = std::pair<bool, int>;
@@ -37,6 +41,16 @@ DataFiles RemovedFiles(const Changes& changes) {
   return removed;
 }
 
+// With its type after the changes, which is the one that the added files have.
+std::optional<Field> IndexAfter(const TableState& base, const Changes& changes,
+                                const TableMetadata& next) {
+  if (!base.key()) return std::nullopt;
+  const auto key = base.awaits_schema() ? base.With(changes.updates)->key() : base.key();
+  if (!key || key->fields.empty()) return std::nullopt;
+  const FieldRoute* route = next.schema->FindRoute(key->fields.back().id);
+  return route != nullptr ? std::optional(*route->field) : std::nullopt;
+}
+
 class SnapshotWriter {
  public:
   SnapshotWriter(const TableState& base, const Lineage& lineage, const Changes& changes,
@@ -47,7 +61,8 @@ class SnapshotWriter {
         written_(written),
         metadata_(changes.updates.ApplyTo(base.metadata())),
         parent_(lineage.from),
-        removed_(RemovedFiles(changes)) {
+        removed_(RemovedFiles(changes)),
+        index_(IndexAfter(base, changes, metadata_)) {
     snapshot_.id = RandomPositiveLong();
     snapshot_.parent_id = lineage.parent_id;
     snapshot_.sequence_number = metadata_.last_sequence_number + 1;
@@ -112,6 +127,11 @@ class SnapshotWriter {
     return carried;
   }
 
+  bool LacksBounds(const ManifestFile& manifest) const {
+    return index_ && !manifest.holds_deletes &&
+           (!manifest.index_bounds || manifest.index_bounds->field_id != index_->id);
+  }
+
   void DraftParentManifests() {
     std::unordered_set<std::string> removed;
     std::set<ManifestKind> touched;
@@ -119,14 +139,22 @@ class SnapshotWriter {
       removed.insert(file->Identity());
       touched.insert(KindOf(*file));
     }
+    const Predicate holds_removed = index_ ? HoldsAnyOf(removed_, *index_) : Predicate();
     const ManifestFiles manifests = base_.Manifests(parent_);
     std::vector<Draft> drafts(manifests.size());
     ForEachRequest(base_.storage(), manifests.size(), [&](size_t i) {
       ManifestFile& manifest = drafts[i].manifest = manifests[i];
       if (!manifest.has_counts()) manifest.CountEntries(*base_.Entries(manifest));
-      if (manifest.is_known_empty() ||
-          !touched.contains({manifest.holds_deletes, manifest.spec_id}))
-        return;
+      if (manifest.is_known_empty()) return;
+      const auto bounds = [&](int id, const Type& type) {
+        return RangeOfManifest(manifest, {}, id, type);
+      };
+      const bool may_change = touched.contains({manifest.holds_deletes, manifest.spec_id}) &&
+                              (manifest.holds_deletes || holds_removed.MayMatch(bounds));
+      // Only an append gains enough from bounds to read a manifest just for them.
+      if (LacksBounds(manifest) && (may_change || changes_.operation == "append"))
+        manifest.index_bounds = BoundsOf(*base_.Entries(manifest), *index_);
+      if (!may_change) return;
       ManifestEntries entries = Carry(manifest, removed);
       if (std::ranges::count(entries, EntryStatus::kDeleted, &ManifestEntry::status) > 0) {
         drafts[i].entries = std::move(entries);
@@ -153,7 +181,8 @@ class SnapshotWriter {
     if (std::ssize(drafts) < min_count || !FlagProperty(metadata_, property::kMergeManifests, true))
       return;
     const auto is_small = [&](const Draft& draft) {
-      return draft.entries || draft.manifest.length < TargetBytes() / 2;
+      return draft.entries ||
+             (draft.manifest.length < TargetBytes() / 2 && draft.file_count() < kMaxEntries / 2);
     };
     if (std::ranges::count_if(drafts, is_small) < min_count) return;
     std::vector<Draft> kept = {{{}, ManifestEntries()}};
@@ -180,7 +209,9 @@ class SnapshotWriter {
     const int64_t target_bytes = TargetBytes();
     for (auto next = entries.begin(); next != entries.end();) {
       ManifestEntries part;
-      for (int64_t bytes = 0; next != entries.end() && bytes < target_bytes; ++next) {
+      for (int64_t bytes = 0;
+           next != entries.end() && bytes < target_bytes && std::ssize(part) < kMaxEntries;
+           ++next) {
         part.push_back(*next);
         bytes += 64 + (16 * std::ssize(next->file->metrics));  // About its compressed size.
       }
@@ -188,6 +219,7 @@ class SnapshotWriter {
                             .holds_deletes = kind.first,
                             .sequence_number = snapshot_.sequence_number,
                             .added_snapshot_id = snapshot_.id};
+      if (LacksBounds(manifest)) manifest.index_bounds = BoundsOf(part, *index_);
       const std::string bytes = WriteManifest(part, metadata_, manifest);
       manifest.path = files_.WriteMetadataFile("", bytes);
       written_.insert(manifest.path);
@@ -212,6 +244,7 @@ class SnapshotWriter {
   const TableMetadata metadata_;
   const std::optional<Snapshot> parent_;
   const DataFiles removed_;
+  const std::optional<Field> index_;
   Snapshot snapshot_;
   std::map<ManifestKind, std::vector<Draft>> drafts_;
 };

@@ -9,7 +9,6 @@
 #include "base/world.h"
 #include "catalog/format_gate.h"
 #include "catalog/properties.h"
-#include "commit/index_ceiling.h"
 #include "commit/overtaking.h"
 #include "commit/patch_branch.h"
 #include "commit/snapshot_writer.h"
@@ -211,7 +210,6 @@ StoredTable Transaction::Attempt(Changes changes) {
   if (!changes.operation.empty() || changes.restored) {
     RecordPatches(*base_, changes, files_, manifests);
     changes.summary[summary::kVersion] = std::to_string(base.version + 1);
-    if (!changes.restored) RecordIndexCeiling(*base_, changes);
     const Lineage lineage{base_->current_snapshot(), base.metadata->current_snapshot_id()};
     const Snapshot snapshot = changes.restored
                                   ? *changes.restored

@@ -186,7 +186,8 @@ AvroFile::AvroFile(std::string_view bytes) {
     if (in.Bytes(kSyncBytes) != sync || records < 0) throw Malformed("a block is damaged");
     if ((records_left -= records) < 0) throw Malformed("it has more records than can fit");
   }
-  if (sync.starts_with(kSyncTag) && sync != CheckedSync(header, blocks_)) {
+  is_ours_ = sync.starts_with(kSyncTag);
+  if (is_ours_ && sync != CheckedSync(header, blocks_)) {
     throw Malformed("its checksum is wrong, so it is damaged or cut off");
   }
   header_.try_emplace("avro.codec", "null");

@@ -127,12 +127,15 @@ class AvroFile {
 
   const AvroHeader& header() const { return header_; }
   const std::vector<AvroBlock>& blocks() const { return blocks_; }
+  // Whether it has our checksum, and so is as we wrote it.
+  bool is_ours() const { return is_ours_; }
   void ForEachRecord(const std::function<void(AvroDecoder&, const AvroType&)>& read) const;
 
  private:
   AvroHeader header_;
   AvroType schema_;
   std::vector<AvroBlock> blocks_;
+  bool is_ours_;
 };
 
 inline void PutAvroBytes(std::string& out, std::string_view bytes) {

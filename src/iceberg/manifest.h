@@ -83,6 +83,15 @@ struct PartitionSummary {
   std::optional<std::string> upper;
 };
 
+// Of a time series' index, in the single-value binary form. An unknown bound is empty.
+struct IndexBounds {
+  int field_id = 0;
+  std::string lower;
+  std::string upper;
+};
+// The key in a manifest list's header that holds them.
+inline constexpr const char* kIndexBoundsKey = "intarsia.index-bounds";
+
 // An entry of a manifest list.
 struct ManifestFile {
   std::string path;
@@ -98,6 +107,7 @@ struct ManifestFile {
   std::vector<PartitionSummary> partitions;
   std::optional<std::string> key_metadata;
   std::optional<int64_t> first_row_id;
+  std::optional<IndexBounds> index_bounds;  // Lost when another engine writes the list.
 
   bool has_counts() const;
   bool is_known_empty() const { return file_counts[0] == 0 && file_counts[1] == 0; }

@@ -229,6 +229,23 @@ ManifestFile ReadListEntry(AvroDecoder& in, const AvroType& record) {
   return manifest;
 }
 
+void ReadIndexBounds(const std::string& text, ManifestFiles& manifests) {
+  const auto malformed = [] { return Malformed("its index bounds are damaged"); };
+  if (std::ranges::count(text, ',') + 1 != std::ssize(manifests)) throw malformed();
+  auto manifest = manifests.begin();
+  for (const std::string& item : Split(text, ',')) {
+    std::optional<IndexBounds>& bounds = manifest++->index_bounds;
+    if (item.empty()) continue;
+    if (std::ranges::count(item, ':') != 2) throw malformed();
+    const std::vector<std::string> parts = Split(item, ':');
+    const auto id = ParseInteger(parts[0]);
+    const auto lower = ParseHex(parts[1]);
+    const auto upper = ParseHex(parts[2]);
+    if (!id || !std::in_range<int>(*id) || !lower || !upper) throw malformed();
+    bounds = {static_cast<int>(*id), *lower, *upper};
+  }
+}
+
 }  // namespace
 
 const ColumnMetrics* FindMetrics(const std::vector<ColumnMetrics>& metrics, int field_id) {
@@ -258,10 +275,14 @@ void ManifestFile::CountEntries(const ManifestEntries& entries) {
 ManifestFiles ReadManifestList(std::string_view bytes) {
   ManifestFiles manifests;
   int64_t rows = 0;
-  AvroFile(bytes).ForEachRecord([&](AvroDecoder& in, const AvroType& type) {
+  const AvroFile file(bytes);
+  file.ForEachRecord([&](AvroDecoder& in, const AvroType& type) {
     manifests.push_back(ReadListEntry(in, type));
     rows = CheckedCount(rows + manifests.back().live_rows());
   });
+  // Another tool may have kept the header while it changed the entries.
+  const auto bounds = file.header().find(kIndexBoundsKey);
+  if (file.is_ours() && bounds != file.header().end()) ReadIndexBounds(bounds->second, manifests);
   return manifests;
 }
 

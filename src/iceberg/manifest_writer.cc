@@ -2,6 +2,7 @@
 #include <cmath>
 #include <set>
 
+#include <algorithm>
 #include "iceberg/avro.h"
 #include "iceberg/manifest.h"
 
@@ -258,6 +259,16 @@ void PutListEntry(std::string& out, const ManifestFile& manifest, int format_ver
   if (format_version >= 3) Put(out, manifest.first_row_id);
 }
 
+std::string FormatIndexBounds(const ManifestFiles& manifests) {
+  std::vector<std::string> items;
+  for (const ManifestFile& manifest : manifests) {
+    const auto& bounds = manifest.index_bounds;
+    items.push_back(bounds ? Cat(bounds->field_id, ":", Hex(bounds->lower), ":", Hex(bounds->upper))
+                           : "");
+  }
+  return Join(items, ",");
+}
+
 PartitionSummary Summarize(const ManifestEntries& entries, size_t index, const Type& type) {
   PartitionSummary summary{false, false};
   Value lower;
@@ -322,6 +333,9 @@ std::string WriteManifestList(const ManifestFiles& manifests, const Snapshot& sn
       {"sequence-number", std::to_string(snapshot.sequence_number)},
       {"format-version", std::to_string(std::max(2, format_version))}};
   if (snapshot.first_row_id) header["first-row-id"] = std::to_string(*snapshot.first_row_id);
+  if (std::ranges::any_of(manifests,
+                          [](const auto& item) { return item.index_bounds.has_value(); }))
+    header[kIndexBoundsKey] = FormatIndexBounds(manifests);
   return WriteAvroFile(
       ListSchema(format_version), header, manifests.size(),
       [&](size_t i, std::string& out) { PutListEntry(out, manifests[i], format_version); });

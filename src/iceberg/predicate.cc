@@ -167,6 +167,11 @@ ColumnRange RangeOfFile(const DataFile& file, const PartitionSpec& spec, int fie
 ColumnRange RangeOfManifest(const ManifestFile& manifest, const PartitionSpec& spec, int field_id,
                             const Type& type) {
   ColumnRange range;
+  if (const auto& bounds = manifest.index_bounds;
+      bounds && bounds->field_id == field_id && type.is_integral()) {
+    range.lower = DecodeValue(bounds->lower, type);
+    range.upper = DecodeValue(bounds->upper, type);
+  }
   if (manifest.partitions.size() != spec.fields.size()) return range;
   for (size_t i = 0; i < spec.fields.size(); ++i) {
     if (spec.fields[i].source_id != field_id) continue;

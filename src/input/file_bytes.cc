@@ -4,13 +4,11 @@
 #include <arrow/io/file.h>
 #include <unistd.h>
 
-#include <cerrno>
-#include <cstdlib>
 #include <filesystem>
 #include <system_error>
 
 #include "base/parallel.h"
-#include "base/settings.h"
+#include "base/posix.h"
 #include "base/status.h"
 #include "input/unreadable.h"
 
@@ -41,13 +39,7 @@ int64_t FileBytes::position() const { return OrUnreadable(file_->Tell()); }
 
 std::shared_ptr<arrow::io::RandomAccessFile> FileBytes::Seekable() {
   if (!codec_) return file_;
-  std::string name = Settings().scratch_dir + "/intarsia-XXXXXX";
-  const int descriptor = mkstemp(name.data());
-  if (descriptor < 0) {
-    throw Unreadable(Cat("Unpacking it into ", Settings().scratch_dir,
-                         " failed: ", std::generic_category().message(errno)));
-  }
-  unlink(name.c_str());
+  const int descriptor = CreateScratchFile();
   const auto out = OrUnreadable(arrow::io::FileOutputStream::Open(descriptor));
   for (;;) {
     CheckInterrupt();

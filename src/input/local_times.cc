@@ -10,13 +10,7 @@ namespace tz = arrow_vendored::date;
 
 LocalTimes::LocalTimes(const ReadFileOptions& options)
     : zone_name_(options.timezone.value_or("")), repeated_hour_(options.repeated_hour) {
-  if (!options.timezone || zone_name_ == "UTC") return;
-  try {
-    zone_ = tz::locate_zone(zone_name_);
-  } catch (const std::runtime_error&) {
-    throw InputError(
-        Cat("'", zone_name_, "' is not a time zone. Use an IANA name, such as Europe/Paris."));
-  }
+  if (options.timezone) zone_ = FindZone(zone_name_);
 }
 
 Int128 LocalTimes::ToUtc(Int128 local) {
@@ -32,8 +26,8 @@ Int128 LocalTimes::ToUtc(Int128 local) {
 
 int64_t LocalTimes::OffsetSeconds(int64_t local_seconds, Int128 local) {
   if (local_seconds >= steady_begin_ && local_seconds < steady_end_) return steady_offset_;
-  const tz::local_info info = static_cast<const tz::time_zone*>(zone_)->get_info(
-      tz::local_seconds(std::chrono::seconds(local_seconds)));
+  const tz::local_info info =
+      zone_->get_info(tz::local_seconds(std::chrono::seconds(local_seconds)));
   const int64_t first = info.first.offset.count();
   if (info.result == tz::local_info::unique) {
     steady_begin_ = info.first.begin.time_since_epoch().count() + (2 * kSecondsPerDay);

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/calendar.h"
+#include "base/time_zones.h"
 #include "intarsia/read_file.h"
 
 namespace intarsia::input {
@@ -27,7 +28,7 @@ class LocalTimes {
   int64_t OffsetSeconds(int64_t local_seconds, Int128 local);
 
   std::string zone_name_;
-  const void* zone_ = nullptr;  // The type is in a header that is slow to compile.
+  const TimeZone* zone_ = nullptr;
   RepeatedHour repeated_hour_;
   std::optional<Int128> previous_;
   // Local seconds that are known to have one offset, which spares most lookups.

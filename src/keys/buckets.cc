@@ -9,20 +9,8 @@
 #include "intarsia/errors.h"
 
 namespace intarsia {
-namespace {
 
 namespace date = arrow_vendored::date;
-
-const date::time_zone* FindZone(const std::string& name) {
-  try {
-    return name == "UTC" ? nullptr : date::locate_zone(name);
-  } catch (const std::runtime_error&) {
-    throw InputError(
-        Cat("'", name, "' is not a time zone. Use an IANA name, such as Europe/Paris."));
-  }
-}
-
-}  // namespace
 
 Buckets::Buckets(const IndexSpec& spec, const Type& type)
     : is_time_(type.id == TypeId::kDate || type.is_timestamp()), unit_nanos_(type.unit_nanos()) {
@@ -78,8 +66,7 @@ int64_t Buckets::FromLocal(int64_t value) const {
   // The zone database covers the years that <chrono> does.
   if (std::abs(value / per_second / kSecondsPerDay) >= 10'000'000) return value;
   const std::chrono::seconds local(FloorDiv(value, per_second));
-  const auto utc = static_cast<const date::time_zone*>(zone_)->to_sys(date::local_seconds(local),
-                                                                      date::choose::earliest);
+  const auto utc = zone_->to_sys(date::local_seconds(local), date::choose::earliest);
   return Saturate(Int128{value} + (Int128{(utc.time_since_epoch() - local).count()} * per_second));
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/arrays.h"
 #include "base/calendar.h"
+#include "base/time_zones.h"
 #include "iceberg/types.h"
 #include "intarsia/options.h"
 
@@ -40,7 +41,7 @@ class Buckets {
   int64_t step_ = 1;  // In index units, unless one of the next two is set.
   int64_t days_ = 0;
   int64_t months_ = 0;
-  const void* zone_ = nullptr;  // A time_zone, whose header is too heavy to include here.
+  const TimeZone* zone_ = nullptr;
 };
 
 }  // namespace intarsia

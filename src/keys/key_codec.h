@@ -29,9 +29,6 @@ struct EncodedKeys {
   // Only inside the join: the place of each row's prefix, where rows share theirs.
   std::shared_ptr<arrow::UInt32Array> prefix_of_row;
 
-  std::string_view PrefixOf(int64_t row) const {
-    return prefix->GetView(prefix_of_row ? prefix_of_row->Value(row) : row);
-  }
   int64_t rows() const { return last->length(); }
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include <mutex>
 #include "base/parallel.h"
 #include "base/settings.h"
 #include "keys/key_bounds.h"
@@ -36,10 +37,7 @@ struct SourceRun {
     values.push_back(std::move(rows.columns));
   }
   // Values are held twice while their batches are joined.
-  bool is_full() const {
-    return keys.size_bytes() + (2 * value_bytes) > MemoryLimit() / 4 * 3 ||
-           keys.rows() > KeyTable::kMaxRows / 2;
-  }
+  int64_t size_bytes() const { return keys.size_bytes() + (2 * value_bytes); }
 };
 
 // The items of `rows` at these indices. With no rows, each index stands for itself.
@@ -77,40 +75,56 @@ class KeyJoin {
         visit({codec_.Encode(keys.columns), std::move(rows), keys.unit});
       });
     };
-    JoinLevel(encoded_source, encoded_target, 0);
+    JoinLevel(encoded_source, encoded_target, 0, MemoryLimit() / 4 * 3);
     return std::move(result_);
   }
 
  private:
-  void JoinLevel(const SourceStream& source, const TargetStream& target, int depth) {
+  void JoinLevel(const SourceStream& source, const TargetStream& target, int depth,
+                 int64_t budget_bytes) {
     auto run = std::make_unique<SourceRun>();
-    std::unique_ptr<KeyPartitions> sources;
+    std::optional<KeyPartitions> partitions;
+    int64_t spilled_bytes = 0;
     const auto spill_run = [&] {
-      if (!sources) sources = std::make_unique<KeyPartitions>(depth);
-      SpillRun(*run, *sources, depth);
+      if (!partitions) partitions.emplace(depth);
+      spilled_bytes += run->size_bytes();
+      SpillRun(*run, *partitions, depth);
       const int64_t next_row = run->first_row + run->keys.rows();
       run = std::make_unique<SourceRun>();
       run->first_row = next_row;
     };
     while (auto rows = source()) {
       run->Add(*std::move(rows));
-      const bool is_due = run->is_full() || (sources && run->keys.rows() >= 4 * kSliceRows);
-      if (is_due && depth < kMaxDepth && run->keys.rows() > 1) spill_run();
+      const bool is_full =
+          run->size_bytes() > budget_bytes ||
+          run->keys.rows() > (partitions ? 2 * kSliceRows : KeyTable::kMaxRows / 2);
+      if (is_full && depth < kMaxDepth && run->keys.rows() > 1) spill_run();
       CheckInterrupt();
     }
     if (depth == 0)
       result_.matches = std::make_shared<Matches>(
-          sources != nullptr, value_bytes_ / std::max<int64_t>(1, result_.source_rows));
-    if (!sources) return JoinInMemory(*run, target, depth);
+          partitions.has_value(), value_bytes_ / std::max<int64_t>(1, result_.source_rows));
+    if (!partitions) return JoinInMemory(*run, target, depth);
     spill_run();
-    KeyPartitions targets(depth);
     target([&](KeyedRows rows) {
       if (rows.columns.empty()) rows.columns = {ArrayOf(RowsExcept(rows.keys.rows()))};
-      targets.Add(rows);
+      partitions->Add(JoinSide::kTarget, rows);
     });
-    for (uint32_t partition = 0; partition < targets.size(); ++partition) {
-      JoinLevel(SpilledSource(*sources, partition), SpilledTarget(targets, partition), depth + 1);
-    }
+    JoinPartitions(*partitions, spilled_bytes, depth + 1, budget_bytes);
+  }
+
+  // As many at a time as fit, with room for one that is twice the mean size.
+  void JoinPartitions(KeyPartitions& partitions, int64_t source_bytes, int depth,
+                      int64_t budget_bytes) {
+    const auto lanes =
+        std::clamp<size_t>(budget_bytes * partitions.size() / (2 * source_bytes), 1, ThreadCount());
+    ParallelFor(lanes, [&](size_t lane) {
+      for (size_t partition = lane; partition < partitions.size(); partition += lanes) {
+        JoinLevel(SpilledSource(partitions, partition), SpilledTarget(partitions, partition), depth,
+                  budget_bytes / static_cast<int64_t>(lanes));
+        partitions.Release(partition);
+      }
+    });
   }
 
   void JoinInMemory(SourceRun& run, const TargetStream& target, int depth) {
@@ -133,6 +147,7 @@ class KeyJoin {
   }
 
   void Tally(const KeyTable& keys, const arrow::Array* row_numbers) {
+    const std::scoped_lock lock(mutex_);
     if (options_.list_unmatched) result_.is_unmatched.resize(result_.source_rows);
     for (uint32_t row = 0; row < keys.rows(); ++row) {
       const KeyTable::Entry& entry = keys.At(row);
@@ -163,21 +178,22 @@ class KeyJoin {
         std::iota(numbers.begin(), numbers.end(), run.first_row + first);
         rows.columns.push_back(ArrayOf(std::move(numbers)));
       }
-      partitions.Add(rows);
+      partitions.Add(JoinSide::kSource, rows);
     }
   }
 
-  static SourceStream SpilledSource(const KeyPartitions& rows, uint32_t partition) {
+  static SourceStream SpilledSource(const KeyPartitions& rows, size_t partition) {
     return [&rows, partition, next = size_t{0}]() mutable {
-      return next < rows.BatchCount(partition) ? std::optional(rows.Read(partition, next++))
-                                               : std::nullopt;
+      return next < rows.BatchCount(JoinSide::kSource, partition)
+                 ? std::optional(rows.Read(JoinSide::kSource, partition, next++))
+                 : std::nullopt;
     };
   }
 
-  static TargetStream SpilledTarget(const KeyPartitions& rows, uint32_t partition) {
+  static TargetStream SpilledTarget(const KeyPartitions& rows, size_t partition) {
     return [&rows, partition](const auto& visit) {
-      ParallelFor(rows.BatchCount(partition),
-                  [&](size_t batch) { visit(rows.Read(partition, batch)); });
+      ParallelFor(rows.BatchCount(JoinSide::kTarget, partition),
+                  [&](size_t batch) { visit(rows.Read(JoinSide::kTarget, partition, batch)); });
     };
   }
 
@@ -186,6 +202,7 @@ class KeyJoin {
   KeyBounds bounds_;
   bool locates_ = false;
   int64_t value_bytes_ = 0;
+  std::mutex mutex_;
   JoinResult result_;
 };
 

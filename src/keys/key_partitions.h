@@ -12,21 +12,24 @@ struct KeyedRows {
   int64_t unit = 0;  // Where they are from.
 };
 
-// Rows with equal keys meet in the same partition of any two that have the same depth. The next
-// depth divides a partition again.
+enum class JoinSide : uint8_t { kSource, kTarget };
+
+// Rows with equal keys meet in one partition. Those of the next depth divide it again.
 class KeyPartitions {
  public:
-  explicit KeyPartitions(int depth) : depth_(depth) {}
+  explicit KeyPartitions(int depth);
 
-  uint32_t size() const { return depth_ == 0 ? 64 : 8; }
+  size_t size() const { return files_.size(); }
   // Any thread may add and read. What one thread adds keeps its order.
-  void Add(const KeyedRows& rows);
-  size_t BatchCount(uint32_t partition) const { return spill_.BatchCount(partition); }
-  KeyedRows Read(uint32_t partition, size_t batch) const;
+  void Add(JoinSide side, const KeyedRows& rows);
+  size_t BatchCount(JoinSide side, size_t partition) const;
+  KeyedRows Read(JoinSide side, size_t partition, size_t batch) const;
+  // Frees its scratch space, which then need never reach the disk.
+  void Release(size_t partition) { files_[partition].reset(); }
 
  private:
   int depth_;
-  Spill spill_;
+  std::vector<std::unique_ptr<Spill>> files_;
 };
 
 }  // namespace intarsia

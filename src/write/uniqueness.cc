@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "commit/index_ceiling.h"
+#include "commit/index_bounds.h"
 #include "keys/buckets.h"
 #include "keys/key_join.h"
 #include "scan/patch_set.h"

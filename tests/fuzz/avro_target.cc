@@ -12,7 +12,7 @@ namespace intarsia::fuzz {
 namespace {
 
 // Few mutations of a whole file would get past its framing and compression to the records.
-enum class AvroForm : uint8_t { kWholeFile, kSchemaAndRecords, kRecords };
+enum class AvroForm : uint8_t { kWholeFile, kSchemaAndRecords, kRecords, kIndexBounds };
 enum class AvroUse : uint8_t { kList, kData, kPartitionedData, kDeletes };
 
 ManifestFile ListEntryFor(AvroUse use) {
@@ -55,6 +55,7 @@ std::string SampleAvroFile(AvroUse use) {
   const std::string bytes =
       WriteManifest({SampleEntry(manifest, 0), SampleEntry(manifest, 1), SampleEntry(manifest, 2)},
                     SampleMetadata(), manifest);
+  manifest.index_bounds = {1, "four", ""};
   return use == AvroUse::kList ? WriteManifestList({manifest, manifest}, {}, 3) : bytes;
 }
 
@@ -80,6 +81,16 @@ std::string Container(std::string_view schema, std::string_view codec, const Avr
   return out + sync;
 }
 
+// With our checksum, without which the bounds are not read.
+std::string ListWithBounds(const std::string& bounds) {
+  const std::string sample = SampleAvroFile(AvroUse::kList);
+  const auto [count, deflated] = AvroFile(sample).blocks().at(0);
+  return WriteAvroFile(SampleAvroSchema(AvroUse::kList), {{kIndexBoundsKey, bounds}}, count,
+                       [&](size_t record, std::string& out) {
+                         if (record == 0) out += Decompress(Compression::kDeflate, deflated);
+                       });
+}
+
 Seeds AvroSeeds() {
   Seeds seeds;
   for (const AvroUse use :
@@ -98,6 +109,7 @@ Seeds AvroSeeds() {
     std::string snappy = Compress(Compression::kSnappy, records);
     PutFixed(snappy, __builtin_bswap32(Crc32(records)));
     add(AvroForm::kWholeFile, file);
+    add(AvroForm::kIndexBounds, AvroFile(file).header().at(kIndexBoundsKey));
     add(AvroForm::kWholeFile, Container(schema, "snappy", {count, snappy}));
     add(AvroForm::kWholeFile, Container(schema, "deflate", {count, deflated}));
     add(AvroForm::kWholeFile,
@@ -144,9 +156,11 @@ void UseManifest(std::string_view bytes, ManifestFile manifest) {
 void RunAvro(std::string_view input) {
   const uint8_t choice = TakeChoice(input);
   const auto use = static_cast<AvroUse>(choice % 4);
-  const auto form = static_cast<AvroForm>(choice / 4 % 3);
+  const auto form = static_cast<AvroForm>(choice / 4 % 4);
   std::string bytes(input);
-  if (form != AvroForm::kWholeFile) {
+  if (form == AvroForm::kIndexBounds) {
+    bytes = ListWithBounds(bytes);
+  } else if (form != AvroForm::kWholeFile) {
     const uint8_t count = TakeChoice(input);
     std::string_view schema = SampleAvroSchema(use);
     if (form == AvroForm::kSchemaAndRecords) {

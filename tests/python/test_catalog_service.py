@@ -207,7 +207,9 @@ def test_shared_folder_is_noticed_once_metadata_is_pruned(theirs, table, later_c
     for at in range(5, 8):
         table.append(readings([at]))
     theirs.rename_table("db.t", "db.renamed")
-    second = intarsia.Table.from_pyiceberg(theirs.create_table("db.t", READINGS, properties=pruning))
+    second = intarsia.Table.from_pyiceberg(
+        theirs.create_table("db.t", READINGS, properties=pruning)
+    )
     for at in range(later_commits):
         second.append(readings([at]))
     with refused(second, intarsia.UnsupportedError, "another table"):
@@ -220,7 +222,10 @@ def test_folder_handle_deletes_nothing_once_a_catalog_has_committed(theirs, root
     ours.overwrite(readings([1]))
     theirs.register_table("db.t", ours.metadata_location())
     reopen(theirs).append(readings([2]))
-    for clean in (lambda: ours.vacuum("0s", apply=True), lambda: ours.expire_snapshots(keep_last=1)):
+    for clean in (
+        lambda: ours.vacuum("0s", apply=True),
+        lambda: ours.expire_snapshots(keep_last=1),
+    ):
         with pytest.raises(intarsia.UnsupportedError, match="A catalog has committed"):
             clean()
     assert rows(reopen(theirs)) == rows(readings([1, 2]))

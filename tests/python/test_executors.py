@@ -202,7 +202,10 @@ def test_resumed_job_writes_again_what_was_removed_or_damaged(on_disk):
     assert_filled(on_disk)
 
 
-def test_only_the_file_that_a_rival_changed_is_done_again(on_disk):
+@pytest.mark.parametrize("is_new", [True, False])
+def test_only_the_file_that_a_rival_changed_is_done_again(on_disk, is_new):
+    if not is_new:
+        on_disk.add_columns(DOUBLE)
     rival = intarsia.Table.open(on_disk.root())
 
     def interfere(index):
@@ -212,8 +215,9 @@ def test_only_the_file_that_a_rival_changed_is_done_again(on_disk):
 
     executor = InOrder(interfere)
     fill(on_disk, executor=executor)
-    # One more checks that the rival left the assigned cells alone.
-    assert executor.tasks == 8 and column(on_disk, "double")[-3:] == [10, 100, None]
+    # Where the rival could have set the column, one more task checks that it did not.
+    assert executor.tasks == (7 if is_new else 8)
+    assert column(on_disk, "double")[-3:] == [10, 100, None]
     assert on_disk.vacuum("0s").files == ()
 
 

@@ -21,7 +21,7 @@ from manifests import (
     rewrite_avro,
     snapshot_id,
 )
-from series import numbered, readings
+from series import create_series, hour, keyed, numbered, readings, update, updated
 
 import intarsia
 
@@ -161,3 +161,35 @@ def test_row_survives_an_equality_delete_of_the_same_commit(table_of):
     table = intarsia.Table.open(table.root())
     assert [entry["sequence_number"] for entry in entries(table)].count(2) == 2
     assert column(table, "x") == ["new"]
+
+
+def test_an_update_writes_again_only_the_manifest_of_its_file(root, judges):
+    table = create_series(root, partition_by=["hour(ts)"])
+    data, change = readings(range(1001), "a"), keyed([("a", 600)], temp=[-1.0])
+    table.append(data)
+    before = {each["manifest_path"]: each["added_files_count"] for each in manifest_list(table)}
+    assert sorted(before.values()) == [1, 500, 500]
+    update(table, change)
+    assert len(before.keys() - {each["manifest_path"] for each in manifest_list(table)}) == 1
+    judges.agree(table, pa.Table.from_pylist(updated(data, change), data.schema))
+
+
+def test_index_bounds_come_back_after_another_writer_has_written_the_list(series):
+    def location():
+        return current_snapshot(series)["manifest-list"]
+
+    def bounds():
+        items = read_avro(location())[0]["intarsia.index-bounds"].split(",")
+        return [[bytes.fromhex(bound) for bound in item.split(":")[1:]] for item in items]
+
+    def span(*hours):
+        return [int(hour(at).timestamp() * 1e6).to_bytes(8, "little") for at in hours]
+
+    series.append(readings([9]))
+    assert bounds() == [span(9, 9), span(0, 3)]
+    # The header stays, and now fits neither entry.
+    rewrite_avro(location(), lambda _, records: records.reverse())
+    series = intarsia.Table.open(series.root())
+    assert column(series, "temp", f"ts = '{hour(9).isoformat()}'") == [9, 9]
+    series.append(readings([12]))
+    assert bounds() == [span(12, 12), span(0, 3), span(9, 9)]

@@ -121,6 +121,36 @@ def test_pushed_filter_gives_what_duckdb_gives_by_itself(root, condition):
     assert sorted(pushed) == sorted(row["id"] for row in judged if row["keep"])
 
 
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT sum(c7), count(*) FROM t WHERE C150 > 151",
+        "SELECT count(*) FROM t",
+        "SELECT c3.add(1), x.c4, 1 AS c5, c5 + 1 FROM t x",
+        "SELECT a.c1, b.c2 FROM t a JOIN t b USING (c9)",
+        "SELECT c1 FROM t WHERE EXISTS (SELECT 1 FROM range(9) WHERE range = c4)",
+        "SELECT (SELECT c8 + 1), sum(c2) OVER (ORDER BY c6) FROM t",
+        "WITH q AS (SELECT c1, c2 FROM t) SELECT c2 FROM q UNION SELECT c199 FROM t",
+        "SELECT * EXCLUDE (c1) FROM t",
+        "SELECT max(COLUMNS('c1.5')) FROM t",
+        "SELECT #5 FROM t",
+        "SELECT b FROM t x(a, b)",
+        "SELECT T FROM t",
+        "SELECT x.to_json() FROM t x",
+        "SELECT count(*) FROM t NATURAL JOIN (SELECT c0, c1 + 1 AS c2 FROM t)",
+        "SELECT count(*) FROM t a NATURAL JOIN t b",
+        "SELECT count(*) FROM t PIVOT (sum(c2) FOR c0 IN (0, 1))",
+        "SELECT count(*) FROM (DESCRIBE t)",
+    ],
+)
+def test_hiding_the_other_columns_of_a_wide_table_changes_no_answer(table_of, query):
+    data = pa.table({f"c{n}": [n % 2 and n, n + 1, n + 2] if n else [0, 0, 1] for n in range(200)})
+    ours, plain = intarsia.Session(), intarsia.Session()
+    ours.register_tstable("t", table_of(data))
+    plain.register_arrow("t", data)
+    assert rows(ours.sql(query)) == rows(plain.sql(query))
+
+
 def test_parameters_bind_by_position_or_by_name(session):
     assert (
         value(session, "SELECT note FROM t WHERE device = $1 AND ts = $2", params=["b", hour(2)])

@@ -7,13 +7,28 @@ import pyarrow.dataset as ds
 
 from intarsia import _arguments as check
 from intarsia._engine import core
+from intarsia._sql.names import fold
+
+# Up to here DuckDB sees every column, so that it can suggest one for a misspelt name.
+_FEW_COLUMNS = 100
+
+
+def _shown(schema: pa.Schema, mentioned: set[str] | None) -> pa.Schema:
+    """DuckDB's time to bind a table grows with the square of its columns."""
+    if mentioned is None or len(schema) <= _FEW_COLUMNS:
+        return schema
+    names = [fold(name) for name in schema.names]
+    # It renames columns that differ only in case.
+    if len(set(names)) < len(names):
+        return schema
+    return pa.schema(schema.field(i) for i, name in enumerate(names) if i == 0 or name in mentioned)
 
 
 class PushdownScans:
     """The scans that DuckDB makes of one state of a table, during one query."""
 
-    def __init__(self, scan: core.Scan) -> None:
-        self.schema = scan.schema()
+    def __init__(self, scan: core.Scan, mentioned: set[str] | None) -> None:
+        self.schema = _shown(scan.schema(), mentioned)
         self._scan = scan
         self._readers: list[core.Reader] = []
         self._failure: BaseException | None = None
@@ -21,7 +36,8 @@ class PushdownScans:
     def open(self, columns: list[str] | None, filter: object) -> "_Scanner":
         """DuckDB does not check the filter again, and calls this late, on any thread."""
         try:
-            reader = self._scan.select(columns, check.optional_filter(filter)).to_reader()
+            names = self.schema.names if columns is None else columns
+            reader = self._scan.select(names, check.optional_filter(filter)).to_reader()
         except BaseException as error:
             self._failure = error
             raise

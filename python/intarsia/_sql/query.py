@@ -72,9 +72,11 @@ class Query:
                 f"SQL is read-only, so {kind} is refused. Change a table through its own methods."
             )
 
-    def register(self, name: str, data: core.Scan | pa.Table | ds.Dataset) -> None:
+    def register(
+        self, name: str, data: core.Scan | pa.Table | ds.Dataset, mentioned: set[str] | None
+    ) -> None:
         if isinstance(data, core.Scan):
-            self._scans.append(PushdownScans(data))
+            self._scans.append(PushdownScans(data, mentioned))
             data = PushdownDataset(self._scans[-1])
         self.cursor.register(name, data)
 

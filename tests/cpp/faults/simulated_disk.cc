@@ -94,6 +94,8 @@ SimulatedDisk SimulatedDisk::AfterCrash(Unsynced fate, uint64_t seed) const {
   for (const NameChange& change : unsynced_changes_) {
     if (tears && random() % 2 == 0) Apply(change, written);
   }
+  if (fate == Unsynced::kOvertaken && !unsynced_changes_.empty())
+    Apply(unsynced_changes_.back(), written);
   disk.names_.clear();
   for (const auto& [path, file] : written) {
     // What lies in a lost folder is lost too.

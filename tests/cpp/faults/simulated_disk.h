@@ -14,9 +14,10 @@ namespace intarsia {
 
 // What becomes of the bytes and names that were not synced.
 enum class Unsynced : uint8_t {
-  kDropped,  // A power cut.
-  kKept,     // Only the process died, so they are still there, and still not synced.
-  kTorn,     // A power cut after the system wrote some of them, in any order.
+  kDropped,    // A power cut.
+  kKept,       // Only the process died, so they are still there, and still not synced.
+  kTorn,       // A power cut after the system wrote some of them, in any order.
+  kOvertaken,  // A power cut after it wrote the newest name alone, which chance would often miss.
 };
 
 // A value: copies share nothing that can change. Nothing is durable unless it is synced, not even

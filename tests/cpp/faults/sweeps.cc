@@ -195,8 +195,10 @@ void Sweeps::RunWithError(int at, Fault fault) {
   if (!run.error) {
     Require(durable + 1 == views_.size(), "it reported a success that is not durable");
   } else if (run.FailedWith<CommitUnknownError>()) {
-    Require(at >= std::ranges::find(calls_, "CreateIfAbsent", &Call::name)->number,
-            "it reported an unknown outcome before it tried to commit");
+    // On a disk, that one call to the storage begins with the sync of its temporary file.
+    const int commit_point = std::ranges::find(calls_, "CreateIfAbsent", &Call::name)->number -
+                             (options_.on_object_store ? 0 : 1);
+    Require(at >= commit_point, "it reported an unknown outcome before it tried to commit");
   } else {
     Require(run.FailedWith<StorageError>(), "the error hides its cause: " + run.message);
     Require(operation_.has_steps || commits == 0, "it reported a failure, but committed");
@@ -227,6 +229,7 @@ Findings Sweeps::Crashes() {
     attempt(Unsynced::kKept, "a kill", 0);
 
     attempt(Unsynced::kDropped, "a power cut", 0);
+    attempt(Unsynced::kOvertaken, "a power cut that keeps the newest name", 0);
     for (int seed = 0; seed < kTearsPerCall; ++seed)
       attempt(Unsynced::kTorn, "a tearing power cut", seed);
   }

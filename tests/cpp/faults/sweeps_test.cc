@@ -58,8 +58,9 @@ TEST_F(CanaryTest, WithAnyOneSyncRemovedTheCrashSweepFails) {
     // A torn hint is ignored.
     if (!removed.is_sync() || BaseName(removed.path) == "version-hint.text") continue;
     ++syncs;
-    Sweeps sweeps(append,
-                  {.skips = [&](const Call& call) { return call.number == removed.number; }});
+    Sweeps sweeps(append, {.skips = [&](const Call& call) {
+                    return call.number == removed.number && call.is_sync();
+                  }});
     EXPECT_THAT(sweeps.Crashes().problems, Not(IsEmpty())) << removed.name << " " << removed.path;
   }
   // A data file, a manifest, their list, the metadata; four folders before the commit, one after.

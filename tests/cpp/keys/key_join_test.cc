@@ -79,6 +79,25 @@ void ExpectJoinAgreesWithModel(uint64_t seed, int64_t source_rows) {
     EXPECT_EQ(IdentityOf(key), identity(source, row));
 }
 
+TEST(Matches, LargeValuesComeInPiecesWhetherSpilledOrNot) {
+  const WithConfig config({.memory_limit_bytes = 64 << 20});
+  for (const bool spills : {false, true}) {
+    Matches matches(spills, 8 << 20);
+    ASSERT_EQ(matches.piece_rows(), 2);
+    const Arrays source = {ArrayOf(RowIndices{10, 11, 12, 13, 14})};
+    matches.Add(7, {0, 1, 3, 6, 7}, source, {4, 3, 2, 1, 0});
+    matches.Add(8, {5}, source, {0});
+    EXPECT_TRUE(matches.IsLarge(7));
+    EXPECT_FALSE(matches.IsLarge(8));
+    EXPECT_FALSE(matches.TakePiece(7, 4));
+    const CellEdits piece = matches.TakePiece(7, 6).value();
+    EXPECT_THAT(piece.rows, testing::ElementsAre(6, 7));
+    EXPECT_THAT(ValuesOf<uint32_t>(*piece.values[0]), testing::ElementsAre(11, 10));
+    EXPECT_THAT(ValuesOf<uint32_t>(*matches.Take(7).value().values[0]),
+                testing::ElementsAre(14, 13, 12, 11, 10));
+  }
+}
+
 TEST(KeyJoinTest, AgreesWithAMapInMemory) {
   const int64_t spilled = GetCounters().bytes_spilled;
   for (uint64_t seed = 1; seed <= 60; seed += SweepStride()) ExpectJoinAgreesWithModel(seed, 2000);
