@@ -159,7 +159,8 @@ void BindTable(nb::module_& module) {
       .def("tag", &Table::Tag, WithoutGil())
       .def("drop_tag", &Table::DropTag, WithoutGil())
       .def("commit_metadata", &Table::CommitMetadata, WithoutGil())
-      .def("relocate", &Table::Relocate, WithoutGil());
+      .def("relocate", &Table::Relocate, WithoutGil())
+      .def("undo_create", &Table::UndoCreate, WithoutGil());
 }
 
 }  // namespace intarsia::python

@@ -2,8 +2,10 @@
 
 #include "catalog/folder_catalog.h"
 #include "catalog/properties.h"
+#include "catalog/side_files.h"
 #include "storage/folder_lock.h"
 #include "storage/paths.h"
+#include "storage/requests.h"
 #include "storage/tree.h"
 
 namespace intarsia {
@@ -58,6 +60,20 @@ void DropTableFolder(const std::shared_ptr<Storage>& storage, const std::string&
   if (!IsLink(*storage, root) && !IsLink(*storage, listing.folder()))
     DeleteVersions(*storage, listing);
   DeleteAll(*storage, paths);
+}
+
+bool UndoCreate(const TableState& state) {
+  if (dynamic_cast<const FolderCatalog*>(&state.catalog()) == nullptr)
+    throw UnsupportedError("The table belongs to a catalog, so drop it there.", state.root());
+  Storage& storage = state.storage();
+  const auto lock = LockFolder(storage, state.root() + "/metadata", LockMode::kExclusive);
+  // Listed first: where there is no lock, a version that comes later is not among those deleted.
+  const MetadataListing listing(storage, state.root() + "/metadata");
+  if (state.Newest()->version() != 1 || state.current_snapshot() || listing.Newest().from_catalog)
+    return false;
+  DeleteVersions(storage, listing);
+  if (IsRemote(storage)) storage.Delete(SidePath(state, kConditionProbeName));
+  return true;
 }
 
 }  // namespace intarsia

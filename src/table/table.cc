@@ -5,6 +5,7 @@
 #include "catalog/service_catalog.h"
 #include "iceberg/arrow_types.h"
 #include "index/last_values.h"
+#include "maintain/drop.h"
 #include "maintain/relocate.h"
 #include "storage/paths.h"
 #include "storage/requests.h"
@@ -186,6 +187,10 @@ uint64_t Table::DropTag(const std::string& name) {
 
 uint64_t Table::CommitMetadata(const std::string& json) {
   return OnTable(root(), [&] { return intarsia::CommitMetadata(*handle_, json); });
+}
+
+bool Table::UndoCreate() {
+  return OnTable(root(), [&] { return intarsia::UndoCreate(*handle_->state()); });
 }
 
 uint64_t Table::Relocate() {

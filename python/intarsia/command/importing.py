@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -133,8 +133,14 @@ def _new_table(
         timezone=files.options["timezone"] if _is_zoned(schema.field(index).type) else None,
     )
     table = create_table(name, lambda location: create(table_root=location))
-    with _removed_on_failure(table, lambda: _remove_new(name, table, new_folders)):
+    try:
         yield table
+    except CommitUnknownError:
+        raise
+    except BaseException:
+        with suppress(IntarsiaError, OSError):
+            _remove_new(name, table, new_folders)
+        raise
 
 
 def _is_zoned(kind: pa.DataType) -> bool:
@@ -174,20 +180,6 @@ def _refuse_index(files: InputFiles, field: pa.Field[Any]) -> NoReturn:
     raise SchemaMismatchError(message)
 
 
-@contextmanager
-def _removed_on_failure(table: Table, remove: Callable[[], None]) -> Iterator[None]:
-    """Only while nobody has committed on top of it."""
-    try:
-        yield
-    except CommitUnknownError:
-        raise
-    except BaseException:
-        with suppress(IntarsiaError, OSError):
-            if table.refresh() == 1:
-                remove()
-        raise
-
-
 def _missing_folders(name: str) -> list[Path]:
     if service_of(name) or "://" in locate(name):
         return []
@@ -196,15 +188,11 @@ def _missing_folders(name: str) -> list[Path]:
 
 
 def _remove_new(name: str, table: Table, new_folders: list[Path]) -> None:
-    """Removes just what `create` wrote."""
-    files = [f"{table.root()}/metadata/version-hint.text", table.metadata_location()]
+    """Removes just what `create` made, and only while nobody has committed on top of it."""
     if service := service_of(name):
-        service.drop_table(*split_name(name))
-    elif store := table._table.object_store():
-        store.delete([*files, f"{table.root()}/_intarsia/condition-probe"])
-    else:
-        for file in files:
-            Path(file).unlink(missing_ok=True)
+        if table.refresh() == 1:
+            service.drop_table(*split_name(name))
+    elif table._table.undo_create() and "://" not in locate(name):
         for folder in [Path(table.root(), "data"), *new_folders]:
             with suppress(OSError):
                 folder.rmdir()

@@ -177,6 +177,8 @@ std::vector<Operation> AllOperations() {
                [](auto&, auto& storage) {
                  FilesystemCatalog(kWarehouse, storage).DropTable("db", "t");
                }}),
+      InSteps({"UndoCreate", [](auto& storage) { Create(kRoot, storage); },
+               [](auto& table, auto&) { table.value().UndoCreate(); }}),
       On([](auto& storage) { Create(kRoot, storage); }, "FirstAppend",
          [](Table& t) { t.Append(SourceOf(kFirstRows)); }),
       On(
