@@ -100,9 +100,16 @@ int64_t FileWriter::RowsPerGroup(const Arrays& columns) const {
   const int64_t usual_bytes =
       std::min({settings_.file_size_bytes, MemoryLimit() / 16, int64_t{64} << 20});
 
+  // One thread encodes a chunk, and the disk is idle until the first is done.
+  constexpr int64_t kMaxChunkBytes = 32 << 20;
+  int64_t widest_bytes = 1;
+  for (const ArrayPtr& column : columns)
+    widest_bytes = std::max(widest_bytes, SizeInBytes(*column) / rows);
+  const int64_t usual_rows = std::min(usual_bytes / row_bytes, kMaxChunkBytes / widest_bytes);
+
   const int64_t by_size = settings_.group_size_bytes
                               ? *settings_.group_size_bytes / row_bytes
-                              : std::max(MinRowsPerGroup(columns.size()), usual_bytes / row_bytes);
+                              : std::max(MinRowsPerGroup(columns.size()), usual_rows);
   return std::clamp<int64_t>(by_size, 1, settings_.group_rows);
 }
 
