@@ -4,6 +4,7 @@ import zipfile
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import distribution
+from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
@@ -34,7 +35,7 @@ def _flights() -> pa.Table:
 
 @dataclass(frozen=True)
 class Flights(Workload):
-    """In twelve appends of equal size."""
+    """In twelve appends. No minute is in two, since PyIceberg replaces rows by their time."""
 
     @property
     def rows(self) -> int:
@@ -58,8 +59,9 @@ class Flights(Workload):
         return np.asarray(pc.index_in(joined(keys), joined(_flights()).combine_chunks()))
 
     def all_days(self) -> list[pa.Table]:
-        size = self.rows_per_day
-        return [_flights().slice(day * size, size) for day in range(self.days)]
+        times = _flights()["ts"].to_numpy()
+        starts = np.searchsorted(times, times[:: self.rows_per_day]).tolist()
+        return [_flights()[start:end] for start, end in pairwise([*starts, self.rows])]
 
 
 FLIGHTS = Flights("flights", devices=0, minutes_per_day=0, days=12, payload={})

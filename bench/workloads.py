@@ -79,7 +79,10 @@ class Workload:
         first = (day * self.minutes_per_day + minute) * self.devices
         if self.entity == "none":
             return np.asarray(first)
-        return np.asarray(first + pc.index_in(keys["device"], self._devices()).to_numpy())
+        devices = self._devices()
+        return np.asarray(
+            first + pc.index_in(keys["device"].cast(devices.type), devices).to_numpy()
+        )
 
     def day(self, day: int, columns: Sequence[str] | None = None) -> pa.Table:
         keys = self.keys(np.arange(self.rows_per_day) + day * self.rows_per_day)

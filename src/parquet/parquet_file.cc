@@ -149,9 +149,11 @@ void ParquetFile::ReadFooter(const NameMapping* mapping) {
 
 size_t ParquetFile::ReadRowGroup(std::string_view bytes) {
   RowGroup group{rows_};
-  group.entry = ThriftStruct(bytes, pq::group::kChunks, [&](std::string_view item) {
-    return group.chunks.emplace_back(item.substr(0, ThriftStruct::SizeOf(item))).size();
-  });
+  const auto read_chunk = [&](std::string_view item) {
+    return group.chunks.emplace_back(item.substr(0, ThriftStruct::SizeOf(item, /*depth=*/4)))
+        .size();
+  };
+  group.entry = ThriftStruct(bytes, pq::group::kChunks, read_chunk, /*depth=*/2);
   group.rows = group.entry.RequiredInteger(pq::group::kRows);
   if (group.rows > INT32_MAX) throw Malformed("a row group has more than 2^31 rows");
   rows_ += group.rows;

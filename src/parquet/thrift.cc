@@ -105,7 +105,7 @@ std::string ThriftList::Encode() const {
 
 ThriftStruct::ThriftStruct(std::string_view bytes) : ThriftStruct(bytes, 0, nullptr) {}
 
-ThriftStruct::ThriftStruct(std::string_view bytes, int id, const ItemReader& read_item) {
+ThriftStruct::ThriftStruct(std::string_view bytes, int id, const ItemReader& read_item, int depth) {
   ByteReader in(bytes);
   members_.reserve(8);
   ReadMembers(in, [&](int member, ThriftType type) {
@@ -117,16 +117,16 @@ ThriftStruct::ThriftStruct(std::string_view bytes, int id, const ItemReader& rea
         throw Malformed("its footer is damaged");
       for (; count > 0; --count) in.Bytes(read_item({in.position(), in.remaining()}));
     } else {
-      SkipMember(in, type, 0);
+      SkipMember(in, type, depth);
     }
     members_.push_back({member, type, {begin, in.position()}, {}});
   });
   parsed_size_ = bytes.size() - in.remaining();
 }
 
-size_t ThriftStruct::SizeOf(std::string_view bytes) {
+size_t ThriftStruct::SizeOf(std::string_view bytes, int depth) {
   ByteReader in(bytes);
-  SkipValue(in, ThriftType::kStruct, 0);
+  SkipValue(in, ThriftType::kStruct, depth);
   return bytes.size() - in.remaining();
 }
 

@@ -54,8 +54,9 @@ class ThriftStruct {
   // The same, with each struct of the list `id` read by `read_item`, which is given the bytes from
   // the item on and returns its size. A wide footer is thus passed over once, not once per level.
   using ItemReader = std::function<size_t(std::string_view)>;
-  ThriftStruct(std::string_view bytes, int id, const ItemReader& read_item);
-  static size_t SizeOf(std::string_view bytes);
+  // `depth` is the number of structs and lists around it, which count towards the limit.
+  ThriftStruct(std::string_view bytes, int id, const ItemReader& read_item, int depth = 0);
+  static size_t SizeOf(std::string_view bytes, int depth = 0);
 
   size_t parsed_size() const { return parsed_size_; }
 

@@ -2,6 +2,8 @@
 
 #include "base/bytes.h"
 #include "fixtures.h"
+#include "parquet/parquet_file.h"
+#include "storage/memory_file.h"
 
 namespace intarsia {
 namespace {
@@ -36,6 +38,16 @@ TEST(ThriftTest, RefusesCutInputHugeListsAndDeepNesting) {
               FailsWith<Malformed>("longer than"));
   EXPECT_THAT([] { ThriftStruct(std::string(10'000, '\x1C')); },
               FailsWith<Malformed>("too deeply"));
+}
+
+TEST(ThriftTest, NestingInsideAColumnChunkCountsFromTheTopOfTheFooter) {
+  // One row group with one chunk, which holds 29 structs inside each other.
+  const std::string footer = "\x49\x1C\x19\x1C" + std::string(29, '\x1C') + std::string(32, '\0');
+  std::string bytes = "PAR1" + footer;
+  PutFixed(bytes, static_cast<uint32_t>(footer.size()));
+  const auto file = std::make_shared<MemoryInput>("f", arrow::Buffer::FromString(bytes + "PAR1"));
+  EXPECT_THAT([&] { ThriftStruct{footer}; }, FailsWith<Malformed>("too deeply"));
+  EXPECT_THAT([&] { ParquetFile{file}; }, FailsWith<CorruptTableError>("too deeply"));
 }
 
 TEST(ThriftTest, OneByteMembersAndItemsAreLimited) {
