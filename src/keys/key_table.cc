@@ -80,7 +80,7 @@ inline void KeyTable::Insert(uint32_t row, Place place, bool last_wins) {
 void KeyTable::Build(bool last_wins) {
   // A small table is kept sparse, so that a probe for a key that it lacks ends at once.
   const size_t slot_count =
-      std::max(size_t{rows_} * 2, std::clamp<size_t>(size_t{rows_} * 32, 1024, 1 << 17));
+      std::max(size_t{rows_} * 2, std::clamp<size_t>(size_t{rows_} * 32, 1024, 1 << 20));
   row_mask_ = static_cast<uint32_t>((uint64_t{1} << std::bit_width(rows_)) - 1);
   buffers_.push_back(
       Unwrap(arrow::AllocateBuffer(static_cast<int64_t>(slot_count * sizeof(uint32_t)))));

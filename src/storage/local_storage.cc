@@ -1,12 +1,14 @@
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <filesystem>
+#include <future>
+#include <thread>
 
-#include <sys/file.h>
 #include "base/ids.h"
 #include "base/posix.h"
 #include "base/text.h"
@@ -47,6 +49,14 @@ class Descriptor {
     if (fsync(number_) != 0) ThrowSystemError("sync", path);
   }
 
+  void SyncData(const std::string& path) const {
+#ifdef __linux__
+    if (fdatasync(number_) != 0) ThrowSystemError("sync", path);
+#else
+    Sync(path);
+#endif
+  }
+
  private:
   int number_;
 };
@@ -72,14 +82,44 @@ class LocalInputFile : public InputFile {
   int64_t size_;
 };
 
+// Syncs a file while more of it is encoded. Writeback alone leaves the bytes in the disk's own
+// cache, which a virtual disk empties only when it is asked to.
+class EarlySync {
+ public:
+  void Written(int64_t bytes, const std::shared_ptr<Descriptor>& file, const std::string& path) {
+    constexpr int64_t kStepBytes = 8 << 20;
+    unsynced_bytes_ += bytes;
+    if (unsynced_bytes_ < kStepBytes ||
+        (last_.valid() && last_.wait_for(std::chrono::seconds(0)) != std::future_status::ready))
+      return;
+    Wait();
+    unsynced_bytes_ = 0;
+    std::packaged_task<void()> sync([file, path] { file->SyncData(path); });
+    last_ = sync.get_future();
+    // Detached, since a forked child could not join it.
+    std::thread(std::move(sync)).detach();
+  }
+
+  // The system reports a lost write only once, so a failure is kept and thrown by every call.
+  void Wait() const {
+    if (last_.valid()) last_.get();
+  }
+
+ private:
+  int64_t unsynced_bytes_ = 0;
+  std::shared_future<void> last_;
+};
+
 class LocalOutputFile : public OutputFile {
  public:
   explicit LocalOutputFile(const std::string& path)
-      : path_(path), file_(path, O_WRONLY | O_CREAT | O_EXCL, "create") {}
+      : path_(path),
+        file_(std::make_shared<Descriptor>(path, O_WRONLY | O_CREAT | O_EXCL, "create")) {}
 
   void Write(std::string_view bytes) override {
-    WriteFully(file_.number(), size_, bytes, path_);
+    WriteFully(file_->number(), size_, bytes, path_);
     Grow(std::ssize(bytes));
+    early_sync_.Written(std::ssize(bytes), file_, path_);
   }
 
   void Copy(const InputFile& source, int64_t offset, int64_t length) override {
@@ -88,7 +128,7 @@ class LocalOutputFile : public OutputFile {
     while (local != nullptr && length > 0) {
       loff_t from = offset;
       loff_t to = size_;
-      const ssize_t count = copy_file_range(local->descriptor(), &from, file_.number(), &to,
+      const ssize_t count = copy_file_range(local->descriptor(), &from, file_->number(), &to,
                                             std::min(length, kWritebackBytes), 0);
       // Some file systems cannot; the ordinary copy then works, or reports the real error.
       if (count <= 0) break;
@@ -100,7 +140,10 @@ class LocalOutputFile : public OutputFile {
     OutputFile::Copy(source, offset, length);
   }
 
-  void Close() override { file_.Sync(path_); }
+  void Close() override {
+    early_sync_.Wait();
+    file_->Sync(path_);
+  }
 
  private:
   static constexpr int64_t kWritebackBytes = 4 << 20;
@@ -111,14 +154,15 @@ class LocalOutputFile : public OutputFile {
     const int64_t whole_blocks = size_ / kWritebackBytes * kWritebackBytes;
     if (whole_blocks == written_back_) return;
 #ifdef __linux__
-    sync_file_range(file_.number(), written_back_, whole_blocks - written_back_,
+    sync_file_range(file_->number(), written_back_, whole_blocks - written_back_,
                     SYNC_FILE_RANGE_WRITE);
 #endif
     written_back_ = whole_blocks;
   }
 
   std::string path_;
-  Descriptor file_;
+  std::shared_ptr<Descriptor> file_;
+  EarlySync early_sync_;
   int64_t size_ = 0;
   int64_t written_back_ = 0;
 };

@@ -12,7 +12,7 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
-from checks import column, output_of, rows, start_python
+from checks import column, folder_contents, output_of, rows, start_python
 from series import create_numbered, numbered
 
 import intarsia
@@ -264,6 +264,26 @@ def test_every_amount_of_free_space_gives_a_whole_commit_or_none(tmp_path):
         pytest.skip("this system lets no process mount a file system of its own")
     command = [*private, mount + ' && exec "$1" -c "$2" "$0"', tmp_path, sys.executable, FULL_DISK]
     assert subprocess.check_output(command, cwd=Path(__file__).parent, text=True) == "True 129\n"
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+def test_failed_sync_in_the_middle_of_a_large_file_fails_the_append(root, tmp_path):
+    """Only that file's first sync fails, since the system reports a lost write once."""
+    script = """if True:
+        import os, sys, intarsia
+        from series import numbered
+        try:
+            intarsia.Table.open(sys.argv[1]).append(numbered(x=[os.urandom(9 << 20)]))
+        except intarsia.StorageError as error:
+            print(error)
+    """
+    create_numbered(root).append(numbered(1, x=[b""]))
+    before = folder_contents(root)
+    strace = ["strace", "-f", "-o", tmp_path / "trace", "-e", "inject=fdatasync:error=EIO"]
+    command = [*strace, "-e", "fdatasync", sys.executable, "-c", script, root]
+    printed = subprocess.check_output(command, cwd=Path(__file__).parent, text=True)
+    assert re.fullmatch(r"Cannot sync \S+\.parquet: Input/output error\.\n", printed)
+    assert folder_contents(root) == before
 
 
 @pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
