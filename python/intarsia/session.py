@@ -144,6 +144,9 @@ class Session:
         """Fixes the snapshot of each table that the query may read."""
         mentions = mentions_of(running.cursor, query)
         named = mentions.tables
+        if named is None:
+            # It may list the shared views, which other queries are narrowing to their own columns.
+            running.cursor = connect()
         with self._lock:
             if named is None or any("." in key for key in named - self._registrations.keys()):
                 self._find_new_tables()

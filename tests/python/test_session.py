@@ -288,6 +288,7 @@ def test_broken_table_in_a_catalog_fails_only_its_own_queries(catalog, table_of)
         "EXPLAIN SELECT * FROM t",
         "PIVOT t ON device USING sum(temp) GROUP BY ts",
         "FROM query_table('t')",
+        "FROM histogram(t, temp)",
         "FROM information_schema.columns WHERE table_name = 't'",
         "WITH u AS (FROM main.t) FROM u;",
     ],
@@ -317,6 +318,16 @@ def test_anything_but_reading_registered_tables_is_a_query_error(session, tmp_pa
     with pytest.raises(intarsia.QueryError):
         session.sql(query.format(folder=tmp_path))
     assert count(session) == 8 and not (tmp_path / "out.csv").exists()
+
+
+def test_listing_gives_every_column_while_other_threads_read_a_few(tmp_path):
+    catalog = intarsia.FilesystemCatalog(tmp_path)
+    catalog.create_table("db", "t", pa.schema([(f"c{i}", pa.int64()) for i in range(120)]))
+    session = intarsia.Session()
+    session.register_catalog(catalog)
+    queries = ["SELECT c1 FROM db.t", "FROM duckdb_columns() WHERE schema_name = 'db'"]
+    with ThreadPoolExecutor(4) as threads:
+        assert list(map(len, threads.map(session.sql, queries * 20))) == [0, 120] * 20
 
 
 def test_error_late_in_a_stream_is_a_query_error(session):

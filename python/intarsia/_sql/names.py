@@ -8,7 +8,7 @@ import duckdb
 
 # With these, a query can reach tables that it does not name in a FROM clause.
 _LISTING_SCHEMAS = {"information_schema", "pg_catalog"}
-_LISTING_PREFIXES = ("duckdb_", "pg_", "pragma_", "query", "sqlite_")
+_LISTING_PREFIXES = ("duckdb_", "histogram", "pg_", "pragma_", "query", "sqlite_")
 # These use no column without naming it.
 _PLAIN_RELATIONS = {"BASE_TABLE", "EMPTY", "EXPRESSION_LIST", "JOIN", "SELECT_NODE", "SUBQUERY"}
 
