@@ -116,7 +116,7 @@ class Table {
   // Makes a copied or moved folder a table of its own. The original is never touched.
   uint64_t Relocate();
   // Removes a table that has had no commit since it was created, as when its first load has failed.
-  // Folders and other files stay. False, with nothing removed, if anybody has committed.
+  // Folders and other files stay. False, with the table left whole, if anybody has committed.
   bool UndoCreate();
 
   // Commits the pruned metadata, then deletes the files that no kept snapshot can reach.

@@ -72,8 +72,16 @@ bool UndoCreate(const TableState& state) {
   if (state.Newest()->version() != 1 || state.current_snapshot() || listing.Newest().from_catalog)
     return false;
   DeleteVersions(storage, listing);
-  if (IsRemote(storage)) storage.Delete(SidePath(state, kConditionProbeName));
-  return true;
+  if (!IsRemote(storage)) return true;
+  const MetadataListing since(storage, listing.folder());
+  if (since.files().empty()) {
+    storage.Delete(SidePath(state, kConditionProbeName));
+    return true;
+  }
+  // Other engines find that version only by the hint.
+  storage.Replace(Cat(since.folder(), "/", kVersionHintName),
+                  std::to_string(since.Newest().version));
+  return false;
 }
 
 }  // namespace intarsia

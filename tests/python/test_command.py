@@ -129,9 +129,10 @@ def test_import_of_a_header_alone_says_that_there_are_no_rows():
     assert "header.csv has no rows" in run(f"import air.weather header.csv {KEY}", status=1)
 
 
-def test_failed_import_spares_the_files_that_were_in_the_folder():
+def test_failed_import_spares_what_was_in_the_folder():
+    os.mkdir("data")
     run(f"import ./ january.csv january.csv {KEY}", status=1)
-    assert sorted(os.listdir()) == ["february.csv", "january.csv"]
+    assert sorted(os.listdir()) == ["data", "february.csv", "january.csv"]
 
 
 def test_backfill_adds_a_column_and_copies_the_others(weather):

@@ -58,6 +58,19 @@ def test_rival_that_commits_between_two_tries_is_not_taken_for_us(minio, proxy, 
     assert rows(table) == rows(readings([0, 1, 2]))
 
 
+def test_rival_that_commits_while_a_creation_is_undone_keeps_its_table(minio, proxy, url):
+    table = create_series(url, storage_options=proxy.options)
+    rivals = [intarsia.Table.open(url, storage_options=minio.options)]
+
+    def let_rival_in(request):
+        if request.method in ("DELETE", "POST") and rivals:
+            rivals.pop().append(readings([2]))
+
+    proxy.spoil = let_rival_in
+    assert not table._table.undo_create()
+    assert rows(read_with_pyiceberg(minio, table)) == rows(readings([2]))
+
+
 @pytest.mark.parametrize("lands", [True, False])
 def test_outcome_that_cannot_be_read_back_is_unknown_and_nothing_is_deleted(
     minio, proxy, url, table, lands

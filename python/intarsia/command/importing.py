@@ -183,8 +183,9 @@ def _refuse_index(files: InputFiles, field: pa.Field[Any]) -> NoReturn:
 def _missing_folders(name: str) -> list[Path]:
     if service_of(name) or "://" in locate(name):
         return []
-    metadata = Path(locate(name), "metadata")
-    return [folder for folder in [metadata, *metadata.parents] if not folder.exists()]
+    root = Path(locate(name))
+    folders = [root / "data", root / "metadata", root, *root.parents]
+    return [folder for folder in folders if not folder.exists()]
 
 
 def _remove_new(name: str, table: Table, new_folders: list[Path]) -> None:
@@ -192,8 +193,8 @@ def _remove_new(name: str, table: Table, new_folders: list[Path]) -> None:
     if service := service_of(name):
         if table.refresh() == 1:
             service.drop_table(*split_name(name))
-    elif table._table.undo_create() and "://" not in locate(name):
-        for folder in [Path(table.root(), "data"), *new_folders]:
+    elif table._table.undo_create():
+        for folder in new_folders:
             with suppress(OSError):
                 folder.rmdir()
 
