@@ -40,6 +40,7 @@ class Engine:
         touched = table.scan(_between(times)).plan_files()
         files = [task.file.file_path.removeprefix("file://") for task in touched]
         connection = duckdb.connect()
+        connection.execute("SET enable_progress_bar = false")
         connection.register("s", source)
         connection.read_parquet(files).create_view("t")
         is_new = column not in connection.table("t").columns

@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from checks import counted, rows
+from checks import counted, output_of, rows, start_python
 from series import TIMESTAMPTZ, create_numbered, create_series, hour, numbered, readings
 
 import intarsia
@@ -318,6 +318,15 @@ def test_anything_but_reading_registered_tables_is_a_query_error(session, tmp_pa
     with pytest.raises(intarsia.QueryError):
         session.sql(query.format(folder=tmp_path))
     assert count(session) == 8 and not (tmp_path / "out.csv").exists()
+
+
+def test_duckdb_draws_no_progress_bar_in_an_interactive_interpreter():
+    script = """
+        import intarsia
+        query = "SELECT value FROM duckdb_settings() WHERE name = 'enable_progress_bar'"
+        print(intarsia.Session().sql(query)[0][0])
+    """
+    assert output_of(start_python(script)) == "false"
 
 
 def test_listing_gives_every_column_while_other_threads_read_a_few(tmp_path):

@@ -46,6 +46,7 @@ def connect() -> duckdb.DuckDBPyConnection:
     connection.execute(
         "SET GLOBAL TimeZone = 'UTC';"
         "SET enable_external_access = false;"
+        "SET enable_progress_bar = false;"
         "SET lock_configuration = true"
     )
     return connection
