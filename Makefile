@@ -40,9 +40,10 @@ test: build-tests $(HAVE)/test $(HAVE)/demo-data $(HAVE)/duckdb-judge
 test-all: test $(HAVE)/spark $(ICEBERG_JAR)
 	$(BIN)/python -m pytest -m spark $(ARGS)
 
-lint: build/tests-enabled $(HAVE)/intarsia $(HAVE)/test $(HAVE)/lint
+lint: build build/tests-enabled $(HAVE)/test $(HAVE)/lint
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
+	$(BIN)/python -m nanobind.stubgen --quiet -i pyarrow -m intarsia._core -O python/intarsia
 	$(BIN)/mypy
 	@$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
 	$(NINJA) build.ninja

@@ -7,9 +7,15 @@ endif()
 file(GLOB ARROW_PYTHON_LIBRARY "${PYARROW_DIR}/libarrow_python.so.[0-9][0-9][0-9][0-9]"
      "${PYARROW_DIR}/libarrow_python.[0-9][0-9][0-9][0-9].dylib")
 
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOSTRIP
-  adapters.cc builders.cc callbacks.cc catalog.cc config.cc errors.cc files.cc module.cc
-  reports.cc scan.cc streams.cc table.cc time_series.cc upkeep.cc)
+set(RECORD_HEADERS scan.h options.h reports.h read_file.h)
+list(TRANSFORM RECORD_HEADERS PREPEND ${PROJECT_SOURCE_DIR}/include/intarsia/)
+add_custom_command(OUTPUT members.inc DEPENDS list_members.py ${RECORD_HEADERS}
+  COMMAND Python::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/list_members.py members.inc
+          ${RECORD_HEADERS})
+
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOSTRIP members.inc
+  adapters.cc callbacks.cc config.cc errors.cc module.cc scan.cc streams.cc table.cc)
+target_include_directories(_core SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(_core PRIVATE intarsia ${ARROW_PYTHON_LIBRARY})
 # Nearly all of each file's compile time is the same headers.
 set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

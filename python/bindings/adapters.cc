@@ -174,12 +174,12 @@ class PythonExecutor : public Executor {
 };
 
 nb::bytes RunTask(const TaskRunner& runner, const nb::bytes& task,
-                  const std::optional<nb::callable>& function) {
+                  const std::optional<Compute>& compute) {
   const std::string_view bytes = ViewOf(task);
   std::string result;
   {
     const ReleaseGil released;
-    result = runner.Run(bytes, function ? ComputeOf(*function) : nullptr);
+    result = runner.Run(bytes, compute.value_or(nullptr));
   }
   return BytesOf(result);
 }
@@ -192,11 +192,11 @@ nb::object StoreOf(const Table& table) {
 }
 
 void BindAdapters(nb::module_& module) {
-  nb::class_<StorageRef>(module, "Storage")
+  nb::class_<Held<Storage>>(module, "Storage")
       .def(
           "__init__",
-          [](StorageRef* self, nb::object store) {
-            new (self) StorageRef{
+          [](Held<Storage>* self, nb::object store) {
+            new (self) Held<Storage>{
                 store.is_none() ? LocalStorage()
                                 : ObjectStorage(std::make_shared<PythonStore>(std::move(store)))};
           },
@@ -207,20 +207,18 @@ void BindAdapters(nb::module_& module) {
       .value("CONFLICT", CatalogClient::Outcome::kConflict)
       .value("REFUSED", CatalogClient::Outcome::kRefused)
       .value("UNKNOWN", CatalogClient::Outcome::kUnknown);
-  module.def("open_in_catalog", [](nb::object client, const StorageRef& storage) {
+  module.def("open_in_catalog", [](nb::object client, const std::shared_ptr<Storage>& storage) {
     const auto adapter = std::make_shared<PythonCatalogClient>(std::move(client));
     const ReleaseGil released;
-    return Table::OpenInCatalog(adapter, storage.storage);
+    return Table::OpenInCatalog(adapter, storage);
   });
 
-  nb::class_<ExecutorRef>(module, "Executor")
-      .def("__init__", [](ExecutorRef* self, nb::object run) {
-        new (self) ExecutorRef{std::make_shared<PythonExecutor>(std::move(run))};
-      });
+  const nb::class_<Executor> executor(module, "Executor");
+  nb::class_<PythonExecutor>(module, "PythonExecutor", executor).def(nb::init<nb::object>());
   nb::class_<TaskRunner>(module, "TaskRunner")
       .def("__init__",
-           [](TaskRunner* self, const nb::bytes& job, const StorageRef& storage) {
-             new (self) TaskRunner(ViewOf(job), storage.storage);
+           [](TaskRunner* self, const nb::bytes& job, const std::shared_ptr<Storage>& storage) {
+             new (self) TaskRunner(ViewOf(job), storage);
            })
       .def("run", &RunTask);
 }

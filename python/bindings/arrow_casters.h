@@ -14,9 +14,9 @@
 
 namespace nanobind::detail {
 
-template <typename T, auto Unwrap, auto Wrap>
+template <typename T, descr kName, auto Unwrap, auto Wrap>
 struct ArrowCaster {
-  NB_TYPE_CASTER(std::shared_ptr<T>, const_name("pyarrow object"))
+  NB_TYPE_CASTER(std::shared_ptr<T>, const_name("pyarrow.") + kName)
 
   bool from_python(handle object, uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
     value = Unwrap(object.ptr()).ValueOr(nullptr);
@@ -29,24 +29,17 @@ struct ArrowCaster {
   }
 };
 
-template <>
-struct type_caster<std::shared_ptr<arrow::Schema>>
-    : ArrowCaster<arrow::Schema, arrow::py::unwrap_schema, arrow::py::wrap_schema> {};
+#define INTARSIA_ARROW_CASTER(Class, name)                                      \
+  template <>                                                                   \
+  struct type_caster<std::shared_ptr<arrow::Class>>                             \
+      : ArrowCaster<arrow::Class, const_name(#Class), arrow::py::unwrap_##name, \
+                    arrow::py::wrap_##name> {}
 
-template <>
-struct type_caster<std::shared_ptr<arrow::DataType>>
-    : ArrowCaster<arrow::DataType, arrow::py::unwrap_data_type, arrow::py::wrap_data_type> {};
-
-template <>
-struct type_caster<std::shared_ptr<arrow::RecordBatch>>
-    : ArrowCaster<arrow::RecordBatch, arrow::py::unwrap_batch, arrow::py::wrap_batch> {};
-
-template <>
-struct type_caster<std::shared_ptr<arrow::Table>>
-    : ArrowCaster<arrow::Table, arrow::py::unwrap_table, arrow::py::wrap_table> {};
-
-template <>
-struct type_caster<std::shared_ptr<arrow::Buffer>>
-    : ArrowCaster<arrow::Buffer, arrow::py::unwrap_buffer, arrow::py::wrap_buffer> {};
+INTARSIA_ARROW_CASTER(Buffer, buffer);
+INTARSIA_ARROW_CASTER(DataType, data_type);
+INTARSIA_ARROW_CASTER(RecordBatch, batch);
+INTARSIA_ARROW_CASTER(Scalar, scalar);
+INTARSIA_ARROW_CASTER(Schema, schema);
+INTARSIA_ARROW_CASTER(Table, table);
 
 }  // namespace nanobind::detail

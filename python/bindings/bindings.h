@@ -5,20 +5,18 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 #include <unistd.h>
 
-#include <string_view>
-
 #include "arrow_casters.h"
 #include "intarsia/table.h"
+#include "records.h"
 
 namespace intarsia::python {
-
-namespace nb = nanobind;
 
 // Runs a step that takes the GIL. An exiting interpreter ends daemon threads there by unwinding
 // them, which our frames would turn into an abort. They wait for the exit instead.
@@ -67,42 +65,56 @@ class ReleaseGil {
 // Arguments and results are still converted with the GIL held.
 using WithoutGil = nb::call_guard<ReleaseGil>;
 
-// For messages, which may quote bytes of a damaged file.
-inline nb::object LenientText(std::string_view text) {
-  return nb::steal(
-      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace"));
-}
-
-// What Python holds of these interfaces.
-struct StorageRef {
-  std::shared_ptr<Storage> storage;
+// What Python holds of one of the library's interfaces. Unlike nanobind's own shared pointers, the
+// library can let go of it without the GIL.
+template <typename T>
+struct Held {
+  std::shared_ptr<T> pointer;
 };
-struct ExecutorRef {
-  std::shared_ptr<Executor> executor;
-};
-inline Executor* ExecutorOf(const std::optional<ExecutorRef>& held) {
-  return held ? held->executor.get() : nullptr;
-}
 
 // The Python object that serves the table's requests, or None on a disk.
 nb::object StoreOf(const Table& table);
 
 // It takes the GIL for each call. `function` must outlive it.
-Compute ComputeOf(const nb::callable& function);
-
-// The first row of a batch.
-Constants ConstantsOf(const arrow::RecordBatch& row);
+Compute ComputeOf(nb::handle function);
 
 void TranslateErrors();
 void BindConfig(nb::module_& module);
 void BindAdapters(nb::module_& module);
 void BindStreams(nb::module_& module);
-void BindFiles(nb::module_& module);
 void BindScan(nb::module_& module);
-void BindBuilders(nb::module_& module);
 void BindTable(nb::module_& module);
-void BindTimeSeries(nb::module_& module, nb::class_<Table>& table);
-void BindUpkeep(nb::module_& module, nb::class_<Table>& table);
 void BindCatalog(nb::module_& module);
 
 }  // namespace intarsia::python
+
+namespace nanobind::detail {
+
+template <typename T>
+struct HeldCaster {
+  using Held = intarsia::python::Held<T>;
+  NB_TYPE_CASTER(std::shared_ptr<T>, make_caster<Held>::Name)
+
+  bool from_python(handle object, uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
+    if (isinstance<Held>(object)) value = inst_ptr<Held>(object)->pointer;
+    return value != nullptr;
+  }
+};
+
+template <>
+struct type_caster<std::shared_ptr<intarsia::Storage>> : HeldCaster<intarsia::Storage> {};
+
+template <>
+struct type_caster<intarsia::Source> : HeldCaster<arrow::RecordBatchReader> {};
+
+template <>
+struct type_caster<intarsia::Compute> {
+  NB_TYPE_CASTER(intarsia::Compute, const_name("collections.abc.Callable"))
+
+  bool from_python(handle function, uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
+    value = intarsia::python::ComputeOf(function);
+    return true;
+  }
+};
+
+}  // namespace nanobind::detail

@@ -23,6 +23,15 @@ nb::object Invoke(nb::handle function, const nb::tuple& arguments) {
   return nb::steal(result);
 }
 
+Compute ComputeOf(nb::handle function) {
+  using Batch = std::shared_ptr<arrow::RecordBatch>;
+  return [function](const Batch& batch) {
+    const AcquireGil gil;
+    if (!gil) throw InputError("The function cannot be called, because Python is exiting.");
+    return nb::cast<Batch>(Invoke(function, nb::make_tuple(batch)));
+  };
+}
+
 void PythonPeer::ThrowAsOurs(const nb::python_error& error, const std::string& path) {
   if (!error.matches(PyExc_Exception)) return;
   const std::string message = nb::str(error.value()).c_str();

@@ -9,9 +9,7 @@ NB_MODULE(_core, module) {
   python::BindConfig(module);
   python::BindAdapters(module);
   python::BindStreams(module);
-  python::BindFiles(module);
   python::BindScan(module);
-  python::BindBuilders(module);
   python::BindTable(module);
   python::BindCatalog(module);
 }

@@ -8,7 +8,6 @@
 
 #include "bindings.h"
 #include "intarsia/errors.h"
-#include "reports.h"
 #include "streams.h"
 
 namespace intarsia::python {
@@ -37,6 +36,12 @@ void DeserializeExpression(Expression* self, const std::shared_ptr<arrow::Buffer
   new (self) Expression(*std::move(expression));
 }
 
+std::pair<Reader, int64_t> ReadAndCount(const std::vector<std::string>& paths,
+                                        const ReadFileOptions& options) {
+  const auto rows = ReadFiles(paths, options);
+  return {Reader(rows), rows->row_count()};
+}
+
 }  // namespace
 
 void BindScan(nb::module_& module) {
@@ -50,6 +55,8 @@ void BindScan(nb::module_& module) {
       .def("count", &Scan::Count, WithoutGil())
       .def("files", &Scan::Files, WithoutGil())
       .def("select", &Scan::Select, WithoutGil());
+
+  module.def("read_files", &ReadAndCount, WithoutGil());
 }
 
 }  // namespace intarsia::python

@@ -135,11 +135,12 @@ void CheckReadCancelled() {
 void Reader::RaiseFailure() const { ThrowIfFailed(stream_->status()); }
 
 void BindStreams(nb::module_& module) {
-  nb::class_<IteratorSource>(module, "Source")
-      .def("__init__", [](IteratorSource* self, std::shared_ptr<arrow::Schema> schema,
+  using HeldSource = Held<arrow::RecordBatchReader>;
+  nb::class_<HeldSource>(module, "Source")
+      .def("__init__", [](HeldSource* self, std::shared_ptr<arrow::Schema> schema,
                           nb::iterator batches) {
         new (self)
-            IteratorSource{std::make_shared<IteratorReader>(std::move(schema), std::move(batches))};
+            HeldSource{std::make_shared<IteratorReader>(std::move(schema), std::move(batches))};
       });
 
   nb::class_<Reader>(module, "Reader")

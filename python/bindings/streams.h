@@ -8,11 +8,6 @@
 
 namespace intarsia::python {
 
-// A Python iterator of batches, for the library to read.
-struct IteratorSource {
-  Source batches;
-};
-
 // One of the library's streams, for Python to read.
 class Reader {
  public:

@@ -1,130 +1,71 @@
 #include "intarsia/table.h"
 
 #include "bindings.h"
-#include "callbacks.h"
-#include "reports.h"
+#include "intarsia/filesystem_catalog.h"
 #include "streams.h"
 
 namespace intarsia::python {
 namespace {
 
-using Names = std::vector<std::string>;
-using Batch = std::shared_ptr<arrow::RecordBatch>;
-using std::optional;
+using SchemaPtr = std::shared_ptr<arrow::Schema>;
+using StoragePtr = std::shared_ptr<Storage>;
 
-Table CreateTimeSeries(const std::string& root, const StorageRef& storage,
-                       const std::string& index_column, const std::string& index_type,
-                       const optional<std::string>& granularity, const Names& entity_columns,
-                       const optional<std::string>& timezone,
-                       const optional<std::shared_ptr<arrow::Schema>>& schema,
-                       const Names& partition_by, const Properties& properties, int format_version,
-                       bool ingest_time, const optional<std::string>& retention) {
-  const TimeSeriesOptions options{{partition_by, properties, format_version},
-                                  {index_column, index_type, granularity, entity_columns, timezone},
-                                  schema.value_or(nullptr),
-                                  ingest_time,
-                                  retention};
-  return TimeSeriesTable::Create(root, options, storage.storage);
+void BindBuilders(nb::module_& module) {
+  nb::class_<AppendTransaction>(module, "AppendTransaction")
+      .def("add", &AppendTransaction::Add, WithoutGil())
+      .def("add_data_file", &AppendTransaction::AddDataFile, WithoutGil())
+      .def("retries", &AppendTransaction::retries)
+      .def("set_retries", &AppendTransaction::set_retries)
+      .def("commit", &AppendTransaction::Commit, WithoutGil());
+
+  // The steps only take note of a change, and return the object that they were called on.
+  constexpr auto kSelf = nb::rv_policy::none;
+  nb::class_<SchemaUpdate>(module, "SchemaUpdate")
+      .def("add_column", &SchemaUpdate::AddColumn, kSelf)
+      .def("rename_column", &SchemaUpdate::RenameColumn, kSelf)
+      .def("drop_column", &SchemaUpdate::DropColumn, kSelf)
+      .def("widen_column", &SchemaUpdate::WidenColumn, kSelf)
+      .def("make_optional", &SchemaUpdate::MakeOptional, kSelf)
+      .def("move_first", &SchemaUpdate::MoveFirst, kSelf)
+      .def("move_before", &SchemaUpdate::MoveBefore, kSelf)
+      .def("move_after", &SchemaUpdate::MoveAfter, kSelf)
+      .def("commit", &SchemaUpdate::Commit, WithoutGil());
 }
 
-Table OpenAnyTable(const std::string& location, const StorageRef& storage) {
-  return Table::Open(location, storage.storage);
+nb::list ErrorsOf(const Maintenance& worker) {
+  nb::list errors;
+  for (const std::string& message : worker.errors()) errors.append(LenientText(message));
+  return errors;
 }
 
-Table OpenTimeSeries(const std::string& root, const StorageRef& storage) {
-  return TimeSeriesTable::Open(root, storage.storage);
+Reader ChangesBetween(const Table& table, const ChangesOptions& options) {
+  return Reader(table.ChangesBetween(options));
 }
 
-Scan NewScan(const Table& table, const optional<Names>& columns, const optional<Filter>& filter,
-             optional<uint64_t> version, optional<int64_t> snapshot_id,
-             const optional<std::string>& tag, optional<int64_t> as_of_ms,
-             optional<int64_t> limit) {
-  return table.NewScan({columns, filter, version, snapshot_id, tag, as_of_ms, limit});
+uint64_t AddColumns(Table& table, const SchemaPtr& columns) { return table.AddColumns(*columns); }
+
+Table CreateTable(FilesystemCatalog& catalog, const std::string& name_space,
+                  const std::string& name, const SchemaPtr& schema,
+                  const CreateTableOptions& options) {
+  return catalog.CreateTable(name_space, name, *schema, options);
 }
 
-AppendReport Append(Table& table, const IteratorSource& source,
-                    const optional<std::string>& batch_id, const optional<std::string>& compression,
-                    optional<int64_t> max_rows, optional<int64_t> max_bytes) {
-  return table.Append(source.batches, {batch_id, compression, max_rows, max_bytes});
-}
-
-UpdateReport UpdateRows(Table& table, const IteratorSource& source, const Names& columns,
-                        uint64_t expected_version, const optional<Names>& on, UpdateMode mode,
-                        bool match_all, bool rebase) {
-  return table.UpdateRows(
-      source.batches, {columns, expected_version, on, mode, match_all ? Match::kAll : Match::kOne,
-                       rebase ? OnConflict::kRebase : OnConflict::kFail});
-}
-
-UpdateReport UpdateWhere(Table& table, const Filter& filter, const Batch& row, UpdateMode mode) {
-  return table.UpdateWhere(filter, ConstantsOf(*row), mode);
-}
-
-UpdateReport Backfill(Table& table, const nb::callable& function, const Names& reads,
-                      const Names& columns, const optional<std::shared_ptr<arrow::Schema>>& fields,
-                      const optional<Filter>& filter, UpdateMode mode,
-                      const optional<std::string>& resume, const optional<ExecutorRef>& executor) {
-  const ReleaseGil released;
-  return table.Backfill(ComputeOf(function), {reads, columns, fields.value_or(nullptr), filter,
-                                              mode, resume, ExecutorOf(executor)});
-}
-
-FoldReport Fold(Table& table, const optional<ExecutorRef>& executor) {
-  return table.Fold(ExecutorOf(executor));
-}
-
-UpsertReport Upsert(Table& table, const IteratorSource& source, const optional<Names>& on,
-                    bool last_wins, const optional<Filter>& delete_missing,
-                    const optional<std::string>& batch_id) {
-  return table.Upsert(source.batches, {on, last_wins, delete_missing, batch_id});
-}
-
-Reader ChangesBetween(const Table& table, uint64_t from_version, optional<uint64_t> to_version,
-                      const optional<Names>& on) {
-  return Reader(table.ChangesBetween({from_version, to_version, on}));
-}
-
-int64_t DeleteByEquality(Table& table, const IteratorSource& rows, const Names& columns) {
-  return table.DeleteByEquality(rows.batches, columns);
-}
-
-int64_t Overwrite(Table& table, const IteratorSource& source, const optional<Filter>& filter) {
-  return table.Overwrite(source.batches, filter);
-}
-
-int64_t DynamicPartitionOverwrite(Table& table, const IteratorSource& source) {
-  return table.DynamicPartitionOverwrite(source.batches);
-}
-
-uint64_t AddColumns(Table& table, const std::shared_ptr<arrow::Schema>& columns) {
-  return table.AddColumns(*columns);
+template <auto Function>
+auto OnStorage(const std::string& location, const StoragePtr& storage) {
+  return Function(location, *storage);
 }
 
 }  // namespace
 
-Compute ComputeOf(const nb::callable& function) {
-  return [&function](const Batch& batch) {
-    const AcquireGil gil;
-    if (!gil) throw InputError("The function cannot be called, because Python is exiting.");
-    return nb::cast<Batch>(Invoke(function, nb::make_tuple(batch)));
-  };
-}
-
 void BindTable(nb::module_& module) {
-  nb::enum_<DeleteMode>(module, "DeleteMode")
-      .value("COPY_ON_WRITE", DeleteMode::kCopyOnWrite)
-      .value("MERGE_ON_READ", DeleteMode::kMergeOnRead);
+  BindBuilders(module);
+  nb::class_<Maintenance>(module, "Maintenance")
+      .def("stop", &Maintenance::Stop, WithoutGil())
+      .def("rounds", &Maintenance::rounds)
+      .def("errors", &ErrorsOf);
 
-  nb::enum_<UpdateMode>(module, "UpdateMode")
-      .value("REWRITE", UpdateMode::kRewrite)
-      .value("PATCH", UpdateMode::kPatch);
-
-  nb::class_<Table> table(module, "Table");
-  BindTimeSeries(module, table);
-  BindUpkeep(module, table);
-  table.def_static("open", &OpenAnyTable, WithoutGil())
-      .def_static("open_time_series", &OpenTimeSeries, WithoutGil())
-      .def_static("create_time_series", &CreateTimeSeries, WithoutGil())
+  nb::class_<Table>(module, "Table")
+      .def_static("open", &Table::Open, WithoutGil())
       .def("version", &Table::version, WithoutGil())
       .def("root", &Table::root, WithoutGil())
       .def("name", &Table::name, WithoutGil())
@@ -138,21 +79,21 @@ void BindTable(nb::module_& module) {
       .def("clone", &Table::Clone, WithoutGil())
       .def("reopen", &Table::Reopen, WithoutGil())
       .def("object_store", &StoreOf)
-      .def("new_scan", &NewScan, WithoutGil())
+      .def("new_scan", &Table::NewScan, WithoutGil())
       .def("info", &Table::Info, WithoutGil())
       .def("history", &Table::History, WithoutGil())
-      .def("append", &Append, WithoutGil())
+      .def("append", &Table::Append, WithoutGil())
       .def("new_append", &Table::NewAppend, WithoutGil())
-      .def("update_rows", &UpdateRows, WithoutGil())
-      .def("update_where", &UpdateWhere, WithoutGil())
-      .def("backfill", &Backfill)
-      .def("upsert", &Upsert, WithoutGil())
-      .def("fold", &Fold, WithoutGil())
+      .def("update_rows", &Table::UpdateRows, WithoutGil())
+      .def("update_where", &Table::UpdateWhere, WithoutGil())
+      .def("backfill", &Table::Backfill, WithoutGil())
+      .def("upsert", &Table::Upsert, WithoutGil())
+      .def("fold", &Table::Fold, nb::arg("executor").none(), WithoutGil())
       .def("changes", &ChangesBetween, WithoutGil())
       .def("delete_where", &Table::DeleteWhere, WithoutGil())
-      .def("delete_by_equality", &DeleteByEquality, WithoutGil())
-      .def("overwrite", &Overwrite, WithoutGil())
-      .def("dynamic_partition_overwrite", &DynamicPartitionOverwrite, WithoutGil())
+      .def("delete_by_equality", &Table::DeleteByEquality, WithoutGil())
+      .def("overwrite", &Table::Overwrite, WithoutGil())
+      .def("dynamic_partition_overwrite", &Table::DynamicPartitionOverwrite, WithoutGil())
       .def("add_columns", &AddColumns, WithoutGil())
       .def("update_schema", &Table::UpdateSchema, WithoutGil())
       .def("retype_column", &Table::RetypeColumn, WithoutGil())
@@ -161,7 +102,42 @@ void BindTable(nb::module_& module) {
       .def("drop_tag", &Table::DropTag, WithoutGil())
       .def("commit_metadata", &Table::CommitMetadata, WithoutGil())
       .def("relocate", &Table::Relocate, WithoutGil())
-      .def("undo_create", &Table::UndoCreate, WithoutGil());
+      .def("undo_create", &Table::UndoCreate, WithoutGil())
+      .def("expire_snapshots", &Table::ExpireSnapshots, WithoutGil())
+      .def("optimize", &Table::Optimize, nb::arg("executor").none(), WithoutGil())
+      .def("vacuum", &Table::Vacuum, WithoutGil())
+      .def("maintain", &Table::Maintain, WithoutGil())
+      .def("start_maintenance", &Table::StartMaintenance, WithoutGil())
+      .def("verify", &Table::Verify, WithoutGil())
+      .def("upgrade", &Table::Upgrade, WithoutGil())
+      .def("rollback", &Table::Rollback, WithoutGil());
+
+  nb::class_<TimeSeriesTable, Table>(module, "TimeSeriesTable")
+      .def(nb::init<Table>(), WithoutGil())
+      .def_static("create", &TimeSeriesTable::Create, WithoutGil())
+      .def_static("open", &TimeSeriesTable::Open, WithoutGil())
+      .def("latest", &TimeSeriesTable::Latest, WithoutGil())
+      .def("coverage", &TimeSeriesTable::Coverage, WithoutGil())
+      .def("coverage_span", &TimeSeriesTable::CoverageSpan, WithoutGil())
+      .def("gaps", &TimeSeriesTable::Gaps, WithoutGil())
+      .def("last_full_window", &TimeSeriesTable::LastFullWindow, WithoutGil());
+}
+
+void BindCatalog(nb::module_& module) {
+  nb::class_<FilesystemCatalog>(module, "FilesystemCatalog")
+      .def(nb::init<const std::string&, StoragePtr>())
+      .def("warehouse", &FilesystemCatalog::warehouse)
+      .def("create_table", &CreateTable, WithoutGil())
+      .def("load_table", &FilesystemCatalog::LoadTable, WithoutGil())
+      .def("table_exists", &FilesystemCatalog::TableExists, WithoutGil())
+      .def("table_location", &FilesystemCatalog::TableLocation, WithoutGil())
+      .def("list_tables", &FilesystemCatalog::ListTables, WithoutGil())
+      .def("list_namespaces", &FilesystemCatalog::ListNamespaces, WithoutGil())
+      .def("drop_table", &FilesystemCatalog::DropTable, WithoutGil());
+
+  module.def("read_version_hint", &OnStorage<ReadVersionHint>, WithoutGil());
+  module.def("find_latest_metadata", &OnStorage<FindLatestMetadata>, WithoutGil());
+  module.def("read_metadata_file", &OnStorage<ReadMetadataFile>, WithoutGil());
 }
 
 }  // namespace intarsia::python

@@ -106,7 +106,7 @@ _MODULE_OF = {
     "SchemaUpdate": "builders",
     "Session": "session",
     "Table": "table",
-    "TimeSeriesTable": "time_series",
+    "TimeSeriesTable": "table",
     "configure": "config",
     "read_file": "files",
 }
@@ -120,8 +120,7 @@ if TYPE_CHECKING:
     from intarsia.maintenance import Maintenance
     from intarsia.scan import Scan
     from intarsia.session import Session
-    from intarsia.table import Table
-    from intarsia.time_series import TimeSeriesTable
+    from intarsia.table import Table, TimeSeriesTable
 
     __version__: str
 else:

@@ -84,6 +84,10 @@ def optional_version(value: object) -> int | None:
     return None if value is None else version("version", value)
 
 
+def optional_snapshot_id(value: object) -> int | None:
+    return optional_integer("snapshot_id", value, -INT64_MAX - 1)
+
+
 def names(name: str, value: object) -> list[str]:
     if isinstance(value, str | bytes) or not isinstance(value, Sequence):
         refuse_type(name, "a sequence of str, such as a list", value)

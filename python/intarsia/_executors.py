@@ -83,6 +83,7 @@ def to_engine_executor(
 
     def run(plan: bytes, *tasks: Any) -> None:
         with blaming("The executor", table.root()):
-            chosen._run(Job(plan, table.object_store(), computation, core.memory_limit()), *tasks)
+            store: Any = table.object_store()
+            chosen._run(Job(plan, store, computation, core.memory_limit()), *tasks)
 
-    return core.Executor(run)
+    return core.PythonExecutor(run)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 from uuid import UUID
 
 import pyarrow as pa
@@ -12,14 +12,14 @@ from intarsia._pandas import require_order_of
 from intarsia._sources import blaming, open_source
 from intarsia.errors import SchemaMismatchError
 
+Constants: TypeAlias = "dict[str, pa.Scalar[Any]]"
 
-def constants(values: object, schema: pa.Schema, table_root: str) -> pa.RecordBatch:
-    """One row."""
+
+def constants(values: object, schema: pa.Schema, table_root: str) -> Constants:
     if not isinstance(values, Mapping):
         check.refuse_type("values", "a mapping of column names to values", values)
     names = [check.text("A column's name", name) for name in values]
-    arrays = [_array(name, _one(values[name]), schema, table_root) for name in names]
-    return pa.RecordBatch.from_arrays(arrays, names)
+    return {name: _array(name, _one(values[name]), schema, table_root)[0] for name in names}
 
 
 def returning_batches(

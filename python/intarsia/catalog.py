@@ -49,16 +49,15 @@ class FilesystemCatalog:
         Raises:
             TableExistsError: The name is taken, also in a race.
         """
-        table = self._catalog.create_table(
-            *_names(namespace, name),
-            check.schema("schema", schema),
-            check.optional_names("partition_by", partition_by) or [],
-            check.optional_names("sort_by", sort_by) or [],
-            check.optional_names("keys", keys) or [],
-            check.new_properties(properties),
-            check.integer("format_version", format_version, 1, check.INT32_MAX),
+        arguments = (*_names(namespace, name), check.schema("schema", schema))
+        options = dict(
+            partition_by=check.optional_names("partition_by", partition_by),
+            sort_by=check.optional_names("sort_by", sort_by),
+            keys=check.optional_names("keys", keys),
+            properties=check.new_properties(properties),
+            format_version=check.integer("format_version", format_version, 1, check.INT32_MAX),
         )
-        return Table._of(table)
+        return Table._of(self._catalog.create_table(*arguments, options))
 
     def load_table(self, namespace: str, name: str) -> Table:
         """The table at its newest version; a `TimeSeriesTable` if it has an index."""

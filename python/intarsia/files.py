@@ -11,13 +11,9 @@ from intarsia._arguments import Location, SchemaLike
 from intarsia._engine import core
 from intarsia._sources import reader_of
 
-_DATE_ORDERS = {"dmy": core.DateOrder.DMY, "mdy": core.DateOrder.MDY, "ymd": core.DateOrder.YMD}
-_REPEATED_HOURS = {
-    "error": core.RepeatedHour.ERROR,
-    "first": core.RepeatedHour.FIRST,
-    "second": core.RepeatedHour.SECOND,
-    "in-order": core.RepeatedHour.IN_ORDER,
-}
+# With the engine's names for them.
+_DATE_ORDERS = {"dmy": "day-month-year", "mdy": "month-day-year", "ymd": "year-month-day"}
+_REPEATED_HOURS = {"error": "refuse", "first": "first", "second": "second", "in-order": "in-order"}
 
 
 def read_file(
@@ -63,24 +59,25 @@ def read_file(
     Raises:
         InputError: The file cannot be read. The reader raises it too.
     """
-    options = core.ReadFileOptions()
-    if schema is not None:
-        options.schema = check.schema("schema", schema)
-    options.keys = check.names("keys", keys)
-    options.encoding = check.optional_text("encoding", encoding)
-    options.delimiter = _character("delimiter", delimiter)
-    options.quotes = check.flag("quotes", quotes)
-    options.header_line = check.optional_integer("header_line", header_line, 1)
-    options.data_line = check.optional_integer("data_line", data_line, 1)
-    options.column_names = check.names("column_names", column_names)
-    options.null_values = check.names("null_values", null_values)
-    options.decimal = None if decimal is None else check.choice("decimal", decimal, [".", ","])
-    if date_order is not None:
-        options.date_order = _DATE_ORDERS[check.choice("date_order", date_order, _DATE_ORDERS)]
-    options.timezone = check.optional_text("timezone", timezone)
-    hour = check.choice("repeated_hour", repeated_hour, _REPEATED_HOURS)
-    options.repeated_hour = _REPEATED_HOURS[hour]
-
+    options = dict(
+        schema=None if schema is None else check.schema("schema", schema),
+        keys=check.names("keys", keys),
+        encoding=check.optional_text("encoding", encoding),
+        delimiter=_character("delimiter", delimiter),
+        quotes=check.flag("quotes", quotes),
+        header_line=check.optional_integer("header_line", header_line, 1),
+        data_line=check.optional_integer("data_line", data_line, 1),
+        column_names=check.names("column_names", column_names),
+        null_values=check.names("null_values", null_values),
+        decimal=None if decimal is None else check.choice("decimal", decimal, [".", ","]),
+        date_order=None
+        if date_order is None
+        else _DATE_ORDERS[check.choice("date_order", date_order, _DATE_ORDERS)],
+        timezone=check.optional_text("timezone", timezone),
+        repeated_hour=_REPEATED_HOURS[
+            check.choice("repeated_hour", repeated_hour, _REPEATED_HOURS)
+        ],
+    )
     paths = path if isinstance(path, list | tuple) else [path]
     reader, row_count = core.read_files([check.location("path", p) for p in paths], options)
 

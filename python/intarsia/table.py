@@ -36,12 +36,7 @@ from intarsia.reports import (
     VerifyReport,
 )
 from intarsia.scan import Scan
-
-_DELETE_MODES = {
-    "copy-on-write": core.DeleteMode.COPY_ON_WRITE,
-    "merge-on-read": core.DeleteMode.MERGE_ON_READ,
-}
-_UPDATE_MODES = {"rewrite": core.UpdateMode.REWRITE, "patch": core.UpdateMode.PATCH}
+from intarsia.time_series import Length, SeriesQueries
 
 
 class Table:
@@ -151,16 +146,16 @@ class Table:
             filter: SQL-like text, as in `"site = 'a' AND ts >= '2024-03-01'"`, or a
                 `pyarrow.compute.Expression`. A time with no offset is in the table's zone.
         """
-        scan = self._table.new_scan(
-            check.optional_names("columns", columns),
-            check.optional_filter(filter),
-            check.optional_version(version),
-            check.optional_integer("snapshot_id", snapshot_id, -check.INT64_MAX - 1),
-            check.optional_text("tag", tag),
-            check.optional_cutoff_ms("as_of", as_of),
-            check.optional_integer("limit", limit, 0),
+        options = dict(
+            columns=check.optional_names("columns", columns),
+            filter=check.optional_filter(filter),
+            version=check.optional_version(version),
+            snapshot_id=check.optional_snapshot_id(snapshot_id),
+            tag=check.optional_text("tag", tag),
+            as_of_ms=check.optional_cutoff_ms("as_of", as_of),
+            limit=check.optional_integer("limit", limit, 0),
         )
-        return Scan(scan)
+        return Scan(self._table.new_scan(options))
 
     def append(
         self,
@@ -183,13 +178,17 @@ class Table:
             SchemaMismatchError: A column or a value does not fit.
             DuplicateKeyError: In a time-series table, two rows fall in one bucket.
         """
-        options = (
-            check.optional_text("batch_id", batch_id),
-            check.optional_text("compression", compression),
-            check.optional_integer("max_rows_per_row_group", max_rows_per_row_group, 1),
-            check.optional_integer("max_bytes_per_row_group", max_bytes_per_row_group, 1),
+        options = dict(
+            batch_id=check.optional_text("batch_id", batch_id),
+            compression=check.optional_text("compression", compression),
+            max_rows_per_row_group=check.optional_integer(
+                "max_rows_per_row_group", max_rows_per_row_group, 1
+            ),
+            max_bytes_per_row_group=check.optional_integer(
+                "max_bytes_per_row_group", max_bytes_per_row_group, 1
+            ),
         )
-        return AppendReport._of(self._table.append(self._source(source), *options))
+        return AppendReport._of(self._table.append(self._source(source), options))
 
     def new_append(self) -> AppendTransaction:
         """Begins an append of several sources and existing files."""
@@ -222,15 +221,15 @@ class Table:
             ConflictError: The handle or the stored table is at another version.
             KeyMatchError: A source row does not meet exactly one table row.
         """
-        options = (
-            check.names("columns", columns),
-            check.version("expected_version", expected_version),
-            check.optional_names("on", on),
-            _update_mode(mode),
-            check.choice("match", match, ["one", "all"]) == "all",
-            check.choice("on_conflict", on_conflict, ["fail", "rebase"]) == "rebase",
+        options = dict(
+            columns=check.names("columns", columns),
+            expected_version=check.version("expected_version", expected_version),
+            on=check.optional_names("on", on),
+            mode=_update_mode(mode),
+            match=check.choice("match", match, ["one", "all"]),
+            on_conflict=check.choice("on_conflict", on_conflict, ["fail", "rebase"]),
         )
-        return UpdateReport._of(self._table.update_rows(self._source(source), *options))
+        return UpdateReport._of(self._table.update_rows(self._source(source), options))
 
     def update_where(
         self,
@@ -280,17 +279,16 @@ class Table:
         names = check.names("columns", columns) if fields is None else fields.names
         schema = self.schema() if fields is None else fields
         computation = Computation(compute, names, schema, self.root())
-        report = self._table.backfill(
-            computation.start(),
-            check.names("reads", reads),
-            names if fields is None else [],
-            fields,
-            check.optional_filter(filter),
-            _update_mode(mode),
-            check.optional_text("resume", resume),
-            to_engine_executor(executor, self._table, computation),
+        options = dict(
+            reads=check.names("reads", reads),
+            columns=names if fields is None else [],
+            fields=fields,
+            filter=check.optional_filter(filter),
+            mode=_update_mode(mode),
+            resume=check.optional_text("resume", resume),
+            executor=to_engine_executor(executor, self._table, computation),
         )
-        return UpdateReport._of(report)
+        return UpdateReport._of(self._table.backfill(computation.start(), options))
 
     def upsert(
         self,
@@ -308,13 +306,13 @@ class Table:
             delete_missing: Rows that match this filter and are not in the source are deleted.
             batch_id: As for `append`.
         """
-        options = (
-            check.optional_names("on", on),
-            check.choice("duplicates", duplicates, ["error", "last"]) == "last",
-            check.optional_filter(delete_missing),
-            check.optional_text("batch_id", batch_id),
+        options = dict(
+            on=check.optional_names("on", on),
+            last_wins=check.choice("duplicates", duplicates, ["error", "last"]) == "last",
+            delete_missing=check.optional_filter(delete_missing),
+            batch_id=check.optional_text("batch_id", batch_id),
         )
-        return UpsertReport._of(self._table.upsert(self._source(source), *options))
+        return UpsertReport._of(self._table.upsert(self._source(source), options))
 
     def fold(self, *, executor: Executor | None = None) -> FoldReport:
         """Merges all pending patches into data files, where other engines see them.
@@ -331,12 +329,12 @@ class Table:
         The columns are the key, `change` (`insert`, `delete` or `update`), and `old_x` and `new_x`
         for each column `x` that changed. `to_version` defaults to the handle's.
         """
-        reader = self._table.changes(
-            check.version("from_version", from_version),
-            None if to_version is None else check.version("to_version", to_version),
-            check.optional_names("on", on),
+        options = dict(
+            from_version=check.version("from_version", from_version),
+            to_version=None if to_version is None else check.version("to_version", to_version),
+            on=check.optional_names("on", on),
         )
-        return to_pyarrow(reader)
+        return to_pyarrow(self._table.changes(options))
 
     def delete_where(
         self, filter: Filter, mode: Literal["copy-on-write", "merge-on-read"] | None = None
@@ -346,8 +344,9 @@ class Table:
         Args:
             mode: Default: the property `write.delete.mode`, else copy-on-write.
         """
-        chosen = None if mode is None else _DELETE_MODES[check.choice("mode", mode, _DELETE_MODES)]
-        return self._table.delete_where(check.row_filter(filter), chosen)
+        if mode is not None:
+            check.choice("mode", mode, ["copy-on-write", "merge-on-read"])
+        return self._table.delete_where(check.row_filter(filter), mode)
 
     def delete_by_equality(self, rows: Source, columns: Sequence[str]) -> int:
         """Deletes rows that equal one of `rows` in `columns`. Returns the delete rows written."""
@@ -418,12 +417,12 @@ class Table:
         Either limit works alone. With neither, the `history.expire.*` properties decide, and age
         counts from when a snapshot stopped being current. Branches and tags are kept.
         """
-        report = self._table.expire_snapshots(
-            check.optional_cutoff_ms("older_than", older_than),
-            check.optional_integer("keep_last", keep_last, 1),
-            check.flag("dry_run", dry_run),
+        options = dict(
+            older_than_ms=check.optional_cutoff_ms("older_than", older_than),
+            keep_last=check.optional_integer("keep_last", keep_last, 1),
+            dry_run=check.flag("dry_run", dry_run),
         )
-        return ExpireReport._of(report)
+        return ExpireReport._of(self._table.expire_snapshots(options))
 
     def optimize(self, *, executor: Executor | None = None) -> OptimizeReport:
         """Merges small, unsorted and overlapping files into sorted ones, and applies deletes.
@@ -457,7 +456,14 @@ class Table:
 
         Snapshots expire by the table's `history.expire.*` properties: by default after five days.
         """
-        switches = _switches(retention, fold, optimize, expiry, indexes, head)
+        switches = _switches(
+            retention=retention,
+            fold=fold,
+            optimize=optimize,
+            expiry=expiry,
+            indexes=indexes,
+            head=head,
+        )
         return MaintainReport._of(self._table.maintain(switches))
 
     def start_maintenance(
@@ -476,7 +482,14 @@ class Table:
         It waits for this process's calls on the table, and gives way to its writes. Its commits
         move this handle.
         """
-        switches = _switches(retention, fold, optimize, expiry, indexes, head)
+        switches = _switches(
+            retention=retention,
+            fold=fold,
+            optimize=optimize,
+            expiry=expiry,
+            indexes=indexes,
+            head=head,
+        )
         return Maintenance(
             self._table.start_maintenance(check.duration_micros("idle", idle) // 1000, switches)
         )
@@ -508,14 +521,15 @@ class Table:
         Raises:
             DuplicateKeyError: Two rows share an entity and bucket of that index.
         """
-        report = self._table.upgrade(
-            check.flag("dry_run", dry_run),
-            check.flag("compact", compact),
-            check.duration_micros("keep_snapshots", keep_snapshots) // 1000,
-            check.optional_text("index_column", index_column),
-            check.optional_names("entity_columns", entity_columns),
-            check.optional_length("index_granularity", index_granularity),
+        options = dict(
+            dry_run=check.flag("dry_run", dry_run),
+            compact=check.flag("compact", compact),
+            keep_snapshots_ms=check.duration_micros("keep_snapshots", keep_snapshots) // 1000,
+            index_column=check.optional_text("index_column", index_column),
+            entity_columns=check.optional_names("entity_columns", entity_columns),
+            index_granularity=check.optional_length("index_granularity", index_granularity),
         )
+        report = self._table.upgrade(options)
         self._follow_index()
         return UpgradeReport._of(report)
 
@@ -526,13 +540,14 @@ class Table:
 
         A column that was retyped since gets its old values, converted.
         """
-        target = check.optional_integer("snapshot_id", snapshot_id, -check.INT64_MAX - 1)
-        return RollbackReport._of(self._table.rollback(target, check.optional_version(version)))
+        options = dict(
+            snapshot_id=check.optional_snapshot_id(snapshot_id),
+            version=check.optional_version(version),
+        )
+        return RollbackReport._of(self._table.rollback(options))
 
     @staticmethod
     def _of(table: core.Table) -> Table:
-        from intarsia.time_series import TimeSeriesTable  # It imports this module.
-
         return Table(table) if table.index_spec() is None else TimeSeriesTable(table)
 
     def _follow_index(self) -> None:
@@ -551,13 +566,83 @@ class Table:
         return f"<{type(self).__name__} {self.root()!r} at version {self.version()}>"
 
 
-def _switches(*flags: bool) -> core.MaintainOptions:
-    names = ["retention", "fold", "optimize", "expiry", "indexes", "head"]
-    return core.MaintainOptions(*map(check.flag, names, flags))
+class TimeSeriesTable(Table, SeriesQueries):
+    """A table with an index, which holds at most one row per entity and bucket."""
+
+    @staticmethod
+    def create(
+        *,
+        table_root: Location,
+        index_column: str,
+        index_type: Literal["int64", "uint64", "timestamp", "date"],
+        index_granularity: Length | None = None,
+        entity_columns: Sequence[str] | None = None,
+        timezone: str | None = None,
+        schema: SchemaLike | None = None,
+        partition_by: Sequence[str] | None = None,
+        ingest_time: bool = False,
+        retention: timedelta | str | None = None,
+        properties: Mapping[str, PropertyValue] | None = None,
+        format_version: int = 2,
+        storage_options: StorageOptions | None = None,
+    ) -> TimeSeriesTable:
+        """Creates a table at version 1. Its key is the entity columns plus the index column.
+
+        Args:
+            index_granularity: The size of a bucket: a positive integer, or for times a duration
+                such as `"15m"` or `"1mo"`. Default: each index value is its own bucket.
+            timezone: The calendar that days and months follow, as an IANA name.
+            schema: Default: the first append sets it.
+            partition_by: As in `["day(ts)", "bucket(16, id)", "site"]`.
+            ingest_time: Adds `_ingest_ts`: when the row arrived, unless the source says.
+            retention: `maintain` deletes the rows whose index is older than this, as in `"90d"`.
+            format_version: Iceberg's, 2 or 3.
+            storage_options: As for `Table.open`.
+
+        Raises:
+            TableExistsError: There is a table already, also in a race.
+        """
+        root, storage = located("table_root", table_root, storage_options)
+        index = dict(
+            index_column=check.text("index_column", index_column),
+            index_type=check.choice(
+                "index_type", index_type, ["int64", "uint64", "timestamp", "date"]
+            ),
+            index_granularity=check.optional_length("index_granularity", index_granularity),
+            entity_columns=check.optional_names("entity_columns", entity_columns),
+            timezone=check.optional_text("timezone", timezone),
+        )
+        options = dict(
+            index=index,
+            schema=None if schema is None else check.schema("schema", schema),
+            partition_by=check.optional_names("partition_by", partition_by),
+            properties=check.new_properties(properties),
+            format_version=check.integer("format_version", format_version, 1, check.INT32_MAX),
+            ingest_time=check.flag("ingest_time", ingest_time),
+            retention=check.optional_length("retention", retention),
+        )
+        return TimeSeriesTable(core.TimeSeriesTable.create(root, options, storage))
+
+    @staticmethod
+    def open(
+        table_root: Location, *, storage_options: StorageOptions | None = None
+    ) -> TimeSeriesTable:
+        """Opens a table that has an index.
+
+        Raises:
+            SchemaMismatchError: It has none.
+        """
+        return TimeSeriesTable(
+            core.TimeSeriesTable.open(*located("table_root", table_root, storage_options))
+        )
 
 
-def _update_mode(mode: object) -> core.UpdateMode:
-    return _UPDATE_MODES[check.choice("mode", mode, _UPDATE_MODES)]
+def _switches(**flags: bool) -> dict[str, bool]:
+    return {name: check.flag(name, value) for name, value in flags.items()}
+
+
+def _update_mode(mode: object) -> str:
+    return check.choice("mode", mode, ["rewrite", "patch"])
 
 
 def _index_arguments(index: dict[str, Any] | None) -> dict[str, Any] | None:

@@ -1,89 +1,26 @@
-"""Tables with an index, and the queries that only they answer."""
+"""The queries that only a table with an index answers."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime, timedelta
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 import pyarrow as pa
 
 from intarsia import _arguments as check
-from intarsia._arguments import Location, PropertyValue, SchemaLike
 from intarsia._engine import core
-from intarsia._storage import StorageOptions, located
-from intarsia._values import constants
+from intarsia._values import Constants, constants
 from intarsia.errors import SchemaMismatchError
-from intarsia.table import Table
 
 IndexValue: TypeAlias = int | datetime | date | str
 Length: TypeAlias = int | timedelta | str
 
 
-class TimeSeriesTable(Table):
-    """A table with an index, which holds at most one row per entity and bucket."""
+class SeriesQueries:
+    """A part of `TimeSeriesTable`."""
 
-    @staticmethod
-    def create(
-        *,
-        table_root: Location,
-        index_column: str,
-        index_type: Literal["int64", "uint64", "timestamp", "date"],
-        index_granularity: Length | None = None,
-        entity_columns: Sequence[str] | None = None,
-        timezone: str | None = None,
-        schema: SchemaLike | None = None,
-        partition_by: Sequence[str] | None = None,
-        ingest_time: bool = False,
-        retention: timedelta | str | None = None,
-        properties: Mapping[str, PropertyValue] | None = None,
-        format_version: int = 2,
-        storage_options: StorageOptions | None = None,
-    ) -> TimeSeriesTable:
-        """Creates a table at version 1. Its key is the entity columns plus the index column.
-
-        Args:
-            index_granularity: The size of a bucket: a positive integer, or for times a duration
-                such as `"15m"` or `"1mo"`. Default: each index value is its own bucket.
-            timezone: The calendar that days and months follow, as an IANA name.
-            schema: Default: the first append sets it.
-            partition_by: As in `["day(ts)", "bucket(16, id)", "site"]`.
-            ingest_time: Adds `_ingest_ts`: when the row arrived, unless the source says.
-            retention: `maintain` deletes the rows whose index is older than this, as in `"90d"`.
-            format_version: Iceberg's, 2 or 3.
-            storage_options: As for `Table.open`.
-
-        Raises:
-            TableExistsError: There is a table already, also in a race.
-        """
-        table = core.Table.create_time_series(
-            *located("table_root", table_root, storage_options),
-            check.text("index_column", index_column),
-            check.choice("index_type", index_type, ["int64", "uint64", "timestamp", "date"]),
-            check.optional_length("index_granularity", index_granularity),
-            check.optional_names("entity_columns", entity_columns) or [],
-            check.optional_text("timezone", timezone),
-            None if schema is None else check.schema("schema", schema),
-            check.optional_names("partition_by", partition_by) or [],
-            check.new_properties(properties),
-            check.integer("format_version", format_version, 1, check.INT32_MAX),
-            check.flag("ingest_time", ingest_time),
-            check.optional_length("retention", retention),
-        )
-        return TimeSeriesTable(table)
-
-    @staticmethod
-    def open(
-        table_root: Location, *, storage_options: StorageOptions | None = None
-    ) -> TimeSeriesTable:
-        """Opens a table that has an index.
-
-        Raises:
-            SchemaMismatchError: It has none.
-        """
-        return TimeSeriesTable(
-            core.Table.open_time_series(*located("table_root", table_root, storage_options))
-        )
+    _table: core.Table
 
     def latest(self, columns: Sequence[str] | None = None, *, entity: object = None) -> pa.Table:
         """Each entity's newest row: the key and `columns` (by default all), in schema order.
@@ -92,7 +29,10 @@ class TimeSeriesTable(Table):
             entity: Its value; a tuple or a dict if there are several entity columns; or a list of
                 entities.
         """
-        return self._table.latest(check.optional_names("columns", columns), self._entities(entity))
+        options = dict(
+            columns=check.optional_names("columns", columns), entities=self._entities(entity)
+        )
+        return self._series().latest(options)
 
     def coverage(
         self,
@@ -113,7 +53,7 @@ class TimeSeriesTable(Table):
             every: The size of a bucket. Default: the granularity.
             column: A null in it counts as a missing row.
         """
-        return self._table.coverage(self._survey(start, end, entity, every, column))
+        return self._series().coverage(self._survey(start, end, entity, every, column))
 
     def gaps(
         self,
@@ -125,7 +65,7 @@ class TimeSeriesTable(Table):
         column: str | None = None,
     ) -> pa.Table:
         """Each gap's entity, `start`, `end` and `buckets`. The arguments are as for `coverage`."""
-        return self._table.gaps(self._survey(start, end, entity, every, column))
+        return self._series().gaps(self._survey(start, end, entity, every, column))
 
     def last_full_window(
         self,
@@ -142,28 +82,31 @@ class TimeSeriesTable(Table):
             length: In index units. For an index of times it is a duration, or a number of buckets.
         """
         text = check.length("length", length)
-        return self._table.last_full_window(text, self._survey(None, end, entity, every, column))
+        return self._series().last_full_window(text, self._survey(None, end, entity, every, column))
+
+    def _series(self) -> core.TimeSeriesTable:
+        return core.TimeSeriesTable(self._table)
 
     def _survey(
         self, start: object, end: object, entity: object, every: object, column: object
-    ) -> core.CoverageOptions:
+    ) -> dict[str, object]:
         # As text, a date also serves an index of timestamps.
         ends = {
             k: v.isoformat() if type(v) is date else v
             for k, v in {"start": start, "end": end}.items()
             if v is not None
         }
-        return core.CoverageOptions(
-            constants(ends, pa.schema([]), self.root()),
-            self._entities(entity),
-            check.optional_length("every", every),
-            check.optional_text("column", column),
+        return dict(
+            constants(ends, pa.schema([]), self._table.root()),
+            entities=self._entities(entity),
+            every=check.optional_length("every", every),
+            column=check.optional_text("column", column),
         )
 
-    def _entities(self, entity: object) -> list[pa.RecordBatch] | None:
+    def _entities(self, entity: object) -> list[Constants] | None:
         if entity is None:
             return None
-        names = (self.index_spec() or {})["entity_columns"]
+        names = (self._table.index_spec() or {})["entity_columns"]
         # With several entity columns, a list of plain values can only be one entity.
         is_several = isinstance(entity, list) and (
             len(names) == 1 or all(isinstance(e, Mapping | tuple | list) for e in entity)
@@ -176,7 +119,7 @@ class TimeSeriesTable(Table):
                     message = (
                         f"entity must give a value for each entity column, {names}, or be a dict."
                     )
-                    raise SchemaMismatchError(message, table_root=self.root())
+                    raise SchemaMismatchError(message, table_root=self._table.root())
                 one = dict(zip(names, values, strict=True))
-            rows.append(constants(one, self.schema(), self.root()))
+            rows.append(constants(one, self._table.schema(), self._table.root()))
         return rows

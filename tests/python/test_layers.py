@@ -35,7 +35,5 @@ def test_python_modules_import_each_other_in_no_circle():
     for source in (PROJECT / "python/intarsia").rglob("*.py"):
         name = ".".join(source.relative_to(PROJECT / "python").with_suffix("").parts)
         graph[name] = set(imports_of(ast.parse(source.read_text()))) - {name}
-    # Table.open returns the subclass.
-    graph["intarsia.table"].remove("intarsia.time_series")
     order = list(TopologicalSorter(graph).static_order())
     assert order.index("intarsia._engine") < order.index("intarsia.table")

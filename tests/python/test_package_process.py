@@ -63,7 +63,7 @@ def test_ctrl_c_stops_the_engine_and_commits_nothing(series):
         source = core.Source(batch.schema, itertools.chain(pressed, itertools.repeat(batch)))
         table = core.Table.open(sys.argv[1], core.Storage(None))
         try:
-            table.append(source, None, None, None, None)
+            table.append(source, {})
         except KeyboardInterrupt:
             print("interrupted at", table.version())
     """

@@ -17,7 +17,7 @@ class StreamedFiles:
     paths: list[str]
 
     def reader(self) -> core.Reader:
-        return core.read_files(self.paths, core.ReadFileOptions())[0]
+        return core.read_files(self.paths, {})[0]
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.reader().export()

@@ -32,7 +32,7 @@ class Tables(Protocol):
 
 
 def _whole_scan(table: core.Table, version: int | None = None) -> core.Scan:
-    return table.new_scan(None, None, version, None, None, None, None)
+    return table.new_scan(dict(version=version))
 
 
 def _readable(scan: core.Scan, table: core.Table, needs_all: bool) -> core.Scan:

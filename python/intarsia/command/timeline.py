@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 from intarsia._texts import texts
-from intarsia.time_series import TimeSeriesTable
+from intarsia.table import TimeSeriesTable
 
 _EPOCH = datetime(1970, 1, 1)
 _UNITS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -115,7 +115,7 @@ def build_timeline(table: TimeSeriesTable, coverage: pa.Table, asked: dict[str, 
         for i, entity in enumerate(_entities(coverage, 4))
     ]
 
-    counted = table._table.coverage_span(table._survey(**asked))
+    counted = table._series().coverage_span(table._survey(**asked))
     ends = pa.concat_arrays([column.combine_chunks() for column in counted.columns])
     low, high = _positions(ends)
     # The end of the largest integer's bucket is cut to that integer.
