@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "intarsia/message.h"
+
 namespace intarsia {
 
 struct ProgressEvent {
@@ -29,7 +31,7 @@ struct Config {
   // Called about ten times a second. Throw from it to abandon the call; nothing is committed.
   std::function<void()> check_interrupt;
   // Default: one line on standard error.
-  std::function<void(const std::string&)> on_warning;
+  std::function<void(const Message&)> on_warning;
 };
 
 // The current settings, with the defaults filled in.

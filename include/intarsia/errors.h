@@ -11,14 +11,17 @@
 #include <string>
 #include <utility>
 
+#include "intarsia/message.h"
+
 namespace intarsia {
 
 class Error : public std::exception {
  public:
-  explicit Error(std::string message, std::string path = "")
+  explicit Error(Message message, std::string path = "")
       : message_(std::move(message)), path_(std::move(path)) {}
 
   const char* what() const noexcept override { return message_.c_str(); }
+  const Message& message() const { return message_; }
 
   // The file or folder at fault, or empty.
   const std::string& path() const { return path_; }
@@ -28,7 +31,7 @@ class Error : public std::exception {
   void set_table_root(std::string root) { table_root_ = std::move(root); }
 
  private:
-  std::string message_;
+  Message message_;
   std::string path_;
   std::string table_root_;
 };
@@ -36,7 +39,7 @@ class Error : public std::exception {
 // Another commit came first; nothing was committed.
 class ConflictError : public Error {
  public:
-  ConflictError(std::string message, uint64_t expected, uint64_t found)
+  ConflictError(Message message, uint64_t expected, uint64_t found)
       : Error(std::move(message)), expected_(expected), found_(found) {}
 
   uint64_t expected() const { return expected_; }
@@ -50,7 +53,7 @@ class ConflictError : public Error {
 // The commit may or may not have landed. Nothing was deleted; open the table again and look.
 class CommitUnknownError : public Error {
  public:
-  CommitUnknownError(std::string message, uint64_t version)
+  CommitUnknownError(Message message, uint64_t version)
       : Error(std::move(message)), version_(version) {}
 
   uint64_t version() const { return version_; }
@@ -62,7 +65,7 @@ class CommitUnknownError : public Error {
 // A source row of an update does not meet exactly one table row.
 class KeyMatchError : public Error {
  public:
-  KeyMatchError(std::string message, std::string reason, std::shared_ptr<arrow::RecordBatch> key)
+  KeyMatchError(Message message, std::string reason, std::shared_ptr<arrow::RecordBatch> key)
       : Error(std::move(message)), reason_(std::move(reason)), example_key_(std::move(key)) {}
 
   // "null_identity", "duplicate_source_key", "unmatched_source_key" or "ambiguous_target_key".
@@ -78,7 +81,7 @@ class KeyMatchError : public Error {
 // A bucket is taken, in the source or in the table.
 class DuplicateKeyError : public Error {
  public:
-  DuplicateKeyError(std::string message, int64_t count, std::shared_ptr<arrow::RecordBatch> key)
+  DuplicateKeyError(Message message, int64_t count, std::shared_ptr<arrow::RecordBatch> key)
       : Error(std::move(message)), conflict_count_(count), example_key_(std::move(key)) {}
 
   // How many source rows would have to go for the rest to fit.

@@ -4,12 +4,13 @@
 #include <arrow/type_fwd.h>
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <map>
+#include "intarsia/message.h"
 #include "intarsia/options.h"
 
 namespace intarsia {
@@ -112,12 +113,12 @@ struct MaintainReport {
   std::optional<FoldReport> fold;
   std::optional<OptimizeReport> optimize;
   std::optional<ExpireReport> expiry;
-  std::optional<std::string> note;  // Why nothing may expire.
+  std::optional<Message> note;  // Why nothing may expire.
 };
 
 struct Problem {
   std::string path;  // Empty if no one file is at fault.
-  std::string message;
+  Message message;
 };
 
 struct VerifyReport {
@@ -130,7 +131,7 @@ struct VerifyReport {
   int64_t rows = 0;
   int64_t file_size_bytes = 0;
   std::vector<Problem> problems;
-  std::vector<std::string> notes;  // On damaged indexes, which make no answer wrong.
+  std::vector<Message> notes;  // On damaged indexes, which make no answer wrong.
 };
 
 struct UpgradeReport {

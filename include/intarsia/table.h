@@ -121,6 +121,15 @@ class Table {
   // Folders and other files stay. False, with the table left whole, if anybody has committed.
   bool UndoCreate();
 
+  // For whoever has a catalog service create and drop tables. The first gives the REST
+  // specification's CreateTableRequest, with no name or location, for a table like this one.
+  std::string CreateRequest() const;
+  // Throws UnsupportedError unless the catalog has kept the field ids, which our properties use.
+  void CheckCreatedSchema(const std::string& schema_json) const;
+  // Throws UnsupportedError if a purge, which deletes every file that the table names, could harm
+  // another table.
+  void CheckCanPurge() const;
+
   // Commits the pruned metadata, then deletes the files that no kept snapshot can reach.
   ExpireReport ExpireSnapshots(const ExpireOptions& options = {});
 

@@ -32,9 +32,9 @@ void SetCallbacks(unsigned long main_thread_id, nb::callable on_progress, nb::ca
     const AcquireGil gil;
     if (gil) report(event.task, event.unit, event.done, event.total, event.finished);
   };
-  config.on_warning = [warn = on_warning.release()](const std::string& message) {
+  config.on_warning = [warn = on_warning.release()](const Message& message) {
     const AcquireGil gil;
-    if (gil) warn(LenientText(message));
+    if (gil) warn(MessageOf(message));
   };
   Configure(std::move(config));
 }

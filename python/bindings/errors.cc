@@ -49,11 +49,25 @@ void Raise(const Error& error) {
   if (!error.table_root().empty()) attributes["table_root"] = LenientText(error.table_root());
   const char* name = Classify(error, attributes);
   const nb::object make = nb::module_::import_("intarsia.errors").attr("_from_engine");
-  const nb::object exception = make(name, LenientText(error.what()), attributes);
+  const nb::object exception = make(name, MessageOf(error.message()), attributes);
   PyErr_SetObject(exception.type().ptr(), exception.ptr());
 }
 
 }  // namespace
+
+nb::object MessageOf(const Message& message) {
+  const nb::module_ classes = nb::module_::import_("intarsia._remedies");
+  const std::string_view text = message;
+  nb::list parts;
+  size_t end = 0;
+  for (const auto& [begin, remedy] : message.remedies) {
+    parts.append(LenientText(text.substr(end, begin - end)));
+    parts.append(classes.attr("Remedy")(remedy.operation, remedy.option, remedy.value));
+    end = begin + remedy.Spelling().size();
+  }
+  parts.append(LenientText(text.substr(end)));
+  return classes.attr("Message")(*parts);
+}
 
 void TranslateErrors() {
   nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {

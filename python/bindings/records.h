@@ -34,12 +34,33 @@ inline nb::object LenientText(std::string_view text) {
       PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace"));
 }
 
+// As an intarsia._remedies.Message.
+nb::object MessageOf(const Message& message);
+
 inline nb::object ToPython(const std::string& text) { return LenientText(text); }
 nb::object ToPython(const auto& value) { return nb::cast(value); }
 
 }  // namespace intarsia::python
 
 namespace nanobind::detail {
+
+handle OrNull(const auto& convert) noexcept {
+  try {
+    return convert().release();
+  } catch (const std::exception&) {
+    return {};
+  }
+}
+
+template <>
+struct type_caster<intarsia::Message> {
+  NB_TYPE_CASTER(intarsia::Message, const_name("str"))
+
+  static handle from_cpp(const Value& message, rv_policy /*policy*/,
+                         cleanup_list* /*cleanup*/) noexcept {
+    return OrNull([&] { return intarsia::python::MessageOf(message); });
+  }
+};
 
 template <intarsia::python::Record T>
 struct type_caster<T> {
@@ -58,15 +79,13 @@ struct type_caster<T> {
 
   static handle from_cpp(const T& record, rv_policy /*policy*/,
                          cleanup_list* /*cleanup*/) noexcept {
-    try {
+    return OrNull([&] {
       dict members;
       intarsia::python::VisitMembers(record, [&](const char* name, const auto& member) {
         members[name] = intarsia::python::ToPython(member);
       });
-      return members.release();
-    } catch (const std::exception&) {
-      return {};
-    }
+      return members;
+    });
   }
 };
 

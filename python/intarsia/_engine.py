@@ -10,7 +10,7 @@ import pyarrow  # noqa: F401
 
 import intarsia._core as core
 from intarsia import _progress
-from intarsia._printable import safe_message
+from intarsia._remedies import safe
 from intarsia.errors import IntarsiaWarning
 
 __all__ = ["core"]
@@ -21,7 +21,7 @@ def _warn(message: str) -> None:
     frame, level = currentframe(), 1
     while frame and Path(frame.f_code.co_filename).is_relative_to(Path(__file__).parent):
         frame, level = frame.f_back, level + 1
-    warnings.warn(safe_message(message), IntarsiaWarning, stacklevel=level)
+    warnings.warn(safe(message), IntarsiaWarning, stacklevel=level)
 
 
 core.set_callbacks(threading.main_thread().ident or 0, _progress.display.update, _warn)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from intarsia._printable import safe_message
+from intarsia._remedies import safe
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -19,8 +19,7 @@ class IntarsiaError(Exception):
     """The file or folder at fault, if any."""
 
     def __init__(self, message: str = "", **attributes: object) -> None:
-        # It may quote users' text, and end up on a terminal.
-        super().__init__(safe_message(message))
+        super().__init__(safe(message))
         # Pickling restores an exception's __dict__, so these cross between processes.
         vars(self).update(attributes)
 

@@ -17,45 +17,6 @@ namespace chrono = std::chrono;
 constexpr int64_t kDaysPerEra = 146'097;
 constexpr int64_t kMonthsPerEra = 4'800;
 
-bool Eat(std::string_view& text, char expected) {
-  if (!text.starts_with(expected)) return false;
-  text.remove_prefix(1);
-  return true;
-}
-
-// Returns -1 unless the text begins with `count` digits that make at most `max`.
-int64_t EatDigits(std::string_view& text, size_t count, int64_t max) {
-  if (text.size() < count || text[0] == '-') return -1;
-  const int64_t value = ParseInteger(text.substr(0, count)).value_or(-1);
-  text.remove_prefix(count);
-  return value <= max ? value : -1;
-}
-
-std::optional<int64_t> EatTimeOfDay(std::string_view& text) {
-  const int64_t hour = EatDigits(text, 2, 23);
-  const int64_t minute = Eat(text, ':') ? EatDigits(text, 2, 59) : -1;
-  const int64_t second = Eat(text, ':') ? EatDigits(text, 2, 59) : 0;
-  if (hour < 0 || minute < 0 || second < 0) return std::nullopt;
-  int64_t nanos = ((((hour * 60) + minute) * 60) + second) * kNanosPerSecond;
-  if (Eat(text, '.')) {
-    for (int64_t scale = kNanosPerSecond / 10;
-         scale > 0 && !text.empty() && text[0] >= '0' && text[0] <= '9'; scale /= 10) {
-      nanos += scale * EatDigits(text, 1, 9);
-    }
-  }
-  return nanos;
-}
-
-std::optional<int64_t> ParseOffsetSeconds(std::string_view text) {
-  if (text == "Z" || text == "z" || text == "UTC") return 0;
-  const bool negative = Eat(text, '-');
-  if (!negative && !Eat(text, '+')) return std::nullopt;
-  const int64_t hours = EatDigits(text, 2, 23);
-  const int64_t minutes = Eat(text, ':') || !text.empty() ? EatDigits(text, 2, 59) : 0;
-  if (hours < 0 || minutes < 0 || !text.empty()) return std::nullopt;
-  return ((hours * 60) + minutes) * (negative ? -60 : 60);
-}
-
 std::string Padded(int64_t value, size_t width) {
   const std::string digits = std::to_string(value < 0 ? -value : value);
   return Cat(value < 0 ? "-" : "", std::string(width - std::min(width, digits.size()), '0'),
@@ -75,32 +36,6 @@ int64_t FirstDayOfMonth(int64_t month) {
   const int64_t era = FloorDiv(month, kMonthsPerEra);
   const auto first = chrono::year(1970) / 1 / 1 + chrono::months(month - (era * kMonthsPerEra));
   return (era * kDaysPerEra) + chrono::sys_days(first).time_since_epoch().count();
-}
-
-std::optional<ParsedTimestamp> ParseTimestamp(std::string_view text) {
-  const int64_t sign = Eat(text, '-') ? -1 : 1;
-  const int64_t year = EatDigits(text, 4, 9999);
-  const int64_t month = Eat(text, '-') ? EatDigits(text, 2, 12) : -1;
-  const int64_t day_of_month = Eat(text, '-') ? EatDigits(text, 2, 31) : -1;
-  if (year < 0 || month < 1 || day_of_month < 1) return std::nullopt;
-  const int64_t months = (((sign * year) - 1970) * 12) + month - 1;
-  const int64_t day = FirstDayOfMonth(months) + day_of_month - 1;
-  if (MonthOfDay(day) != months) return std::nullopt;
-
-  ParsedTimestamp parsed{Int128{day} * kNanosPerDay};
-  if (text.empty()) return parsed;
-  const auto time = Eat(text, 'T') || Eat(text, ' ') ? EatTimeOfDay(text) : std::nullopt;
-  if (!time) return std::nullopt;
-  parsed.nanos += *time;
-  if (text.empty()) return parsed;
-  const auto offset = ParseOffsetSeconds(Trim(text));
-  if (!offset) return std::nullopt;
-  return ParsedTimestamp{parsed.nanos - (Int128{*offset} * kNanosPerSecond), true};
-}
-
-std::optional<int64_t> ParseTimeOfDay(std::string_view text) {
-  const auto nanos = EatTimeOfDay(text);
-  return text.empty() ? nanos : std::nullopt;
 }
 
 std::string FormatDate(int64_t day) {

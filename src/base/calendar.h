@@ -1,4 +1,4 @@
-// Civil dates and ISO 8601 text, independent of the process's time zone.
+// Civil dates and durations, independent of the process's time zone.
 #pragma once
 
 #include <algorithm>
@@ -27,15 +27,6 @@ inline int64_t Saturate(Int128 value) {
 // Days and months both count from January 1970.
 int64_t MonthOfDay(int64_t day);
 int64_t FirstDayOfMonth(int64_t month);
-
-struct ParsedTimestamp {
-  Int128 nanos = 0;  // Since the epoch; in UTC if there was an offset.
-  bool has_offset = false;
-};
-// "2024-03-01", optionally with "T12:30[:15[.5]]" (or a space) and "Z", "+01" or "+01:00".
-std::optional<ParsedTimestamp> ParseTimestamp(std::string_view text);
-// "12:30[:15[.5]]", as nanoseconds since midnight.
-std::optional<int64_t> ParseTimeOfDay(std::string_view text);
 
 std::string FormatDate(int64_t day);
 std::string FormatTimeOfDay(int64_t nanos);

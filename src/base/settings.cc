@@ -91,7 +91,7 @@ const Config& Settings() {
 
 Config GetConfig() { return Settings(); }
 
-void Warn(const std::string& message) {
+void Warn(const Message& message) {
   if (const auto& on_warning = Settings().on_warning) {
     on_warning(message);
   } else {

@@ -14,7 +14,7 @@ const Config& Settings();
 
 inline int64_t MemoryLimit() { return Settings().memory_limit_bytes; }
 
-void Warn(const std::string& message);
+void Warn(const Message& message);
 
 struct LiveCounters {
   std::atomic<int64_t> parquet_files_opened = 0;

@@ -5,6 +5,18 @@
 
 namespace intarsia {
 
+std::string Remedy::Spelling() const {
+  const std::string argument = Cat(option, option.empty() || value.empty() ? "" : "=", value);
+  return operation.empty() ? argument : Cat(operation, "(", argument, ")");
+}
+
+Message Call(std::string_view operation, std::string_view option, std::string_view value) {
+  const Remedy remedy{std::string(operation), std::string(option), std::string(value)};
+  Message message(remedy.Spelling());
+  message.remedies[0] = remedy;
+  return message;
+}
+
 std::string Join(const std::vector<std::string>& parts, std::string_view separator) {
   std::string out;
   for (size_t i = 0; i < parts.size(); ++i) {
@@ -40,6 +52,12 @@ std::string_view Trim(std::string_view text) {
   const size_t begin = text.find_first_not_of(kSpace);
   if (begin == std::string_view::npos) return {};
   return text.substr(begin, text.find_last_not_of(kSpace) - begin + 1);
+}
+
+bool IsWord(std::string_view text, std::string_view lower) {
+  return std::ranges::equal(text, lower, [](char c, char wanted) {
+    return (c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c) == wanted;
+  });
 }
 
 std::string AsciiLower(std::string_view text) {

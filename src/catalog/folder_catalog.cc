@@ -18,15 +18,6 @@ constexpr int64_t kMinKeptVersions = 100;
 constexpr int64_t kMinKeptMs = int64_t{10} * 60 * 1000;
 constexpr int64_t kPauseBeforeResendUs = 200'000;
 
-// What follows the commit point must not turn a commit into a failure.
-template <typename Step>
-void BestEffort(Step&& step) {
-  try {
-    step();
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
-  }
-}
-
 // Whoever made the folders above may not have synced them, and the table would go with any of them.
 void MakeDurableFolder(Storage& storage, const std::string& folder) {
   if (HasScheme(folder)) return;
@@ -147,7 +138,7 @@ StoredTable FolderCatalog::Load(const std::string& location) {
   const auto listing = MetadataListing::Find(*storage_, location);
   uint64_t hinted = 0;
   StoredTable table;
-  Together(
+  InOneRoundTrip(
       *storage_,
       {[&] { hinted = listing.has_hint() ? ReadHint(*storage_, listing.folder()).value_or(0) : 0; },
        [&] { table = LoadNewest(listing, nullptr); }});
@@ -177,8 +168,9 @@ StoredTable FolderCatalog::Reload(const StoredTable& known) {
   if (known.version == 0 || IsStillNewest(known)) return known;
   StoredTable newest;
   const std::string folder = ParentOf(known.metadata_location);
-  Together(*storage_, {[&] { RequireOwnCommitStands(*storage_, known); },
-                       [&] { newest = LoadNewest(MetadataListing(*storage_, folder), &known); }});
+  InOneRoundTrip(*storage_,
+                 {[&] { RequireOwnCommitStands(*storage_, known); },
+                  [&] { newest = LoadNewest(MetadataListing(*storage_, folder), &known); }});
   return newest;
 }
 
@@ -328,8 +320,8 @@ void FolderCatalog::ConfirmNewest(const StoredTable& base) {
   // A catalog that has been given the table leaves no sign but files whose names we cannot guess.
   bool is_newest = false;
   bool has_catalog_files = false;
-  Together(*storage_, {[&] { is_newest = IsStillNewest(base); },
-                       [&] { has_catalog_files = HasFilesOfCatalog(*storage_, folder); }});
+  InOneRoundTrip(*storage_, {[&] { is_newest = IsStillNewest(base); },
+                             [&] { has_catalog_files = HasFilesOfCatalog(*storage_, folder); }});
   if (is_newest && !has_catalog_files) return;
   const MetadataListing listing(*storage_, folder);
   RefuseRivalCatalog(listing);

@@ -92,8 +92,8 @@ std::optional<VersionFile> FindVersionFile(Storage& storage, const std::string& 
       if (const auto status = storage.Stat(path)) found.at(i) = {path, *status};
     };
   };
-  Together(storage,
-           {look(0, ".metadata.json"), look(1, ".gz.metadata.json"), look(2, ".metadata.json.gz")});
+  InOneRoundTrip(storage, {look(0, ".metadata.json"), look(1, ".gz.metadata.json"),
+                           look(2, ".metadata.json.gz")});
   return found[0] ? found[0] : found[1] ? found[1] : found[2];
 }
 
@@ -103,10 +103,11 @@ std::optional<std::string> ReadIfNewest(Storage& storage, const std::string& fol
   std::optional<uint64_t> hint;
   std::string text;
   try {
-    Together(storage,
-             {[&] { has_successor = FindVersionFile(storage, folder, version + 1).has_value(); },
-              [&] { hint = ReadHint(storage, folder); },
-              [&] { text = ReadMetadataText(storage, MetadataPath(folder, version)); }});
+    InOneRoundTrip(
+        storage,
+        {[&] { has_successor = FindVersionFile(storage, folder, version + 1).has_value(); },
+         [&] { hint = ReadHint(storage, folder); },
+         [&] { text = ReadMetadataText(storage, MetadataPath(folder, version)); }});
   } catch (const FileNotFoundError&) {
     return std::nullopt;
   }
@@ -192,10 +193,10 @@ void AdvanceHint(const std::shared_ptr<Storage>& storage, const std::string& fol
   uint64_t version = committed;
   for (int round = 0; round < 100; ++round) {
     uint64_t hint = 0;
-    Together(*storage, {[&] {
-                          while (storage->Stat(MetadataPath(folder, version + 1))) ++version;
-                        },
-                        [&] { hint = ReadHint(*storage, folder).value_or(0); }});
+    InOneRoundTrip(*storage, {[&] {
+                                while (storage->Stat(MetadataPath(folder, version + 1))) ++version;
+                              },
+                              [&] { hint = ReadHint(*storage, folder).value_or(0); }});
     if (hint >= version) return;
     // The hint must not outlive a crash that a rival's unsynced version does not.
     if (version != committed) storage->SyncFolder(folder);

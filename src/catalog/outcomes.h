@@ -10,11 +10,10 @@
 namespace intarsia {
 
 [[noreturn]] inline void ThrowOvertaken(uint64_t expected, uint64_t found) {
-  throw ConflictError(
-      Cat("Another commit came first: the table is at version ", found, ", not ", expected,
-          ". Nothing was changed. Call refresh(), check that the change still makes sense, and try "
-          "again."),
-      expected, found);
+  throw ConflictError(Cat("Another commit came first: the table is at version ", found, ", not ",
+                          expected, ". Nothing was changed. Start again from ", Call("refresh"),
+                          ", and check that the change still makes sense."),
+                      expected, found);
 }
 
 [[noreturn]] inline void ThrowUnknownOutcome(uint64_t version, std::string_view cause) {
@@ -28,6 +27,15 @@ namespace intarsia {
   throw ConflictError(Cat("The table at ", root, " was replaced by another since it was opened. ",
                           "Nothing was changed. Open it again."),
                       expected, found);
+}
+
+// What follows the commit point must not turn a commit into a failure.
+template <typename Step>
+void BestEffort(Step&& step) {
+  try {
+    step();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+  }
 }
 
 }  // namespace intarsia

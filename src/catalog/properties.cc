@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "base/calendar.h"
 #include "base/ids.h"
+#include "base/time_text.h"
 #include "iceberg/metrics.h"
 #include "iceberg/schema_json.h"
 #include "parquet/encoder.h"

@@ -39,8 +39,9 @@ std::shared_ptr<const TableMetadata> ReadListed(Storage& storage, const std::str
 void ThrowOwnedByCatalog(const std::string& root) {
   throw UnsupportedError(
       Cat("The table at ", root, " belongs to a catalog, which would not see a change made by ",
-          "path. Nothing was changed. Open it through that catalog with Table.from_pyiceberg(). ",
-          "If no catalog uses it any more, adopt it with upgrade(), or `intarsia upgrade TABLE`."),
+          "path. Nothing was changed. Open it through that catalog with ",
+          Call("Table.from_pyiceberg"), ". ", "If no catalog uses it any more, adopt it with ",
+          Call("upgrade"), "."),
       root);
 }
 
@@ -57,8 +58,8 @@ void RefuseLaterCatalogCommits(Storage& storage, const MetadataListing& listing)
     if (!theirs || theirs->last_updated_ms <= oldest->last_updated_ms) continue;
     throw UnsupportedError(
         Cat("A catalog has committed ", path, ", which a handle on the folder does not see. ",
-            "Nothing was changed. Open the table through that catalog with "
-            "Table.from_pyiceberg()."),
+            "Nothing was changed. Open the table through that catalog with ",
+            Call("Table.from_pyiceberg"), "."),
         path);
   }
 }

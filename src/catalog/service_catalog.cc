@@ -8,16 +8,6 @@
 namespace intarsia {
 namespace {
 
-// Oldest first.
-std::vector<std::string> LoggedFiles(const TableMetadata& metadata) {
-  return WhileReading("metadata file", metadata.file, [&] {
-    std::vector<std::string> paths;
-    for (const MetadataItem& entry : metadata.metadata_log)
-      paths.push_back(NormalizePath(Get<std::string>(entry.text.Parse(), "metadata-file")));
-    return paths;
-  });
-}
-
 // A catalog that is given a table at vN numbers its own files from 00000 again.
 uint64_t VersionsBeforeCatalog(const TableMetadata& metadata) {
   if (metadata.Property(property::kVersionsBeforeCatalog))
@@ -99,7 +89,26 @@ bool HoldsCommit(const std::optional<StoredTable>& table, const Json& updates) {
          });
 }
 
+// Iceberg's clients do this, and not the catalog. Nothing outside the table's folder is touched.
+void PruneOldMetadata(Storage& storage, const StoredTable& before, const StoredTable& after) {
+  if (!FlagProperty(*after.metadata, property::kDeleteOldMetadata, false)) return;
+  const std::vector<std::string> kept = LoggedFiles(*after.metadata);
+  for (const std::string& path : LoggedFiles(*before.metadata)) {
+    if (std::ranges::count(kept, path) == 0 && IsRecordedInside(path, before.root))
+      storage.Delete(path);
+  }
+}
+
 }  // namespace
+
+std::vector<std::string> LoggedFiles(const TableMetadata& metadata) {
+  return WhileReading("metadata file", metadata.file, [&] {
+    std::vector<std::string> paths;
+    for (const MetadataItem& entry : metadata.metadata_log)
+      paths.push_back(NormalizePath(Get<std::string>(entry.text.Parse(), "metadata-file")));
+    return paths;
+  });
+}
 
 StoredTable ServiceCatalog::Describe(CatalogClient::Entry entry) const {
   const std::string path = NormalizePath(entry.metadata_location);
@@ -167,8 +176,11 @@ StoredTable ServiceCatalog::Commit(const StoredTable& base, const CommitRequest&
   CatalogClient::Reply reply;
   try {
     reply = client_->Commit({request.requirements, Dump(updates)});
-    if (reply.outcome == Outcome::kCommitted)
-      return DescribeSuccessor(base, std::move(reply.entry));
+    if (reply.outcome == Outcome::kCommitted) {
+      StoredTable committed = DescribeSuccessor(base, std::move(reply.entry));
+      BestEffort([&] { PruneOldMetadata(*storage_, base, committed); });
+      return committed;
+    }
   } catch (const Error& cause) {
     reply = {.outcome = Outcome::kUnknown, .message = cause.what()};
   }

@@ -3,6 +3,8 @@
 
 #include <memory>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "intarsia/catalog.h"
 
@@ -30,5 +32,8 @@ class ServiceCatalog : public Catalog {
   std::shared_ptr<CatalogClient> client_;
   std::shared_ptr<Storage> storage_;
 };
+
+// The earlier metadata files, oldest first.
+std::vector<std::string> LoggedFiles(const TableMetadata& metadata);
 
 }  // namespace intarsia

@@ -38,7 +38,8 @@ void CheckListIsWhole(const ManifestFiles& manifests, const Snapshot& snapshot) 
         path);
   }
   throw CorruptTableError(Cat("The ", kind, " ", path, " is missing. If its snapshot has expired ",
-                              "since the table was opened, call refresh(); else restore the file."),
+                              "since the table was opened, start again from ", Call("refresh"),
+                              "; else restore the file."),
                           path);
 }
 
@@ -192,8 +193,8 @@ TableStatePtr TableState::Newest() const {
 const TimeSeriesKey& TableState::RequireKey() const {
   if (key_) return *key_;
   throw SchemaMismatchError(
-      Cat("The table at ", root(), " has no index, so it is not a time series. ",
-          "Open it with Table.open(); upgrade(index_column=...) can give it one."));
+      Cat("The table at ", root(), " has no index, so it is not a time series. ", "Read it with ",
+          Call("Table.open"), "; ", Call("upgrade", "index_column", "..."), " can give it one."));
 }
 
 const TimeZone* TableState::zone() const {

@@ -16,7 +16,7 @@ void ThrowIfOvertaken(const TableState& read, const CorruptTableError& error) {
   throw ConflictError(Cat("The table went from version ", read.version(), " to ", newest->version(),
                           " during the call, and the file ", error.path(),
                           " has gone, probably with an expired snapshot. ",
-                          "Nothing was changed. Call refresh() and try again."),
+                          "Nothing was changed. Start again from ", Call("refresh"), "."),
                       read.version(), newest->version());
 }
 

@@ -29,8 +29,8 @@ using Clock = std::chrono::steady_clock;
 void RequireVersion(std::string_view what, uint64_t found, uint64_t expected) {
   if (found == expected) return;
   throw ConflictError(
-      Cat(what, " is at version ", found, ", not ", expected, ". Nothing was changed. ",
-          "Call refresh(), check that the change still makes sense, and try again."),
+      Cat(what, " at version ", found, ", not ", expected, ". Nothing was changed. ",
+          "Start again from ", Call("refresh"), ", and check that the change still makes sense."),
       expected, found);
 }
 
@@ -44,9 +44,9 @@ TableStatePtr NewestToWrite(const TableState& held) {
         held.PrefetchManifests(held.metadata().FindSnapshot(ref->second.snapshot_id));
     };
   };
-  Together(held.storage(),
-           {[&] { newest = held.Newest(); }, [&] { held.catalog().CheckCanCommit(held.stored()); },
-            prefetch(kMainBranch), prefetch(kPatchBranch)});
+  InOneRoundTrip(held.storage(), {[&] { newest = held.Newest(); },
+                                  [&] { held.catalog().CheckCanCommit(held.stored()); },
+                                  prefetch(kMainBranch), prefetch(kPatchBranch)});
   return newest;
 }
 
@@ -58,9 +58,10 @@ TableStatePtr StartingState(const TableHandle& handle, std::optional<uint64_t> e
             ", which has no version in its name or lies outside the table, so it is "
             "read-only. Open the table's folder to write."));
   }
-  if (expected_version) RequireVersion("The handle", held->version(), *expected_version);
+  if (expected_version)
+    RequireVersion("The table was opened or refreshed", held->version(), *expected_version);
   TableStatePtr newest = NewestToWrite(*held);
-  if (expected_version) RequireVersion("The table", newest->version(), *expected_version);
+  if (expected_version) RequireVersion("The table is", newest->version(), *expected_version);
   return newest;
 }
 
@@ -79,14 +80,15 @@ void AdvanceIndexes(const TableState& base, const TableStatePtr& now, const Chan
   try {
     const bool appends = changes.operation == "append";
     const bool keeps_files = changes.operation.empty() && !changes.restored && !changes.replacement;
-    Together(base.storage(),
-             {[&] {
-                if (appends && changes.newest_rows)
-                  ExtendLastValues(base, now, *changes.newest_rows);
-              },
-              [&] {
-                AdvanceHead(base, *now, appends || keeps_files ? &changes.files.added : nullptr);
-              }});
+    InOneRoundTrip(base.storage(), {[&] {
+                                      if (appends && changes.newest_rows)
+                                        ExtendLastValues(base, now, *changes.newest_rows);
+                                    },
+                                    [&] {
+                                      AdvanceHead(
+                                          base, *now,
+                                          appends || keeps_files ? &changes.files.added : nullptr);
+                                    }});
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
   }
 }
@@ -117,21 +119,21 @@ Transaction::Transaction(TableHandle& handle, Options options)
 void Transaction::CheckWritable() const {
   CheckFormatIsWritable(base_->metadata());
   if (base_->is_moved() && !options_.allow_moved) {
-    throw UnsupportedError(Cat(
-        "The table at ", base_->root(), " was copied or moved from ", base_->metadata().location,
-        ". Call relocate() to make it a table of its own before writing to it."));
+    throw UnsupportedError(Cat("The table at ", base_->root(), " was copied or moved from ",
+                               base_->metadata().location, ". Run ", Call("relocate"),
+                               " to make it a table of its own before writing to it."));
   }
   if (base_->stored().other_catalog && !options_.adopts && !base_->is_moved())
     ThrowOwnedByCatalog(base_->root());
   if (base_->metadata().format_version < 2 && !options_.allow_format_1) {
-    throw UnsupportedError(
-        "Tables of Iceberg format version 1 can be read but not written. Upgrade this one with "
-        "set_properties({'format-version': '2'}).");
+    throw UnsupportedError(Cat(
+        "Tables of Iceberg format version 1 can be read but not written. Upgrade this one with ",
+        Call("set_properties", "", "{'format-version': '2'}"), "."));
   }
 }
 
 void Transaction::ConfirmUnchanged() const {
-  RequireVersion("The table", base_->Newest()->version(), base_->version());
+  RequireVersion("The table is", base_->Newest()->version(), base_->version());
 }
 
 uint64_t Transaction::Commit(Changes changes) {
@@ -189,7 +191,7 @@ bool Transaction::UploadAndConfirm(const std::set<std::string>& named) {
       is_newest = false;
     }
   };
-  Together(base_->storage(), {confirm, [&] { files_.Sync(); }});
+  InOneRoundTrip(base_->storage(), {confirm, [&] { files_.Sync(); }});
   if (!are_unsent) RequirePresent(*base_, named);
   return is_newest && Clock::now() - start < std::chrono::seconds(5);
 }

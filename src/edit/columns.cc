@@ -19,7 +19,8 @@ void RefusePartitionSources(const TableState& state, const Fields& assigned) {
       const Field& column = state.schema().fields()[route->column];
       if (!HasField(assigned, column.id)) continue;
       throw SchemaMismatchError(Cat("The table is partitioned by the column '", column.name,
-                                    "', and a patch cannot move rows. Use mode=\"rewrite\"."));
+                                    "', and a patch cannot move rows. Use ",
+                                    Choice("mode", "rewrite"), "."));
     }
   }
 }
@@ -45,13 +46,14 @@ Fields ColumnsNamed(const Schema& schema, const std::vector<std::string>& names,
 Fields MatchColumns(const TableState& state, const std::optional<std::vector<std::string>>& on) {
   Fields key = on ? ColumnsNamed(state.schema(), *on, "on") : state.KeyColumns();
   if (key.empty()) {
-    throw SchemaMismatchError("The table has no key. Name the columns to match on with on=[...].");
+    throw SchemaMismatchError(Cat("The table has no key. Name the columns to match on with ",
+                                  Option("on", "[...]"), "."));
   }
   for (Field& field : key) {
     if (!CanMatchOn(field)) {
       throw SchemaMismatchError(Cat("Rows cannot be matched on the column '", field.name,
                                     "', of the type ", ToString(field.type),
-                                    ". Name primitive columns with on=[...]."));
+                                    ". Name primitive columns with ", Option("on", "[...]"), "."));
     }
     field.required = false;
   }
@@ -69,7 +71,7 @@ void CheckAssignable(const TableState& state, const Fields& assigned, const Fiel
     }
     if (patches->equality_ids.contains(field.id)) {
       throw SchemaMismatchError(Cat("Pending patches find their rows by the column '", field.name,
-                                    "', so it cannot be assigned. Call fold() first."));
+                                    "', so it cannot be assigned. Run ", Call("fold"), " first."));
     }
   }
 }
@@ -79,9 +81,9 @@ Fields PatchEqualityColumns(const TableState& state, const Fields& assigned, con
   Fields key = state.KeyColumns();
   if (key.empty() || !std::ranges::all_of(key, CanMatchOn)) key = unique;
   if (key.empty()) {
-    throw SchemaMismatchError(
-        "A patch needs a key that is unique: the table's own, or on=[...] with match=\"one\". Use "
-        "mode=\"rewrite\".");
+    throw SchemaMismatchError(Cat("A patch needs a key that is unique: the table's own, or ",
+                                  Option("on", "[...]"), " with ", Choice("match", "one"), ". Use ",
+                                  Choice("mode", "rewrite"), "."));
   }
   const auto patches = PatchesOf(state, state.current_snapshot());
   for (Field& field : key) {
@@ -89,7 +91,8 @@ Fields PatchEqualityColumns(const TableState& state, const Fields& assigned, con
     if (!patches->assigned_ids.contains(field.id)) continue;
     throw SchemaMismatchError(
         Cat("The column '", field.name,
-            "' has pending patches, so a patch cannot find its rows by it. Call fold() first."));
+            "' has pending patches, so a patch cannot find its rows by it. Run ", Call("fold"),
+            " first."));
   }
   return key;
 }

@@ -31,10 +31,11 @@ FileChanges RequireUniquePatchKeys(const Task& task) {
     return PlanFiles(state, state.current_snapshot(), bounds);
   };
   if (const auto key = FindAmbiguousKey(LocateRows(codec, keys, candidates, task.deletes).join)) {
-    throw KeyMatchError(Cat("Several rows of the table have the key ", codec.Describe(*key),
-                            ", and a patch needs a key that is unique. ",
-                            "Nothing was changed. Use mode=\"rewrite\", or delete the duplicates."),
-                        "ambiguous_target_key", codec.ToBatch(*key));
+    throw KeyMatchError(
+        Cat("Several rows of the table have the key ", codec.Describe(*key),
+            ", and a patch needs a key that is unique. ", "Nothing was changed. Use ",
+            Choice("mode", "rewrite"), ", or delete the duplicates."),
+        "ambiguous_target_key", codec.ToBatch(*key));
   }
   return {};
 }

@@ -22,11 +22,11 @@ namespace {
 SourceReader::Rules AppendRules(const TableState& state, bool may_be_partial) {
   const bool may_omit =
       may_be_partial || !state.key() || HasReaderFeature(state.metadata(), kAddedColumnsFeature);
-  return {
-      may_omit, false,
-      Cat("The table's columns are ", ListNames(NamesOf(state.schema().fields())), ", of which ",
-          may_omit ? "the required ones" : "all", " must be given; add_columns() adds others."),
-      IngestTimeField(state), /*may_omit_unknown=*/true};
+  return {may_omit, false,
+          Cat("The table's columns are ", ListNames(NamesOf(state.schema().fields())),
+              ", of which ", may_omit ? "the required ones" : "all", " must be given; ",
+              Call("add_columns"), " adds others."),
+          IngestTimeField(state), /*may_omit_unknown=*/true};
 }
 
 // A key column that Iceberg lets be null, or negative, still may not be.

@@ -64,8 +64,8 @@ void WarnOfExpiredRows(const TableState& state, const DataFiles& files) {
     if (IsNull(oldest) || oldest >= Value(*cutoff)) continue;
     return Warn(Cat("The source has rows from as early as ", FormatValue(oldest, index.type),
                     ", which is older than the table's retention of ",
-                    *state.metadata().Property(property::kRetention),
-                    ". maintain() will delete them."));
+                    *state.metadata().Property(property::kRetention), ". ", Call("maintain"),
+                    " will delete them."));
   }
 }
 

@@ -16,7 +16,7 @@ namespace {
 constexpr std::string_view kSourceFailed = "Nothing was changed, because the source failed";
 
 [[noreturn]] void RefuseColumns(std::string_view problem, const std::vector<std::string>& names,
-                                const std::string& expectation) {
+                                const Message& expectation) {
   throw SchemaMismatchError(Cat("The source ", problem, names.size() > 1 ? " columns " : " column ",
                                 ListNames(names), ". ", expectation, " Nothing was changed."));
 }
@@ -66,7 +66,7 @@ SourceReader::SourceReader(Source source, Fields fields, const Rules& rules)
   if (!others.empty() && !rules.may_have_others) {
     RefuseColumns(
         "has the unexpected", others,
-        (missing.empty() ? "" : Cat("It lacks ", ListNames(missing), ". ")) + rules.expectation);
+        Cat(missing.empty() ? "" : Cat("It lacks ", ListNames(missing), ". "), rules.expectation));
   }
   if (!missing.empty()) RefuseColumns("lacks the", missing, rules.expectation);
 }

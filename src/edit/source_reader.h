@@ -18,7 +18,7 @@ class SourceReader {
   struct Rules {
     bool may_omit_optional = false;   // They take their write default, or null.
     bool may_have_others = false;     // They are ignored.
-    std::string expectation;          // A sentence for errors, on what the source should hold.
+    Message expectation;              // A sentence for errors, on what the source should hold.
     const Field* may_omit = nullptr;  // An optional one, whatever the first rule says.
     bool may_omit_unknown = false;    // Columns that hold only nulls.
     bool is_a_step = true;            // Otherwise the caller's own progress is the one that shows.

@@ -180,8 +180,9 @@ class UniquenessCheck {
             "rows",
             !are_same_keys ? ", or create the table with a finer granularity. They differ in their "
                              "index, which an upsert does not match."
-            : join.repeated.count > 0 ? ", or upsert them with duplicates=\"last\"."
-                                      : ", or upsert them instead."),
+            : join.repeated.count > 0
+                ? Cat(", or upsert them with ", Choice("duplicates", "last"), ".")
+                : ", or upsert them instead."),
         count, codec_.ToBatch(*first));
   }
 

@@ -6,6 +6,7 @@
 
 #include "base/arrays.h"
 #include "iceberg/types.h"
+#include "intarsia/message.h"
 
 namespace intarsia {
 
@@ -19,9 +20,9 @@ ArrayPtr ConvertStored(const ArrayPtr& column, const Field& field);
 
 // Why a value or a type cannot be converted.
 struct Refusal {
-  int64_t row;         // -1 if it is the type
-  std::string reason;  // Follows the column's name: "holds 1.5, which is not a whole number"
-  std::string path;    // ".a.b" inside the column
+  int64_t row;       // -1 if it is the type
+  Message reason;    // Follows the column's name: "holds 1.5, which is not a whole number"
+  std::string path;  // ".a.b" inside the column
 };
 
 // The step of both for primitives, after dictionaries and extensions are gone. Throws Refusal.

@@ -13,7 +13,7 @@
 namespace intarsia {
 namespace {
 
-[[noreturn]] void RefuseValue(const arrow::Array& array, int64_t row, std::string_view why) {
+[[noreturn]] void RefuseValue(const arrow::Array& array, int64_t row, const Message& why) {
   const std::string text = Unwrap(array.GetScalar(row))->ToString();
   throw Refusal{row, Cat("holds ", Utf8Prefix(text, 80), ", which ", why)};
 }
@@ -140,12 +140,12 @@ ArrayPtr ChangeUnit(const arrow::Array& array, const Type& type) {
   return MapValues<From, To>(array, type, [&](From value, int64_t row) {
     To scaled = 0;
     if (down > 1 && value % down != 0) {
-      RefuseValue(
-          array, row,
-          type.id == TypeId::kDate ? "is not a whole day"
-          : type.is_timestamp()
-              ? "is finer than a microsecond. Round it, or load a new table of format_version=3"
-              : "is finer than a microsecond");
+      RefuseValue(array, row,
+                  type.id == TypeId::kDate ? "is not a whole day"
+                  : type.is_timestamp()
+                      ? Cat("is finer than a microsecond. Round it, or load a new table of ",
+                            Option("format_version", "3"))
+                      : "is finer than a microsecond");
     }
     if (__builtin_mul_overflow(down > 1 ? value / down : value, up, &scaled)) {
       throw Refusal{row, Cat("holds ", FormatTimestamp(Int128{value} * from),

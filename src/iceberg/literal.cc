@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "base/time_text.h"
 
 namespace intarsia {
 namespace {

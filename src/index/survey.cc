@@ -18,8 +18,8 @@ Buckets ChooseBuckets(const TimeSeriesKey& key, const std::optional<std::string>
   if (every) spec.index_granularity = every;
   const Type& type = key.fields.back().type;
   if (!spec.index_granularity && type.is_timestamp()) {
-    throw InputError(
-        "The table has no granularity, so say how long a bucket is, as in every=\"1h\".");
+    throw InputError(Cat("The table has no granularity, so say how long a bucket is, as in ",
+                         Choice("every", "1h"), "."));
   }
   return {spec, type};
 }

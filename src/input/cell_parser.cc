@@ -9,9 +9,9 @@
 
 #include "base/ids.h"
 #include "base/status.h"
+#include "base/time_text.h"
 #include "iceberg/json.h"
 #include "input/number_text.h"
-#include "input/time_text.h"
 #include "input/unreadable.h"
 
 namespace intarsia::input {
@@ -19,9 +19,9 @@ namespace {
 
 constexpr int kMostDecimalDigits = 38;
 
-std::string NotA(std::string_view kind) {
+Message NotA(std::string_view kind) {
   return Cat("which is not ", kind, ". If it stands for a missing value, add it to ",
-             kNullValuesOption);
+             Option("null_values"));
 }
 
 // 67 is more likely a year of birth than 2067.
@@ -30,7 +30,7 @@ void RefuseFarYear(int64_t day) {
   const int64_t year = year_of(day);
   if (year <= year_of(NowMs() / 1000 / kSecondsPerDay) + 20) return;
   throw BadCell{Cat("whose year could be ", year - 100, " or ", year,
-                    ". Write years with four digits, or read it as text with schema (--type)")};
+                    ". Write years with four digits, or read it as text with ", Option("schema"))};
 }
 
 constexpr std::string_view kMayNotBeNull =
@@ -225,7 +225,7 @@ class BlockParser {
 
   [[noreturn]] void RefuseInexact() const {
     throw BadCell{Cat("which its type ", plan_.type->ToString(), " cannot hold. A table's column ",
-                      "gets another type with retype_column (alter --retype)")};
+                      "gets another type with ", Call("retype_column"))};
   }
 
   PlainNumber Number(std::string_view cell) {
@@ -321,7 +321,7 @@ class BlockParser {
   }
 
   static int64_t Clock(std::string_view cell) {
-    if (const auto nanos = ParseClock(cell)) return *nanos;
+    if (const auto nanos = ParseTimeOfDay(cell)) return *nanos;
     throw BadCell{NotA("a time of day")};
   }
 

@@ -4,9 +4,9 @@
 #include <numeric>
 
 #include "base/text.h"
+#include "base/time_text.h"
 #include "input/common_type.h"
 #include "input/number_text.h"
-#include "input/time_text.h"
 
 namespace intarsia::input {
 namespace {
@@ -36,7 +36,8 @@ class Surveyor {
       return CellKind::kNull;
     }
     if (AddTime(line, cell)) return CellKind::kTime;
-    if (const auto nanos = ParseClock(cell); nanos && *nanos % 1000 == 0) return CellKind::kClock;
+    if (const auto nanos = ParseTimeOfDay(cell); nanos && *nanos % 1000 == 0)
+      return CellKind::kClock;
     const auto boolean = ParseBoolean(cell);
     if (!boolean || boolean->certainty == Certainty::kInBooleanColumn) return CellKind::kText;
     survey_.traits.sure_boolean |= boolean->certainty == Certainty::kAlways;

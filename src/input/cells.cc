@@ -26,12 +26,6 @@ std::string_view TrimBeyondDigits(std::string_view cell) {
   }
 }
 
-bool IsWord(std::string_view text, std::string_view lower) {
-  return std::ranges::equal(text, lower, [](char c, char wanted) {
-    return (c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c) == wanted;
-  });
-}
-
 bool IsNullWord(std::string_view cell) {
   if (cell.empty()) return true;
   if (IsDigit(cell.back())) return false;

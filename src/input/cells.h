@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text.h"
+
 namespace intarsia::input {
 
 // What the format itself says about the cells.
@@ -28,8 +30,6 @@ struct Cells {
   void Clear(const std::vector<std::string>& words);
 };
 
-inline bool IsDigit(char c) { return c >= '0' && c <= '9'; }
-
 std::string_view TrimBeyondDigits(std::string_view cell);
 
 // Without spaces around it, no-break ones included.
@@ -37,9 +37,6 @@ inline std::string_view TrimCell(std::string_view cell) {
   if (!cell.empty() && IsDigit(cell.front()) && IsDigit(cell.back())) return cell;
   return TrimBeyondDigits(cell);
 }
-
-// Whether `text` is `lower` in any case.
-bool IsWord(std::string_view text, std::string_view lower);
 
 // NA, NULL and the like, which are null in columns that are not text.
 bool IsNullWord(std::string_view cell);

@@ -327,7 +327,7 @@ CsvLayout FindCsvLayout(TextFile& file, const ReadFileOptions& options,
 
 void RefuseOpenQuote(int64_t line) {
   throw Unreadable(Cat("A quote on line ", line, " is not closed at the end of a cell. If quotes ",
-                       "are plain text in this file, turn quotes off (--no-quotes)"));
+                       "are plain text in this file, give ", Option("quotes", "False")));
 }
 
 std::string_view CsvCell(const uint8_t* data, uint32_t size, bool quoted) {

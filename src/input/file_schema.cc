@@ -92,8 +92,9 @@ void RequireAllColumns(const SourceFile& file, const std::vector<SharedColumn>& 
       NamingTheFile(file->path, [&] {
         throw Unreadable(Cat(CellAt(stray.line, column.name, stray.text), ", but most of its ",
                              "cells are ", usual == CellKind::kNumber ? "numbers" : "dates",
-                             ". If it stands for a missing value, add it to ", kNullValuesOption,
-                             "; if the column is text, say so with schema (--type)"));
+                             ". If it stands for a missing value, add it to ",
+                             Option("null_values"), "; if the column is text, say so with ",
+                             Option("schema")));
       });
     }
   }

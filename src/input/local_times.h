@@ -7,13 +7,14 @@
 
 #include "base/calendar.h"
 #include "base/time_zones.h"
+#include "intarsia/message.h"
 #include "intarsia/read_file.h"
 
 namespace intarsia::input {
 
 // Why a cell cannot be read. It follows the cell: "which is not a number".
 struct BadCell {
-  std::string why;
+  Message why;
 };
 
 class LocalTimes {

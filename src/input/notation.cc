@@ -63,7 +63,7 @@ Choices Nearest(Choices column, Choices file, Choices all) {
                   [](const Witness& a, const Witness& b) { return a.line < b.line; });
   throw Unreadable(Cat(CellAt(second.line, column.plan.name, second.text), ", but on line ",
                        first.line, " it holds ", Shown(first.text), ". Write all its ", what,
-                       " in one way, or read it as text with schema (--type)"));
+                       " in one way, or read it as text with ", Option("schema")));
 }
 
 char DecimalMark(const FileColumn& column, char delimiter, const Evidence& file,

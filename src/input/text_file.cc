@@ -29,7 +29,7 @@ bool TextFile::Extend() {
     if (!decoder_.Decode(std::string_view(*bytes), ended_, buffer_)) {
       throw Unreadable(Cat("Line ", line_at(buffer_.size()), " is not ", decoder_.encoding(),
                            " text. Correct it, or name the file's encoding. A Western spreadsheet ",
-                           "needs encoding=\"windows-1252\" (--encoding windows-1252)"));
+                           "needs ", Choice("encoding", "windows-1252")));
     }
     if (ended_ && buffer_.size() > end_ && buffer_.back() != '\n') buffer_ += '\n';
 

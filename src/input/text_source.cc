@@ -77,16 +77,16 @@ class TextConverter {
   Arrays Next() {
     if (reader_->Next() == 0) return {};
     Arrays arrays(parsers_.size());
-    std::vector<std::string> faults(parsers_.size());
+    std::vector<Message> faults(parsers_.size());
     ParallelFor(arrays.size(), [&](size_t i) {
       try {
         arrays[i] = parsers_[i].Parse(CellsOf(*reader_, positions_[i], options_));
       } catch (const Unreadable& cause) {
-        faults[i] = cause.what();
+        faults[i] = cause.message;
       }
     });
     // The message does not depend on which thread was first.
-    for (const std::string& fault : faults) {
+    for (const Message& fault : faults) {
       if (!fault.empty()) throw Unreadable(fault);
     }
     return arrays;

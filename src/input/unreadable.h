@@ -15,8 +15,9 @@
 namespace intarsia::input {
 
 // Whoever knows the file's name turns it into an InputError, with NamingTheFile.
-class Unreadable : public std::runtime_error {
-  using std::runtime_error::runtime_error;
+struct Unreadable : std::runtime_error {
+  explicit Unreadable(Message why) : std::runtime_error(why), message(std::move(why)) {}
+  Message message;
 };
 
 template <typename T>
@@ -27,16 +28,16 @@ T OrUnreadable(arrow::Result<T> result) {
 
 template <typename Body>
 auto NamingTheFile(const std::string& path, Body&& body) {
-  const auto named = [&](std::string_view cause) {
+  const auto named = [&](const Message& cause) {
     return InputError(Cat("Cannot read ", path, ". ", cause, cause.ends_with('.') ? "" : "."),
                       path);
   };
   try {
     return body();
   } catch (const Unreadable& cause) {
-    throw named(cause.what());
+    throw named(cause.message);
   } catch (const SchemaMismatchError& cause) {
-    throw named(cause.what());
+    throw named(cause.message());
   } catch (const parquet::ParquetException& cause) {
     throw named(cause.what());
   }
@@ -54,14 +55,5 @@ inline std::string Shown(std::string_view text) {
 inline std::string CellAt(int64_t line, std::string_view column, std::string_view text) {
   return Cat("On line ", line, ", column '", column, "' holds ", Shown(text));
 }
-
-// An option as both the library and the command spell it: "date_order (--date-order)".
-inline std::string Option(std::string_view name) {
-  std::string flag(name);
-  std::ranges::replace(flag, '_', '-');
-  return Cat(name, " (--", flag, ")");
-}
-
-inline constexpr std::string_view kNullValuesOption = "null_values (--null)";
 
 }  // namespace intarsia::input

@@ -7,7 +7,7 @@ namespace intarsia {
 namespace {
 
 void RefuseFinding(const KeyCodec& codec, const Finding& finding, const char* reason,
-                   std::string_view problem, std::string_view advice) {
+                   std::string_view problem, const Message& advice) {
   if (finding.count == 0) return;
   const Finding::Example& example = finding.examples.at(0);
   throw KeyMatchError(
@@ -32,19 +32,20 @@ void RefuseNullKeys(const KeyCodec& codec, const Arrays& columns, int64_t first_
       "null_identity", codec.ToBatch(key));
 }
 
-void RefuseRepeated(const KeyCodec& codec, const JoinResult& join, std::string_view advice) {
+void RefuseRepeated(const KeyCodec& codec, const JoinResult& join, const Message& advice) {
   RefuseFinding(codec, join.repeated, "duplicate_source_key", "The source repeats", advice);
 }
 
 void RefuseUnmatched(const KeyCodec& codec, const JoinResult& join) {
-  RefuseFinding(
-      codec, join.unmatched, "unmatched_source_key", "No row has",
-      "Keys match by their exact value, not by bucket. upsert() adds the rows that are missing.");
+  RefuseFinding(codec, join.unmatched, "unmatched_source_key", "No row has",
+                Cat("Keys match by their exact value, not by bucket. ", Call("upsert"),
+                    " adds the rows that are missing."));
 }
 
 void RefuseAmbiguous(const KeyCodec& codec, const JoinResult& join) {
-  RefuseFinding(codec, join.ambiguous, "ambiguous_target_key", "Several rows of the table have",
-                "Match on more columns with on=[...], or delete the duplicates.");
+  RefuseFinding(
+      codec, join.ambiguous, "ambiguous_target_key", "Several rows of the table have",
+      Cat("Match on more columns with ", Option("on", "[...]"), ", or delete the duplicates."));
 }
 
 std::optional<Values> FindAmbiguousKey(const JoinResult& join) {

@@ -1,14 +1,14 @@
 // The refusals of keys that do not match.
 #pragma once
 
-#include <string_view>
+#include "intarsia/message.h"
 #include "keys/key_join.h"
 
 namespace intarsia {
 
 // These throw KeyMatchError. `columns` begin with the key, at the source's row `first_row`.
 void RefuseNullKeys(const KeyCodec& codec, const Arrays& columns, int64_t first_row);
-void RefuseRepeated(const KeyCodec& codec, const JoinResult& join, std::string_view advice);
+void RefuseRepeated(const KeyCodec& codec, const JoinResult& join, const Message& advice);
 void RefuseUnmatched(const KeyCodec& codec, const JoinResult& join);
 void RefuseAmbiguous(const KeyCodec& codec, const JoinResult& join);
 

@@ -61,7 +61,7 @@ class KeyJoin {
       KeyedRows rows{codec_.Encode(*columns),
                      {columns->begin() + std::ssize(codec_.fields()), columns->end()}};
       result_.source_rows += rows.keys.rows();
-      value_bytes_ += SizeInBytes(rows.columns);
+      result_.value_bytes += SizeInBytes(rows.columns);
       locates_ = options_.always_locate || !rows.columns.empty();
       return rows;
     };
@@ -103,7 +103,8 @@ class KeyJoin {
     }
     if (depth == 0)
       result_.matches = std::make_shared<Matches>(
-          partitions.has_value(), value_bytes_ / std::max<int64_t>(1, result_.source_rows));
+          partitions || options_.spills_matches,
+          result_.value_bytes / std::max<int64_t>(1, result_.source_rows));
     if (!partitions) return JoinInMemory(*run, target, depth);
     spill_run();
     target([&](KeyedRows rows) {
@@ -201,7 +202,6 @@ class KeyJoin {
   JoinOptions options_;
   KeyBounds bounds_;
   bool locates_ = false;
-  int64_t value_bytes_ = 0;
   std::mutex mutex_;
   JoinResult result_;
 };

@@ -40,10 +40,12 @@ struct JoinOptions {
   bool last_wins = false;      // Of source rows with one key, the last is matched, not the first.
   bool always_locate = false;  // Record matches even if the source has no values.
   bool list_unmatched = false;
+  bool spills_matches = false;  // Even if they fit in memory.
 };
 
 struct JoinResult {
   int64_t source_rows = 0;
+  int64_t value_bytes = 0;
   // Each source row is in exactly one of these four.
   Finding repeated;   // Another source row stands for its key.
   Finding unmatched;  // No target row has.

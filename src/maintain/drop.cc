@@ -4,6 +4,7 @@
 #include "catalog/folder_catalog.h"
 #include "catalog/properties.h"
 #include "catalog/rival_catalog.h"
+#include "catalog/service_catalog.h"
 #include "catalog/side_files.h"
 #include "maintain/reachable_files.h"
 #include "storage/folder_lock.h"
@@ -128,6 +129,24 @@ void DropTableFolder(const std::shared_ptr<Storage>& storage, const std::string&
   if (!IsLink(*storage, root) && !IsLink(*storage, listing.folder()))
     DeleteVersions(*storage, listing);
   DeleteAll(*storage, paths);
+}
+
+void CheckCanPurge(const TableState& state) {
+  const auto refuse = [&](const std::string& sign) {
+    throw UnsupportedError(
+        Cat("The table has ", sign,
+            ", so its files may be shared with others. Nothing was "
+            "deleted. Drop it with the catalog's own tools, which can leave the files."));
+  };
+  const TableMetadata& metadata = state.metadata();
+  if (!FlagProperty(metadata, property::kGcEnabled, true)) refuse("gc.enabled=false");
+  std::set<std::string> paths =
+      ReachableFiles(state, metadata.AllSnapshots(), OnUnreadable::kThrow, /*with_removed=*/true);
+  for (const std::string& path : LoggedFiles(metadata)) paths.insert(path);
+  paths.insert(state.stored().metadata_location);
+  for (const std::string& path : paths) {
+    if (!IsRecordedInside(path, state.root())) refuse("a file outside its location, " + path);
+  }
 }
 
 bool UndoCreate(const TableState& state) {

@@ -12,7 +12,8 @@ namespace intarsia {
 // UnsupportedError if it holds another table too, or files that may be shared (gc.enabled=false).
 void DropTableFolder(const std::shared_ptr<Storage>& storage, const std::string& root);
 
-// As Table::UndoCreate.
+// As in intarsia/table.h.
+void CheckCanPurge(const TableState& state);
 bool UndoCreate(const TableState& state);
 
 }  // namespace intarsia

@@ -230,7 +230,7 @@ void SpareFilesOfRivals(const TableState& now, ExpireReport& report) {
     std::erase_if(report.files, [&](const std::string& path) { return used.contains(path); });
   } catch (const Error& cause) {
     report.files.clear();
-    Warn(Cat("The snapshots have expired, but their files were left behind. ", cause.what()));
+    Warn(Cat("The snapshots have expired, but their files were left behind. ", cause.message()));
   }
 }
 

@@ -28,7 +28,7 @@ int64_t ApplyRetention(TableHandle& table) {
                      DeleteMode::kCopyOnWrite);
 }
 
-std::optional<std::string> ReasonNotToExpire(const TableState& state) {
+std::optional<Message> ReasonNotToExpire(const TableState& state) {
   if (KeepSnapshotsUntil(state.metadata())) {
     return Cat("Snapshots are kept until ",
                *state.metadata().Property(property::kKeepSnapshotsUntil),
@@ -38,7 +38,7 @@ std::optional<std::string> ReasonNotToExpire(const TableState& state) {
     CheckMayDeleteFiles(state);
     return std::nullopt;
   } catch (const UnsupportedError& refusal) {
-    return refusal.what();
+    return refusal.message();
   }
 }
 

@@ -31,7 +31,7 @@ void AddStatisticsFiles(const TableState& state, const std::vector<Snapshot>& sn
 
 std::set<std::string> ReachableFiles(const TableState& state,
                                      const std::vector<Snapshot>& snapshots,
-                                     OnUnreadable on_unreadable) {
+                                     OnUnreadable on_unreadable, bool with_removed) {
   std::mutex mutex;
   std::set<std::string> paths;
   const auto add = [&](const std::string& recorded) {
@@ -49,7 +49,7 @@ std::set<std::string> ReachableFiles(const TableState& state,
   const auto add_files = [&](const ManifestFile& manifest) {
     const ManifestEntriesPtr entries = state.Entries(manifest, TableState::Reading::kFromStorage);
     for (const auto& [status, file] : *entries) {
-      if (status != EntryStatus::kDeleted) add(file->path);
+      if (with_removed || status != EntryStatus::kDeleted) add(file->path);
     }
   };
   ForEachRequest(state.storage(), snapshots.size(), [&](size_t i) {

@@ -12,10 +12,10 @@ namespace intarsia {
 enum class OnUnreadable : uint8_t { kThrow, kSkip };
 
 // The manifest lists, manifests, statistics and live data, delete and patch files, by their
-// resolved paths.
+// resolved paths. `with_removed` adds those that a manifest lists as removed.
 std::set<std::string> ReachableFiles(const TableState& state,
                                      const std::vector<Snapshot>& snapshots,
-                                     OnUnreadable on_unreadable);
+                                     OnUnreadable on_unreadable, bool with_removed = false);
 
 // Whether the path lies among the data files, but is of a kind that no Iceberg writer makes.
 bool IsUsersFile(const std::string& root, const std::string& path);

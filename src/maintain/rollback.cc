@@ -54,8 +54,8 @@ void CheckKey(const TableState& base, const Snapshot& target) {
 
 RollbackReport Rollback(TableHandle& table, const RollbackOptions& options) {
   if (options.snapshot_id.has_value() == options.version.has_value()) {
-    throw InputError(
-        "Give either a snapshot id or a version to roll back to. history() lists both.");
+    throw InputError(Cat("Give either a snapshot id or a version to roll back to. ",
+                         Call("history"), " lists both."));
   }
   Transaction transaction(table);
   RollbackReport report;

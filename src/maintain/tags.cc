@@ -81,7 +81,8 @@ uint64_t DropTag(TableHandle& table, const std::string& name) {
   return transaction.Commit([&] {
     const auto& refs = transaction.base().metadata().refs;
     if (!refs.contains(name) || refs.at(name).is_branch || name.starts_with(kPatchBranch)) {
-      throw InputError(Cat("The table has no tag '", name, "'. history() lists its tags."));
+      throw InputError(
+          Cat("The table has no tag '", name, "'. ", Call("history"), " lists its tags."));
     }
     Changes changes;
     changes.updates.RemoveRef(name);

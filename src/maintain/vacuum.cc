@@ -70,9 +70,9 @@ void CheckMayApply(const TableState& state) {
   CheckFormatIsWritable(state.metadata());
   if (state.is_moved() || state.version() == 0) {
     throw UnsupportedError(
-        "Files are deleted only from a table that is opened by its folder, and lies where its "
-        "metadata says. "
-        "If it was copied or moved, call relocate() first.");
+        Cat("Files are deleted only from a table that is opened by its folder, and lies where its "
+            "metadata says. If it was copied or moved, run ",
+            Call("relocate"), " first."));
   }
   CheckMayDeleteFiles(state);
 }

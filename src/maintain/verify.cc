@@ -99,7 +99,7 @@ class Verifier {
       check();
     } catch (const Error& error) {
       const std::scoped_lock lock(mutex_);
-      problems_.emplace(error.what(), error.path());
+      problems_.emplace(error.message(), error.path());
     }
   }
 
@@ -174,7 +174,8 @@ class Verifier {
   void NoteIfDamaged(const char* name, IndexState index) {
     if (index == IndexState::kDamaged)
       report_.notes.push_back(Cat("The index ", SidePath(*state_, name),
-                                  " is damaged. It is ignored, and maintain() rebuilds it."));
+                                  " is damaged. It is ignored, and ", Call("maintain"),
+                                  " rebuilds it."));
   }
 
   TableStatePtr state_;
@@ -182,7 +183,7 @@ class Verifier {
   VerifyReport report_;
   std::mutex mutex_;
   std::set<std::string> seen_;
-  std::map<std::string, std::string> problems_;  // With their paths.
+  std::map<Message, std::string> problems_;  // With their paths.
 };
 
 }  // namespace

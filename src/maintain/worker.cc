@@ -98,7 +98,7 @@ class Maintenance::Impl {
     ++rounds_;
   }
 
-  void Report(const std::string& message) {
+  void Report(const Message& message) {
     retry_at_ = Clock::now() + std::min<std::chrono::milliseconds>(
                                    std::max(idle_, std::chrono::milliseconds(100)) *
                                        (1 << std::min(failures_++, 10)),

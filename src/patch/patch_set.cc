@@ -16,9 +16,8 @@ namespace {
 [[noreturn]] void ThrowLost(const TableMetadata& metadata, const Snapshot& state) {
   throw CorruptTableError(
       Cat("The snapshot ", state.id, " had pending patches, but their snapshot on the branch ",
-          kPatchBranch,
-          " is gone; another engine may have expired it. Read another snapshot, or rollback() to "
-          "one."),
+          kPatchBranch, " is gone; another engine may have expired it. Read another snapshot, or ",
+          Call("rollback"), " to one."),
       metadata.file);
 }
 
@@ -148,8 +147,9 @@ bool HasLostPatches(const TableMetadata& metadata, const Snapshot& state) {
 void ThrowPatchHasNoFile(const DataFile& patch) {
   throw CorruptTableError(
       Cat("The patch ", patch.path, " belongs to ", PatchedFile(patch).value_or(""),
-          ", which is not in the table. If the table is a copy, fold() the original and copy it ",
-          "again. Otherwise rollback() to a snapshot from before the patch."),
+          ", which is not in the table. If the table is a copy, ", Call("fold"),
+          " the original and copy it ", "again. Otherwise ", Call("rollback"),
+          " to a snapshot from before the patch."),
       patch.path);
 }
 

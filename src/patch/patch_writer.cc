@@ -122,11 +122,11 @@ Fields EqualityColumns(const PatchFile& patch, const Schema& schema) {
   for (const int id : patch.equality_ids()) {
     const FieldRoute* route = schema.FindRoute(id);
     if (route == nullptr) {
-      throw UnsupportedError(
-          Cat("The patch ", patch.file().path(), " finds its rows by the field ", id,
-              ", which has been dropped. Call fold(); if another engine has moved its rows, "
-              "rollback() to a snapshot from before that first."),
-          patch.file().path());
+      throw UnsupportedError(Cat("The patch ", patch.file().path(), " finds its rows by the field ",
+                                 id, ", which has been dropped. Run ", Call("fold"),
+                                 "; if another engine has moved its rows, ", Call("rollback"),
+                                 " to a snapshot from before that first."),
+                             patch.file().path());
     }
     columns.push_back(*route->field);
   }

@@ -70,15 +70,14 @@ CellEdits CarriedCells(const FileReader& reader, size_t group, const Strays& str
 }
 
 // The numbers of the rows that several rows of the table match.
-std::set<int64_t> AmbiguousRows(const Located& located, DeleteLoader& deletes) {
+std::set<int64_t> AmbiguousRows(const Located& located) {
   std::set<int64_t> ambiguous;
   if (located.join.ambiguous.count == 0) return ambiguous;
   std::vector<bool> is_seen(located.join.source_rows);
-  for (const auto& [version, cells] : located.files) {
-    for (size_t group = FileReader(version, deletes).group_count(); group-- > 0;) {
-      const auto found = cells(group);
-      if (!found) continue;
-      for (const int64_t number : ValuesOf<int64_t>(*found->values.back())) {
+  for (const auto& [version, cells, groups] : located.files) {
+    for (const size_t group : groups) {
+      const ArrayPtr numbers = cells(group).value().values.back();
+      for (const int64_t number : ValuesOf<int64_t>(*numbers)) {
         if (is_seen[number]) ambiguous.insert(number);
         is_seen[number] = true;
       }
@@ -207,7 +206,7 @@ class Rematcher {
     // No commit of ours leaves a patch on a row that is gone.
     if (IsOurs(snapshot_) && located.join.unmatched.count > 0 && !strays.homes.empty())
       ThrowPatchHasNoFile(*strays.homes.begin()->second);
-    const std::set<int64_t> ambiguous = AmbiguousRows(located, deletes_);
+    const std::set<int64_t> ambiguous = AmbiguousRows(located);
     ParallelFor(located.files.size(), [&](size_t i) {
       const FileReader reader(located.files[i].version, deletes_);
       const auto attach = [&](bool takes_ambiguous, const char* suffix) {

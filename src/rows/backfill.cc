@@ -1,10 +1,10 @@
 #include "rows/backfill.h"
 
 #include "base/text.h"
-#include "edit/changed_cells.h"
 #include "edit/columns.h"
 #include "iceberg/arrow_types.h"
 #include "patch/patch_set.h"
+#include "rows/backfill_guard.h"
 #include "rows/backfill_task.h"
 #include "rows/update.h"
 #include "schema/alter.h"
@@ -37,9 +37,9 @@ MetadataUpdates AddMissingFields(const TableState& state,
   MetadataUpdates updates = editor.ToUpdates();
   if (!FilesThatNamesWouldMislead(state, updates).empty()) {
     throw SchemaMismatchError(
-        "Some data files have no field ids, and hold an earlier column of a new column's name. "
-        "Nothing was changed. Add the columns with add_columns() first, which rewrites those "
-        "files.");
+        Cat("Some data files have no field ids, and hold an earlier column of a new column's name. "
+            "Nothing was changed. Add the columns with ",
+            Call("add_columns"), " first, which rewrites those files."));
   }
   return updates;
 }

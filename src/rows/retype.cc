@@ -23,7 +23,7 @@ ArrayPtr Converted(const FileReader& reader, size_t group, const Retype& retype)
   } catch (const SchemaMismatchError& cause) {
     throw SchemaMismatchError(Cat("The column '", to.name, "' cannot be retyped to ",
                                   ToString(to.type), ", because of the file ",
-                                  reader.file()->path(), ". ", cause.what()));
+                                  reader.file()->path(), ". ", cause.message()));
   }
 }
 

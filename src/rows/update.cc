@@ -6,11 +6,11 @@
 #include "base/status.h"
 #include "commit/overtaking.h"
 #include "edit/columns.h"
-#include "edit/rebase.h"
 #include "edit/source_reader.h"
 #include "iceberg/convert.h"
 #include "keys/key_errors.h"
 #include "patch/patch_set.h"
+#include "rows/rebase.h"
 #include "scan/time_travel.h"
 #include "write/patcher.h"
 
@@ -32,8 +32,8 @@ std::optional<Snapshot> SnapshotToRebaseFrom(const TableState& base, uint64_t ve
   }
 }
 
-std::vector<FileCells> MatchRows(const Source& source, const Fields& key, const Addressed& where,
-                                 Match match) {
+Located MatchRows(const Source& source, const Fields& key, const MatchedUpdate& where,
+                  Match match) {
   const Fields fields = Concatenated(key, where.assigned);
   SourceReader reader(source, fields,
                       {.expectation = Cat("It must hold exactly the key and the assigned columns: ",
@@ -53,7 +53,7 @@ std::vector<FileCells> MatchRows(const Source& source, const Fields& key, const 
   RefuseRepeated(codec, located.join, "Keep one row for each key.");
   RefuseUnmatched(codec, located.join);
   if (match == Match::kOne) RefuseAmbiguous(codec, located.join);
-  return std::move(located.files);
+  return located;
 }
 
 CellSource ConstantCells(const FileReader& reader, const BoundFilter& filter,
@@ -71,29 +71,30 @@ UpdateReport MatchAndCommit(Transaction& transaction, const TableState& held, co
                             const UpdateOptions& options) {
   const uint64_t expected = options.expected_version;
   const TableState& base = transaction.base();
-  Addressed addressed{transaction.shared_base(), expected, SnapshotToRebaseFrom(base, expected)};
+  MatchedUpdate update{expected, transaction.shared_base(), SnapshotToRebaseFrom(base, expected)};
 
   // Names mean what they did to the caller, who may not have seen the newest schema.
   const TableState& named = held.version() >= expected ? held : base;
-  addressed.assigned = ColumnsNamed(named.schema(), options.columns, "columns");
+  update.assigned = ColumnsNamed(named.schema(), options.columns, "columns");
   const Fields key = MatchColumns(named, options.on);
-  SameColumnsIn(base, Concatenated(key, addressed.assigned), expected);
-  CheckAssignable(base, addressed.assigned, key);
-  addressed.needs_unique_key = options.match == Match::kOne;
-  Editor editor(transaction, {options.mode, addressed.needs_unique_key ? key : Fields()});
-  editor.Check(base, addressed.assigned);
-  addressed.key = addressed.needs_unique_key ? key : base.KeyColumns();
-  if (std::ranges::any_of(addressed.key, [](const Field& field) { return field.type.is_nested(); }))
-    addressed.key.clear();
+  SameColumnsIn(base, Concatenated(key, update.assigned), expected);
+  CheckAssignable(base, update.assigned, key);
+  update.needs_unique_key = options.match == Match::kOne;
+  Editor editor(transaction, {options.mode, update.needs_unique_key ? key : Fields()});
+  editor.Check(base, update.assigned);
+  update.key = update.needs_unique_key ? key : base.KeyColumns();
+  if (std::ranges::any_of(update.key, [](const Field& field) { return field.type.is_nested(); }))
+    update.key.clear();
 
   RefuseAbsentValues(*source->schema());
-  addressed.files = MatchRows(source, key, addressed, options.match);
-  if (addressed.files.empty() && options.on_conflict == OnConflict::kFail)
+  update.cells = MatchRows(source, key, update, options.match);
+  if (update.cells.files.empty() && options.on_conflict == OnConflict::kFail)
     transaction.ConfirmUnchanged();
   const EditOutcome outcome = editor.Commit([&] {
     SameColumnsIn(transaction.base(), key, expected);
-    Fields assigned = SameColumnsIn(transaction.base(), addressed.assigned, expected);
-    return EditSet{SettingCells(std::move(assigned), Rebase(addressed, transaction.shared_base()))};
+    Fields assigned = SameColumnsIn(transaction.base(), update.assigned, expected);
+    Rebase(update, transaction.shared_base());
+    return EditSet{SettingCells(std::move(assigned), update.cells.files)};
   });
   return ReportOnUpdate(outcome, options.mode);
 }

@@ -7,6 +7,7 @@
 #include "edit/batch.h"
 #include "edit/columns.h"
 #include "edit/editor.h"
+#include "edit/follow.h"
 #include "edit/new_rows.h"
 #include "edit/row_age.h"
 #include "edit/source_reader.h"
@@ -43,7 +44,7 @@ struct Roles {
   }
 };
 
-// The source, kept: it is read to match, again to insert, and again after each lost race.
+// The source, kept: it is read to match, again to insert, and in part after a lost race.
 class HeldSource {
  public:
   HeldSource(const Source& source, const Roles& roles) : schema_(StoredSchema(roles.all())) {
@@ -55,11 +56,14 @@ class HeldSource {
       RefuseNullKeys(codec, *columns, reader.rows_read() - columns->at(0)->length());
       batches_.Add(*std::move(columns));
     }
+    row_count_ = reader.rows_read();
   }
 
-  // With `wanted`, only the rows that it marks.
-  Source Replay(const std::vector<bool>* wanted = nullptr) const {
-    auto next = [this, wanted, batch = size_t{0},
+  int64_t row_count() const { return row_count_; }
+
+  // The rows that `wanted` marks. It must outlive the result.
+  Source Replay(const std::vector<bool>& wanted) const {
+    auto next = [this, &wanted, batch = size_t{0},
                  first_row = size_t{0}]() mutable -> arrow::Result<BatchPtr> {
       BatchPtr result;
       ARROW_RETURN_NOT_OK(CatchAsStatus([&] {
@@ -67,8 +71,7 @@ class HeldSource {
         Arrays columns = batches_.Read(batch++);
         RowIndices rows = RowsExcept(columns[0]->length());
         const size_t offset = std::exchange(first_row, first_row + rows.size());
-        if (wanted &&
-            std::erase_if(rows, [&](uint32_t row) { return !(*wanted)[offset + row]; }) > 0)
+        if (std::erase_if(rows, [&](uint32_t row) { return !wanted[offset + row]; }) > 0)
           columns = TakeRows(columns, rows);
         result = arrow::RecordBatch::Make(schema_, std::ssize(rows), std::move(columns));
       }));
@@ -81,6 +84,7 @@ class HeldSource {
  private:
   std::shared_ptr<arrow::Schema> schema_;
   Spool batches_;
+  int64_t row_count_ = 0;
 };
 
 class Upserter {
@@ -99,13 +103,13 @@ class Upserter {
     const TableState& base = transaction_.base();
     const TableState& target = base.awaits_schema() ? inserts_->target() : base;
     const Roles roles(target, *schema_, options_);
-    Located located = Locate(roles);
-    report.rows_inserted = located.join.unmatched.count;
-    report.rows_updated = located.join.matched.count;
-    return {base.awaits_schema() ? RowEdits() : EditsOfOldRows(roles, std::move(located.files)),
-            [this, wanted = std::move(located.join.is_unmatched)]() -> NewRows& {
-              return Inserts(wanted);
-            }};
+    const std::pair meaning(base.schema().id(), IdsOf(base.KeyColumns()));
+    Match(roles, /*starts_over=*/meaning != meaning_);
+    meaning_ = meaning;
+    report.rows_inserted = std::ranges::count(is_new_, true);
+    report.rows_updated = distinct_keys_ - report.rows_inserted;
+    return {base.awaits_schema() ? RowEdits() : EditsOfOldRows(roles, cells_.files),
+            [this]() -> NewRows& { return Inserts(); }};
   }
 
  private:
@@ -114,31 +118,79 @@ class Upserter {
     inserts_->ExpectPartialRows(schema_);
   }
 
-  NewRows& Inserts(const std::vector<bool>& wanted) {
-    if (inserted_ == wanted) return *inserts_;
+  NewRows& Inserts() {
+    if (inserted_ == is_new_) return *inserts_;
     StartInserts();
-    inserted_ = wanted;
-    if (std::ranges::count(wanted, true) > 0) inserts_->Write(source_->Replay(&inserted_));
+    inserted_ = is_new_;
+    if (std::ranges::count(is_new_, true) > 0) inserts_->Write(source_->Replay(inserted_));
     return *inserts_;
   }
 
-  Located Locate(const Roles& roles) const {
-    const TableState& base = transaction_.base();
-    DeleteLoader deletes(transaction_.shared_base());
+  // Finds the source's rows in the base. After a lost race, it looks only for those that were new
+  // or whose files have changed.
+  void Match(const Roles& roles, bool starts_over) {
     const KeyCodec codec(roles.key);
-    SourceReader reader(source_->Replay(), roles.all(), {});
-    const auto candidates = [&](const Predicate& bounds) {
-      return PlanFiles(base, base.current_snapshot(), bounds);
+    const JoinOptions options{.last_wins = options_.last_wins, .list_unmatched = true};
+    std::vector<bool> sought = starts_over ? std::vector(source_->row_count(), true) : is_new_;
+    const auto check = [&](Located& found) { Accept(codec, sought, found.join); };
+    const TableStatePtr base = transaction_.shared_base();
+    DeleteLoader deletes(base);
+    if (starts_over) {
+      const auto candidates = [&](const Predicate& bounds) {
+        return PlanFiles(*base, base->current_snapshot(), bounds);
+      };
+      Located found = LocateRows(codec, NumberedRows(roles, sought), candidates, deletes, options);
+      check(found);
+      distinct_keys_ = found.join.matched.count + found.join.unmatched.count;
+      cells_ = std::move(found);
+      return;
+    }
+    const auto rows = [&](const std::vector<FileCells>& moved) {
+      for (const FileCells& file : moved) {
+        for (const size_t group : file.groups) {
+          const ArrayPtr numbers = file.cells(group).value().values.back();
+          for (const int64_t number : ValuesOf<int64_t>(*numbers)) sought[number] = true;
+        }
+      }
+      return NumberedRows(roles, sought);
     };
-    Located located = LocateRows(
-        codec, [&] { return reader.Next(); }, candidates, deletes,
-        {.last_wins = options_.last_wins, .always_locate = true, .list_unmatched = true});
-    if (!options_.last_wins)
-      RefuseRepeated(codec, located.join,
-                     "Keep one row for each key, or pass duplicates=\"last\".");
-    RefuseAmbiguous(codec, located.join);
-    if (located.join.matched.count > 0) RefuseAbsentValues(*schema_);
-    return located;
+    FollowRows(cells_, base, {.key = roles.key, .rows = rows, .check = check, .options = options});
+  }
+
+  // The rows that are sought, and in a last column their numbers in the source.
+  JoinSource NumberedRows(const Roles& roles, const std::vector<bool>& sought) const {
+    const auto reader =
+        std::make_shared<SourceReader>(source_->Replay(sought), roles.all(), SourceReader::Rules());
+    return [reader, &sought, next = int64_t{0}]() mutable {
+      auto columns = reader->Next();
+      if (!columns) return columns;
+      std::vector<int64_t> numbers(columns->at(0)->length());
+      for (int64_t& number : numbers) {
+        while (!sought[next]) ++next;
+        number = next++;
+      }
+      columns->push_back(ArrayOf(std::move(numbers)));
+      return columns;
+    };
+  }
+
+  void Accept(const KeyCodec& codec, const std::vector<bool>& sought, JoinResult& join) {
+    // The join has numbered only the rows that it was given.
+    std::vector<bool> is_new(sought.size());
+    auto example = join.ambiguous.examples.begin();
+    for (int64_t row = 0, given = 0; row < std::ssize(sought); ++row) {
+      if (!sought[row]) continue;
+      if (example != join.ambiguous.examples.end() && example->source_row == given)
+        (example++)->source_row = row;
+      is_new[row] = join.is_unmatched[given++];
+    }
+    if (!options_.last_wins) {
+      RefuseRepeated(codec, join,
+                     Cat("Keep one row for each key, or pass ", Choice("duplicates", "last"), "."));
+    }
+    RefuseAmbiguous(codec, join);
+    if (join.matched.count > 0) RefuseAbsentValues(*schema_);
+    is_new_ = std::move(is_new);
   }
 
   RowEdits EditsOfOldRows(const Roles& roles, std::vector<FileCells> files) const {
@@ -186,6 +238,11 @@ class Upserter {
   std::shared_ptr<arrow::Schema> schema_;
   std::optional<HeldSource> source_;
   std::optional<NewRows> inserts_;
+  // The schema and the key under which the rows were matched.
+  std::optional<std::pair<int, std::vector<int>>> meaning_;
+  Located cells_;
+  int64_t distinct_keys_ = 0;
+  std::vector<bool> is_new_;    // For each source row.
   std::vector<bool> inserted_;  // The source rows that `inserts_` holds.
 };
 

@@ -244,8 +244,9 @@ class Differ {
   JoinResult JoinUnpaired() {
     if (key_.empty()) {
       throw SchemaMismatchError(
-          "Rows were rewritten between these versions, and the table has no key to tell them by. "
-          "Name one with on=[...].");
+          Cat("Rows were rewritten between these versions, and the table has no key to tell them "
+              "by. Name one with ",
+              Option("on", "[...]"), "."));
     }
     const KeyCodec codec(key_);
     size_t next = 0;
@@ -264,7 +265,8 @@ class Differ {
     if (const auto key = FindAmbiguousKey(join)) {
       throw KeyMatchError(
           Cat("Several rows have the key ", codec.Describe(*key),
-              ", so their changes cannot be told apart. Match on more columns with on=[...]."),
+              ", so their changes cannot be told apart. Match on more columns with ",
+              Option("on", "[...]"), "."),
           "ambiguous_target_key", codec.ToBatch(*key));
     }
     return join;

@@ -9,13 +9,16 @@ namespace {
 // The key join knows a row group as one number.
 int64_t UnitOf(size_t file, size_t group) { return static_cast<int64_t>((file << 32) | group); }
 size_t FileOf(int64_t unit) { return static_cast<size_t>(unit >> 32); }
+size_t GroupOf(int64_t unit) { return static_cast<uint32_t>(unit); }
 
 }  // namespace
 
 Located LocateRows(const KeyCodec& codec, const JoinSource& source, const Candidates& candidates,
                    DeleteLoader& deletes, const JoinOptions& options) {
-  FileVersions versions;
+  Located located;
+  FileVersions& versions = located.searched;
   const auto target = [&](const Predicate& bounds, const TargetVisitor& visit) {
+    located.bounds = bounds;
     versions = candidates(bounds);
     Progress progress("Matching keys", "rows");
     ForEachGroup(versions, deletes, bounds,
@@ -27,7 +30,7 @@ Located LocateRows(const KeyCodec& codec, const JoinSource& source, const Candid
                    progress.Advance(file.group(group).rows);
                  });
   };
-  Located located{JoinKeys(codec, source, target, options)};
+  located.join = JoinKeys(codec, source, target, options);
   const std::shared_ptr<const Matches> matches = located.join.matches;
   std::optional<size_t> last;
   for (const int64_t unit : matches->Units()) {
@@ -35,6 +38,7 @@ Located LocateRows(const KeyCodec& codec, const JoinSource& source, const Candid
     if (std::exchange(last, file) != file)
       located.files.push_back(
           {versions[file], [=](size_t group) { return matches->Take(UnitOf(file, group)); }});
+    located.files.back().groups.push_back(GroupOf(unit));
     if (!matches->IsLarge(unit)) continue;
     CellSource& cells = located.files.back().cells;
     cells.piece_rows = matches->piece_rows();

@@ -12,11 +12,15 @@ namespace intarsia {
 struct FileCells {
   FileVersion version;
   CellSource cells;
+  std::vector<size_t> groups;  // Those that have some.
 };
 
 struct Located {
   JoinResult join;
   std::vector<FileCells> files;  // Those in which a row matched.
+  Predicate bounds;              // True of every key of the source.
+  FileVersions searched;
+  int64_t rejoined_bytes = 0;  // Of the values whose rows were found again in later versions.
 };
 
 // The versions to look in, of those that may hold a key within the bounds.

@@ -163,9 +163,8 @@ void FilePatches::ThrowAmbiguous(size_t patch, size_t group, uint32_t row) const
   const KeyCodec codec(key);
   throw KeyMatchError(
       Cat("Another engine moved a row that has a pending patch, and its key is now ambiguous: ",
-          codec.Describe(values),
-          ". Delete the duplicates with that engine, or rollback() to a snapshot from before its "
-          "commit and fold()."),
+          codec.Describe(values), ". Delete the duplicates with that engine, or ", Call("rollback"),
+          " to a snapshot from before its commit and ", Call("fold"), "."),
       "ambiguous_target_key", codec.ToBatch(values));
 }
 

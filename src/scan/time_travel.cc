@@ -9,13 +9,12 @@ TableView ViewOfSnapshot(const TableState& state, int64_t id) {
   const TableMetadata& metadata = state.metadata();
   auto snapshot = metadata.FindSnapshot(id);
   if (snapshot && HoldsPatches(*snapshot)) {
-    throw InputError(
-        Cat("The snapshot ", id,
-            " holds patches, and is no state of the table. history() lists those that are."));
+    throw InputError(Cat("The snapshot ", id, " holds patches, and is no state of the table. ",
+                         Call("history"), " lists those that are."));
   }
   if (!snapshot) {
     throw InputError(Cat("The table has no snapshot ", id, ": it never had, or it has expired. ",
-                         "history() lists those that are kept."));
+                         Call("history"), " lists those that are kept."));
   }
   auto schema = snapshot->schema_id ? metadata.FindSchema(*snapshot->schema_id) : nullptr;
   return {schema ? VisibleSchema(metadata, schema) : state.shared_schema(), std::move(snapshot)};
@@ -26,8 +25,9 @@ TableView ViewOfSnapshot(const TableState& state, int64_t id) {
 TableView ViewOfVersion(const TableState& state, uint64_t version) {
   if (version == state.version()) return {state.shared_schema(), state.current_snapshot()};
   if (version == 0 || version > state.version()) {
-    throw InputError(Cat("There is no version ", version, " to read: the handle is at version ",
-                         state.version(), ". If the table has moved on, call refresh()."));
+    throw InputError(Cat("There is no version ", version,
+                         " to read: the table was opened or refreshed at version ", state.version(),
+                         ". If the table has moved on, start again from ", Call("refresh"), "."));
   }
   if (const auto stored = state.catalog().LoadVersion(state.stored(), version)) {
     const TableMetadata& then = *stored->metadata;
@@ -41,7 +41,8 @@ TableView ViewOfVersion(const TableState& state, uint64_t version) {
     }
   }
   throw InputError(Cat("Version ", version, " is no longer kept: its snapshot has expired, or its ",
-                       "metadata file was pruned. history() lists the versions that can be read."));
+                       "metadata file was pruned. ", Call("history"),
+                       " lists the versions that can be read."));
 }
 
 TableView ChooseView(const TableState& state, const ScanOptions& options) {
@@ -54,7 +55,8 @@ TableView ChooseView(const TableState& state, const ScanOptions& options) {
   if (options.tag) {
     const auto ref = state.metadata().refs.find(*options.tag);
     if (ref == state.metadata().refs.end()) {
-      throw InputError(Cat("The table has no tag '", *options.tag, "'. history() lists its tags."));
+      throw InputError(
+          Cat("The table has no tag '", *options.tag, "'. ", Call("history"), " lists its tags."));
     }
     TableView view = ViewOfSnapshot(state, ref->second.snapshot_id);
     if (ref->second.is_branch) view.schema = state.shared_schema();
@@ -64,8 +66,8 @@ TableView ChooseView(const TableState& state, const ScanOptions& options) {
     const auto id = state.metadata().SnapshotIdAsOf(*options.as_of_ms);
     if (id) return ViewOfSnapshot(state, *id);
     throw InputError(Cat("No snapshot is kept from as early as ",
-                         FormatTimestamp(Int128{*options.as_of_ms} * 1'000'000),
-                         "Z. history() lists those that are."));
+                         FormatTimestamp(Int128{*options.as_of_ms} * 1'000'000), "Z. ",
+                         Call("history"), " lists those that are."));
   }
   return ViewOfVersion(state, options.version.value_or(state.version()));
 }

@@ -103,7 +103,7 @@ TableStatePtr AlterSchema(TableHandle& table, const TableState& planned_on,
     } catch (const SchemaMismatchError& clash) {
       // It is a conflict only if the steps did fit the schema that they were written for.
       Edited(planned_on, steps).ToUpdates();
-      throw ConflictError(Cat("Another commit changed the schema first. ", clash.what()),
+      throw ConflictError(Cat("Another commit changed the schema first. ", clash.message()),
                           planned_on.version(), base.version());
     }
   });

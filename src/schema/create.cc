@@ -110,6 +110,23 @@ TableMetadata NewTimeSeries(const std::string& root, const TimeSeriesOptions& op
       .ApplyTo(blank);
 }
 
+std::string CreateRequestLike(const TableState& model) {
+  Properties properties = model.metadata().properties;
+  properties["format-version"] = std::to_string(model.metadata().format_version);
+  return Dump({{"schema", SchemaToJson(*model.metadata().schema)},
+               {"partition-spec", SpecToJson(model.default_spec())},
+               {"write-order", SortOrderToJson(model.metadata().DefaultSortOrder())},
+               {"properties", properties}});
+}
+
+void RequireSameFields(const Schema& model, const std::string& created_json) {
+  const auto created = WhileReading("schema", "of the new table",
+                                    [&] { return SchemaFromJson(ParseJson(created_json)); });
+  if (created->fields() == model.fields()) return;
+  throw UnsupportedError(Cat("The catalog numbers columns differently. Create the table with it, ",
+                             "then give it an index with ", Call("upgrade"), "."));
+}
+
 void AdoptIndex(const TableState& state, IndexSpec index, MetadataUpdates& updates) {
   const Type& type = state.schema().Column(index.index_column).type;
   if (!type.is_integral() || type.id == TypeId::kTime) {

@@ -158,7 +158,7 @@ TableMetadata CheckedSuccessor(const TableState& base, const std::string& json) 
         Cat("The metadata cannot be committed: ", cause.what(), ". Nothing was changed."));
   } catch (const CorruptTableError& cause) {
     throw InputError(
-        Cat("The metadata cannot be committed, and nothing was changed. ", cause.what()));
+        Cat("The metadata cannot be committed, and nothing was changed. ", cause.message()));
   }
 }
 

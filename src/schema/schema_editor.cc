@@ -18,7 +18,7 @@ bool Holds(const Field& field, int id) {
 }
 
 [[noreturn]] void RefuseChange(const std::string& name, std::string_view verb,
-                               std::string_view reason) {
+                               const Message& reason) {
   throw SchemaMismatchError(
       Cat("The column '", name, "' cannot be ", verb, ": ", reason, ". Nothing was changed."));
 }
@@ -89,7 +89,8 @@ void SchemaEditor::RefuseIfInLayout(const Field& field, std::string_view verb) c
 
 void SchemaEditor::RefuseIfPatchesNeed(const Field& field, std::string_view verb) const {
   if (PatchesOf(state_, state_.current_snapshot())->equality_ids.contains(field.id)) {
-    RefuseChange(field.name, verb, "pending patches find their rows by it, until fold()");
+    RefuseChange(field.name, verb,
+                 Cat("pending patches find their rows by it, until ", Call("fold")));
   }
 }
 
@@ -149,8 +150,8 @@ void SchemaEditor::Widen(const FieldPath& path, const ArrowType& type) {
   if (wider == field.type) return;
   if (!CanWiden(field.type, wider, state_.metadata().format_version)) {
     RefuseChange(field.name, Cat("widened from ", ToString(field.type), " to ", ToString(wider)),
-                 "Iceberg widens only int to long, float to double and a decimal's precision. "
-                 "retype_column() does other conversions");
+                 Cat("Iceberg widens only int to long, float to double and a decimal's precision. ",
+                     Call("retype_column"), " does other conversions"));
   }
   if (field.type.id == TypeId::kDate) {
     RefuseIfKey(field, "made a timestamp");

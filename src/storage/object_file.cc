@@ -107,7 +107,7 @@ class ObjectInput : public InputFile {
     } catch (const FileNotFoundError&) {
       throw CorruptTableError(
           Cat("The file ", url_, " is missing. If its snapshot has expired since the table ",
-              "was opened, call refresh(); else restore the file."),
+              "was opened, start again from ", Call("refresh"), "; else restore the file."),
           url_);
     }
   }

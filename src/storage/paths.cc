@@ -84,4 +84,10 @@ bool IsInside(std::string_view path, std::string_view folder) {
   return rest[0] == '/' && rest.find("/../") == std::string::npos;
 }
 
+bool IsRecordedInside(std::string_view path, std::string_view folder) {
+  const std::string file = NormalizePath(path);
+  const std::string root = NormalizePath(folder);
+  return IsInside(file.substr(SchemeLength(file)), root.substr(SchemeLength(root)));
+}
+
 }  // namespace intarsia

@@ -21,5 +21,7 @@ std::string ParentOf(std::string_view path);
 std::string BaseName(std::string_view path);
 // Whether `path` lies below `folder`, with no ".." that could lead out again.
 bool IsInside(std::string_view path, std::string_view folder);
+// The same for paths that engines have recorded, which may say s3a: for s3:.
+bool IsRecordedInside(std::string_view path, std::string_view folder);
 
 }  // namespace intarsia

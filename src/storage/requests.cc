@@ -67,7 +67,7 @@ void ForEachRequest(Storage& storage, size_t count, const std::function<void(siz
   });
 }
 
-void Together(Storage& storage, const std::vector<std::function<void()>>& steps) {
+void InOneRoundTrip(Storage& storage, const std::vector<std::function<void()>>& steps) {
   if (storage.traits().has_round_trips) {
     ConcurrentFor(steps.size(), [&](size_t i) { steps[i](); });
   } else {

@@ -18,6 +18,6 @@ void ConcurrentFor(size_t count, const std::function<void(size_t)>& body);
 void ForEachRequest(Storage& storage, size_t count, const std::function<void(size_t)>& body);
 
 // On an object store the steps share a round trip. On a disk they run in order.
-void Together(Storage& storage, const std::vector<std::function<void()>>& steps);
+void InOneRoundTrip(Storage& storage, const std::vector<std::function<void()>>& steps);
 
 }  // namespace intarsia

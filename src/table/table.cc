@@ -16,6 +16,7 @@
 #include "rows/retype.h"
 #include "rows/update.h"
 #include "rows/upsert.h"
+#include "schema/create.h"
 #include "schema/metadata_edits.h"
 #include "storage/paths.h"
 #include "storage/requests.h"
@@ -33,10 +34,11 @@ Table Table::Open(const std::string& location, std::shared_ptr<Storage> storage)
     const auto cache = std::make_shared<ManifestCache>();
     Storage& files = *catalog->storage();
     StoredTable stored;
-    Together(files, {[&] { stored = catalog->Load(path); },
-                     [&] {
-                       if (files.traits().has_round_trips) PrefetchLastValues(files, path, *cache);
-                     }});
+    InOneRoundTrip(files, {[&] { stored = catalog->Load(path); },
+                           [&] {
+                             if (files.traits().has_round_trips)
+                               PrefetchLastValues(files, path, *cache);
+                           }});
     return Table(std::make_shared<TableHandle>(
         std::make_shared<TableState>(catalog, std::move(stored), cache)));
   });
@@ -198,6 +200,16 @@ uint64_t Table::CommitMetadata(const std::string& json) {
 
 bool Table::UndoCreate() {
   return OnTable(root(), [&] { return intarsia::UndoCreate(*handle_->state()); });
+}
+
+std::string Table::CreateRequest() const { return CreateRequestLike(*handle_->state()); }
+
+void Table::CheckCreatedSchema(const std::string& schema_json) const {
+  RequireSameFields(*handle_->state()->metadata().schema, schema_json);
+}
+
+void Table::CheckCanPurge() const {
+  OnTable(root(), [&] { intarsia::CheckCanPurge(*handle_->state()); });
 }
 
 uint64_t Table::Relocate() {

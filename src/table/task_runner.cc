@@ -3,12 +3,12 @@
 #include "base/entry.h"
 #include "catalog/folder_catalog.h"
 #include "commit/patch_branch.h"
-#include "edit/changed_cells.h"
 #include "edit/editor.h"
 #include "intarsia/executor.h"
 #include "maintain/fold.h"
 #include "maintain/optimize.h"
 #include "maintain/repeated_keys.h"
+#include "rows/backfill_guard.h"
 #include "rows/backfill_task.h"
 
 namespace intarsia {

@@ -2,6 +2,7 @@
 // of partitions. The input is a choice of index, 8 bytes of an index value, and the text.
 #include <array>
 
+#include "base/time_text.h"
 #include "intarsia/config.h"
 #include "keys/buckets.h"
 #include "samples.h"

@@ -55,7 +55,7 @@ def test_a_line_like_a_row_is_not_passed_over_in_silence():
     "text", [b"name\n\xb0\n" + "Mała\n".encode(), "name\nWałęsa\n".encode("cp1250")]
 )
 def test_text_that_is_not_utf8_is_refused_with_its_line(text):
-    with pytest.raises(intarsia.InputError, match="Line 2 is not UTF-8.*--encoding windows-1252"):
+    with pytest.raises(intarsia.InputError, match='Line 2 is not UTF-8.*encoding="windows-1252"'):
         read(text)
 
 
@@ -178,7 +178,7 @@ def test_the_zone_applies_to_parquet_as_to_text(int96):
     noon = pa.table({"at": [datetime(2024, 7, 1, 12)]})
     pq.write_table(noon, "noon.parquet", use_deprecated_int96_timestamps=int96)
     run("import db.t noon.parquet --index at --timezone Europe/Berlin")
-    assert "timezone (--timezone)" in run("append db.t noon.parquet", status=1)
+    assert "Set --timezone" in run("append db.t noon.parquet", status=1)
     run("append db.t noon.parquet --timezone UTC")
     table = intarsia.Table.open("warehouse/db/t")
     assert table.schema().field("at").type == TIMESTAMPTZ

@@ -32,7 +32,7 @@ def test_a_catalogs_table_is_read_by_path_and_written_through_it(theirs, tmp_pat
         lambda: intarsia.FilesystemCatalog(tmp_path / "theirs").drop_table("db", "t"),
         table.maintain,
     ):
-        with refused(table, intarsia.UnsupportedError, "from_pyiceberg.*upgrade TABLE"):
+        with refused(table, intarsia.UnsupportedError, r"from_pyiceberg.*upgrade\(\)"):
             call()
     intarsia.Table.from_pyiceberg(theirs).append(numbered(1, x=[1]))
     assert rows(theirs.refresh().scan()) == rows(numbered(x=[0, 1]))

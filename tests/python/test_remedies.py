@@ -99,7 +99,7 @@ def test_a_link_out_of_the_warehouse(series, tmp_path):
 
 
 def test_a_plain_table_becomes_a_time_series(plain):
-    with advises("Open it with Table.open(); upgrade(index_column=...)"):
+    with advises("Read it with Table.open(); upgrade(index_column=...)"):
         intarsia.TimeSeriesTable.open(plain.root())
     intarsia.Table.open(plain.root()).upgrade(index_column="id")
     assert intarsia.TimeSeriesTable.open(plain.root()).latest()["id"].to_pylist() == [1]
@@ -130,7 +130,7 @@ def test_a_handle_whose_snapshot_expired_is_refreshed(series):
     rival = intarsia.Table.open(series.root())
     rival.overwrite(readings([9]))
     rival.expire_snapshots(keep_last=1)
-    with advises("call refresh()"):
+    with advises("start again from refresh()"):
         series.scan().to_arrow()
     series.refresh()
     assert rows(series) == rows(readings([9]))
@@ -246,7 +246,7 @@ def test_a_table_gets_its_schema_from_its_first_rows(root, tmp_path):
         table.update_schema().add_column("x", pa.int64()).commit()
     with advises("Append a source before adding files"):
         table.new_append().add_data_file(path)
-    with advises("Append to it, then register it again"):
+    with advises("Append to it first. A Session must then register it again"):
         session.register_tstable("t", table)
         session.sql("FROM t")
     table.append(numbered(v=[0]))
@@ -520,7 +520,7 @@ def test_a_copy_is_relocated(series, tmp_path):
     copy = intarsia.Table.open(shutil.copytree(series.root(), tmp_path / "copy"))
     calls = (lambda: copy.append(readings([4])), lambda: copy.vacuum("0s", apply=True))
     for call in calls:
-        with advises("all relocate()"):
+        with advises("un relocate()"):
             call()
     copy.relocate()
     for call in calls:
@@ -533,7 +533,7 @@ def test_sql(series):
     session.register_tstable("t", series)
     with advises("Give one SQL statement at a time"):
         session.sql("FROM t; FROM t")
-    with advises("Change a table through its own methods"):
+    with advises("Change a table with backfill(), upsert() or delete_where()"):
         session.sql("DELETE FROM t WHERE temp > 0")
     series.delete_where("temp > 0")
     series.add_columns(NEW)

@@ -157,7 +157,7 @@ def test_a_patch_whose_key_another_engine_dropped_is_folded(table_of, by_pyicebe
     table = table_of(numbered(v=[0, 1], w=[0, 1]))
     patch(table, numbered(v=[10, 11]), on=["id"])
     by_pyiceberg(table, lambda theirs: theirs.update_schema().delete_column("id").commit())
-    with advises("Call fold()"):
+    with advises("Run fold()"):
         table.delete_where("w = 0", "merge-on-read")
     table.fold()
     table.delete_where("w = 0", "merge-on-read")

@@ -1,6 +1,7 @@
 """Each way out that a refusal of a file names is followed, in Python and in the command."""
 
 import io
+import re
 import shlex
 import struct
 import zipfile
@@ -80,26 +81,26 @@ TWO_MARKS = "id;v\n0;1,5\n1;2.5\n"
 FAR_AWAY = pa.array([290_000 * 31_556_952 * 10**6], pa.timestamp("us"))
 
 # The file and the options that are refused, the advice, what follows it, and the values of `v`.
-# The option "file" stands for a corrected file.
+# The option "file" stands for a corrected file. Advice is {for Python|for the command}.
 CASES = {
     "missing value": (
         lines(1, "x"),
         typed(pa.int64()),
-        "null_values (--null)",
+        "{null_values|--null}",
         {"null_values": ["x"]},
         [1, None],
     ),
     "mostly numbers": (
         MOSTLY_NUMBERS,
         {},
-        "null_values (--null)",
+        "{null_values|--null}",
         {"null_values": ["#DIV/0!"]},
         [*range(9), None],
     ),
     "mostly numbers, as text": (
         MOSTLY_NUMBERS,
         {},
-        "say so with schema (--type)",
+        "say so with {schema|--type}",
         typed(pa.string()),
         [*"012345678", "#DIV/0!"],
     ),
@@ -125,29 +126,41 @@ CASES = {
         typed(pa.string()),
         ["1,5", "2.5"],
     ),
-    "decimal comma": (lines('"1,234"'), {}, "Set decimal (--decimal)", {"decimal": ","}, [1.234]),
-    "thousands": (lines('"1,234"'), {}, "Set decimal (--decimal)", {"decimal": "."}, [1234]),
+    "decimal comma": (lines('"1,234"'), {}, "Set {decimal|--decimal}", {"decimal": ","}, [1.234]),
+    "thousands": (lines('"1,234"'), {}, "Set {decimal|--decimal}", {"decimal": "."}, [1234]),
     "date order": (
         lines("03/04/2026"),
         {},
-        "Set date_order (--date-order)",
+        "Set {date_order|--date-order}",
         {"date_order": "dmy"},
         [date(2026, 4, 3)],
     ),
     "no header": (
         "0,5\n1,6\n",
         {},
-        "give column_names (--column-names)",
+        "give {column_names|--column-names}",
         {"column_names": ["id", "v"]},
         [5, 6],
     ),
-    "units": (UNITS, {}, "Set header_line", {"header_line": 1, "data_line": 3}, [5, 6, 7]),
-    "blank lines": ("\n" * 10_001 + lines(5), {}, "Set header_line", {"header_line": 10_002}, [5]),
+    "units": (
+        UNITS,
+        {},
+        "Set {header_line|--header-line}",
+        {"header_line": 1, "data_line": 3},
+        [5, 6, 7],
+    ),
+    "blank lines": (
+        "\n" * 10_001 + lines(5),
+        {},
+        "Set {header_line|--header-line}",
+        {"header_line": 10_002},
+        [5],
+    ),
     "no mark": (lines(5).encode("utf-16le"), {}, "such as utf-16le", {"encoding": "utf-16le"}, [5]),
     "western": (
         lines("5°").encode("cp1252"),
         {},
-        "--encoding windows-1252",
+        '{encoding="windows-1252"|--encoding windows-1252}',
         {"encoding": "windows-1252"},
         ["5°"],
     ),
@@ -158,7 +171,13 @@ CASES = {
         {"encoding": "utf-8"},
         [5],
     ),
-    "open quote": (lines('"5', "x"), {}, "turn quotes off", {"quotes": False}, ['"5', "x"]),
+    "open quote": (
+        lines('"5', "x"),
+        {},
+        "give {quotes=False|--no-quotes}",
+        {"quotes": False},
+        ['"5', "x"],
+    ),
     "short row": (
         lines(5, 6, 7) + "3\n",
         {},
@@ -169,21 +188,21 @@ CASES = {
     "other delimiter": (
         "id:v\n0:a,b\n1:a,b\n2:c\n",
         {"delimiter": ","},
-        "delimiter (--delimiter)",
+        "{delimiter|--delimiter}",
         {"delimiter": ":"},
         ["a,b", "a,b", "c"],
     ),
     "no offset": (
         lines("2024-07-01 12:00"),
         typed(ZONED),
-        "Set timezone (--timezone)",
+        "Set {timezone|--timezone}",
         {"timezone": "Europe/Paris"},
         [utc(2024, 7, 1, 10)],
     ),
     "no offset in Parquet": (
         parquet([datetime(2024, 7, 1, 12)]),
         typed(ZONED),
-        "Set timezone (--timezone)",
+        "Set {timezone|--timezone}",
         {"timezone": "Europe/Paris"},
         [utc(2024, 7, 1, 10)],
     ),
@@ -264,6 +283,7 @@ def as_command(options):
 @pytest.mark.parametrize("case", CASES)
 def test_the_advice_reads_the_file(case, face):
     content, options, advice, cure, expected = CASES[case]
+    advice = re.sub(r"{(.*)\|(.*)}", r"\1" if face == "python" else r"\2", advice)
     save(content)
     if face == "python":
         with advises(advice):
@@ -283,7 +303,7 @@ def test_the_advice_reads_the_file(case, face):
 
 def test_a_header_of_numbers_is_named_by_its_line():
     save("2023,2024\n5,6\n7,8\n")
-    with advises("If it is the header, set header_line (--header-line) to 1"):
+    with advises("If it is the header, set header_line to 1"):
         in_python({})
     assert in_python({"header_line": 1}).to_pydict() == {"2023": [5, 7], "2024": [6, 8]}
 
@@ -299,7 +319,7 @@ def test_a_value_that_its_column_cannot_hold_needs_a_retype():
     save(lines(5))
     run("import db.t in --index id")
     save("id,v\n1,2.5\n")
-    assert "retype_column (alter --retype)" in run("append db.t in", status=1)
+    assert "`intarsia alter --retype`" in run("append db.t in", status=1)
     run("alter db.t --retype v=double")
     run("append db.t in")
     assert sorted(row["v"] for row in json_rows("scan db.t")) == [2.5, 5]

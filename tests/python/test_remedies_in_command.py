@@ -1,5 +1,7 @@
 """Each way out that a message of the command names is a command, and it works."""
 
+import inspect
+import pickle
 import re
 import shutil
 from pathlib import Path
@@ -8,6 +10,9 @@ import pyarrow.parquet as pq
 import pytest
 from commands import KEY, json_rows, on_terminal, run
 
+import intarsia
+from intarsia._remedies import Message, Remedy
+from intarsia.command import main
 from intarsia.command.advice import in_command_terms
 
 WEATHER = "air.weather"
@@ -58,7 +63,7 @@ CASES = {
         [],
         f"update {WEATHER} january.csv --expect-version 1",
         3,
-        "changed. Check that the",
+        "changed. Start again from the newest version, and check",
         [f"update {WEATHER} january.csv --expect-version 2"],
         "4 rows",
     ),
@@ -154,7 +159,7 @@ CASES = {
         [],
         f"sql 'DELETE FROM {WEATHER}'",
         1,
-        "with `intarsia backfill`, `upsert` or `delete`",
+        "with `intarsia backfill`, `intarsia upsert` or `intarsia delete`",
         [f"delete {WEATHER} --where TRUE"],
         "Deleted 4 rows",
     ),
@@ -374,16 +379,38 @@ def test_parquet_goes_to_a_file_in_place_of_the_terminal(weather):
     assert pq.read_table("rows").num_rows == 4
 
 
-def test_no_message_that_a_command_can_give_names_a_python_call():
-    only_in_python = {
-        *("commit", "delete_where", "metadata", "new_append"),
-        *("overwrite", "remove_metadata", "retype_column"),
-        # These are for the program that has made a file or a filter.
-        *("isin", "reset_index", "to_timestamp"),
-    }
-    advised = set()
-    for source in (Path(__file__).parents[2] / "src").glob("*/*"):
-        code = re.sub(r"""(?m)^\s*//.*|'\\?"'|"\s+\"""", "", source.read_text())
-        for text in re.findall(r'"((?:[^"\\\n]|\\.)*)"', code):
-            advised.update(re.findall(r"(\w+)\(\)", in_command_terms(text)))
-    assert advised == only_in_python
+def remedies_in_source():
+    for source in (Path(__file__).parents[2] / "src").glob("*/*.cc"):
+        calls = re.findall(
+            r'\b(Call|Option|Choice)\("([\w.]+)"(?:,\s+"(\w+)")?', source.read_text()
+        )
+        for kind, first, second in calls:
+            yield Remedy(first, second) if kind == "Call" else Remedy("", first)
+
+
+@pytest.mark.parametrize("remedy", sorted(set(remedies_in_source())), ids=str)
+def test_each_remedy_of_the_engine_exists_in_python_and_in_the_command(remedy):
+    calls = dict(inspect.getmembers(intarsia.TimeSeriesTable, callable))
+    if remedy.operation:
+        candidates = [calls[remedy.operation.removeprefix("Table.")]]
+    else:
+        candidates = [intarsia.read_file, *(calls[name] for name in calls if name[0] != "_")]
+    assert not remedy.option or any(
+        remedy.option in inspect.signature(c).parameters for c in candidates
+    )
+
+    words = in_command_terms(Message(remedy))
+    named = re.findall(r"`intarsia (\w+)", words) or main.commands
+    helps = run("--help") + "".join(run(f"{name} --help") for name in named)
+    assert set(re.findall(r"--[a-z-]+", words)) <= set(re.findall(r"--[a-z-]+", helps))
+
+
+def test_a_name_that_looks_like_a_remedy_is_shown_as_it_is(weather):
+    message = run("scan", WEATHER, "--tag", "fold() storage_options", status=1)
+    assert "no tag 'fold() storage_options'. `intarsia history` lists" in message
+
+
+def test_an_error_keeps_its_remedy_between_processes(weather):
+    with pytest.raises(intarsia.InputError, match="'x'. history\\(\\) lists") as caught:
+        intarsia.Table.open("warehouse/air/weather").scan(tag="x")
+    assert "`intarsia history`" in in_command_terms(pickle.loads(pickle.dumps(caught.value)))

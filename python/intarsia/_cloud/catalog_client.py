@@ -1,9 +1,8 @@
 """One table of a catalog service, through PyIceberg."""
 
 import json
-import re
 import threading
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from pyiceberg import exceptions
@@ -101,7 +100,6 @@ class CatalogClient:
                 response = table.catalog.commit_table(table, request.requirements, request.updates)
         except Exception as error:
             return _outcome_of(error), "", "", self._describe(error)
-        _delete_old_metadata(table, response.metadata)
         return core.Outcome.COMMITTED, response.metadata_location, _json_of(response.metadata), ""
 
     def _own_options(self) -> dict[str, Any]:
@@ -124,19 +122,3 @@ def _outcome_of(error: Exception) -> core.Outcome:
 def _json_of(metadata: Any) -> str:
     """Empty for format 3, which PyIceberg cannot write out: the engine then reads the file."""
     return metadata.model_dump_json() if metadata.format_version < 3 else ""
-
-
-def is_inside(path: str, table: Table) -> bool:
-    """Engines write /a, file:/a and file:///a for one folder, and s3a: for s3:."""
-    file, folder = (re.sub(r"^(\w+:)?/+", "", text) for text in (path, table.location()))
-    return file.startswith(folder.rstrip("/") + "/") and ".." not in file.split("/")
-
-
-def _delete_old_metadata(before: Table, after: Any) -> None:
-    """As PyIceberg does after a commit of its own, but only inside the table's folder."""
-    if after.properties.get("write.metadata.delete-after-commit.enabled", "").lower() == "true":
-        kept = {entry.metadata_file for entry in after.metadata_log}
-        for entry in before.metadata.metadata_log:
-            with suppress(Exception):
-                if entry.metadata_file not in kept and is_inside(entry.metadata_file, before):
-                    before.io.delete(entry.metadata_file)

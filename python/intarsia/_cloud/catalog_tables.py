@@ -1,16 +1,17 @@
 """The tables of a PyIceberg catalog, for sessions and the command."""
 
+import json
 from collections.abc import Callable
-from itertools import chain
 from tempfile import TemporaryDirectory
 from typing import Any, Self, TypeVar
 
 from pyiceberg import exceptions
 from pyiceberg.catalog import Catalog, load_catalog
-from pyiceberg.table import Table as TheirTable
-from pyiceberg.table.metadata import TableMetadataUtil
+from pyiceberg.partitioning import PartitionSpec
+from pyiceberg.schema import Schema
+from pyiceberg.table.sorting import SortOrder
 
-from intarsia._cloud.catalog_client import described, is_inside
+from intarsia._cloud.catalog_client import described
 from intarsia._storage import StorageOptions
 from intarsia.errors import (
     InputError,
@@ -65,36 +66,29 @@ class CatalogTables:
         return Table.from_pyiceberg(table, storage_options=self._storage_options)
 
     def drop_table(self, namespace: str, name: str) -> None:
-        """A catalog's purge deletes every file that the table names, whoever else uses it."""
-        table = self._on_table(self._catalog.load_table, namespace, name)
-        if shared := self._ask("", _sign_of_sharing, table):
-            raise UnsupportedError(
-                f"{namespace}.{name} has {shared}, so its files may be shared with others. Nothing "
-                "was deleted. Drop it with the catalog's own tools, which can leave the files."
-            )
+        self.load_table(namespace, name)._table.check_can_purge()
         self._on_table(self._catalog.purge_table, namespace, name)
 
     def create_like(self, namespace: str, name: str, create: Callable[[str], Table]) -> Table:
         """Creates the table that `create` makes at a location, so that the engine's rules hold."""
         with TemporaryDirectory() as folder:
-            model = TableMetadataUtil.parse_obj(create(f"{folder}/namespace/table").metadata())
+            model = create(f"{folder}/namespace/table")._table
+        request = json.loads(model.create_request())
         self._ask("", self._catalog.create_namespace_if_not_exists, namespace)
         table = self._on_table(
             self._catalog.create_table,
             namespace,
             name,
-            schema=model.schema(),
-            partition_spec=model.spec(),
-            sort_order=model.sort_order(),
-            properties=model.properties | {"format-version": str(model.format_version)},
+            schema=Schema.model_validate(request["schema"]),
+            partition_spec=PartitionSpec.model_validate(request["partition-spec"]),
+            sort_order=SortOrder.model_validate(request["write-order"]),
+            properties=request["properties"],
         )
-        # Our properties name columns by id, and a catalog numbers them itself.
-        if table.schema().as_struct() != model.schema().as_struct():
+        try:
+            model.check_created_schema(table.schema().model_dump_json())
+        except UnsupportedError:
             self._on_table(self._catalog.drop_table, namespace, name)
-            raise UnsupportedError(
-                f"{self.warehouse} numbers columns differently. Create the table with it, then "
-                "give it an index with upgrade."
-            )
+            raise
         return Table.from_pyiceberg(table, storage_options=self._storage_options)
 
     def _on_table(self, call: Callable[..., T], namespace: str, name: str, **more: Any) -> T:
@@ -112,25 +106,3 @@ class CatalogTables:
             cause = described(error, self._catalog.properties)
             failure = StorageError(f"{self.warehouse} failed: {cause}")
         raise failure
-
-
-def _sign_of_sharing(table: TheirTable) -> str | None:
-    if table.properties.get("gc.enabled", "").lower() == "false":
-        return "gc.enabled=false"
-    manifests = {
-        manifest.manifest_path: manifest
-        for snapshot in table.snapshots()
-        for manifest in snapshot.manifests(table.io)
-    }
-    paths = chain(
-        [table.metadata_location, *(entry.metadata_file for entry in table.metadata.metadata_log)],
-        (snapshot.manifest_list for snapshot in table.snapshots()),
-        manifests,
-        (
-            entry.data_file.file_path
-            for manifest in manifests.values()
-            for entry in manifest.fetch_manifest_entry(table.io, discard_deleted=False)
-        ),
-    )
-    outside = next((path for path in paths if not is_inside(path, table)), None)
-    return outside and f"a file outside its location, {outside}"

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from intarsia._cloud.options import parse_url
+from intarsia._cloud.options import OPTIONS, parse_url
+from intarsia._remedies import Message
 from intarsia.errors import UnsupportedError
 
 # Of two properties with one option, the later wins.
@@ -49,8 +50,12 @@ def options_of(location: str, properties: Mapping[str, Any]) -> dict[str, Any]:
     for name in _WITHOUT_OPTION.get(kind, []):
         if properties.get(name):
             raise UnsupportedError(
-                f"The table's storage setting {name} has no equal among the storage options. Pass "
-                "storage_options, with keys or a credential_provider, to use in place of its own."
+                Message(
+                    f"The table's storage setting {name} has no equal among the storage options. "
+                    "Pass ",
+                    OPTIONS,
+                    ", with keys or a credential_provider, to use in place of its own.",
+                )
             )
     names = _OPTION_OF_PROPERTY.get(kind, {})
     options = {option: properties[name] for name, option in names.items() if properties.get(name)}

@@ -5,10 +5,13 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import Any
+from typing import Any, NoReturn
 
 from intarsia import _arguments as check
+from intarsia._remedies import Message, Remedy
 from intarsia.errors import StorageError, UnsupportedError
+
+OPTIONS = Remedy(option="storage_options")
 
 _KIND_OF_SCHEME = {
     **dict.fromkeys(["s3", "s3a", "s3n"], "s3"),
@@ -74,7 +77,9 @@ def check_location(url: str) -> None:
     is_port = address.kind == "http" and (port.isdigit() or host.startswith("["))
     is_cut = colon and "@" in address.key and not is_port
     if (at and (address.kind != "az" or ":" in user)) or is_cut or "?" in url:
-        raise ValueError("A location cannot hold credentials or a query. Use storage_options.")
+        raise ValueError(
+            Message("A location cannot hold credentials or a query. Use ", OPTIONS, ".")
+        )
     if address.base.endswith("://") or ".." in address.key.split("/"):
         raise ValueError("A location needs a bucket or host after ://, and cannot hold '..'.")
 
@@ -146,9 +151,12 @@ def require_credentials(address: Address, settings: Settings) -> None:
     has_keys = any(known.get(key, "false").lower() != "false" for key in _S3_CREDENTIAL_KEYS)
     if not has_keys and not settings.credential_provider:
         raise StorageError(
-            f"There are no credentials for {address.base}. Give aws_access_key_id and "
-            "aws_secret_access_key in storage_options or the environment, or for a public bucket "
-            "aws_skip_signature=true.",
+            Message(
+                f"There are no credentials for {address.base}. Give aws_access_key_id and "
+                "aws_secret_access_key in ",
+                OPTIONS,
+                " or the environment, or for a public bucket aws_skip_signature=true.",
+            ),
             path=address.base,
         )
 
@@ -197,10 +205,7 @@ def _settle_endpoint(address: Address, settings: Settings) -> None:
     known = _known(address, settings)
     endpoint = endpoint or next((known[key] for key in _ENDPOINT_KEYS if key in known), None)
     if endpoint and not re.fullmatch(r"https?://[!-~]+", endpoint):
-        raise ValueError(
-            f"The endpoint for {address.base} must begin with https:// or http://, and hold no "
-            "spaces. Check storage_options and the environment."
-        )
+        _refuse("endpoint", address, "must begin with https:// or http://, and hold no spaces")
     # Whoever writes http:// means it.
     if (endpoint or address.base).startswith("http://"):
         settings.client_options.setdefault("allow_http", "true")
@@ -211,7 +216,9 @@ def _check_header_values(address: Address, settings: Settings) -> None:
     known = _known(address, settings)
     for key in _HEADER_KEYS:
         if not known.get(key, "").isprintable():
-            raise ValueError(
-                f"The {key} for {address.base} holds a line break or another control character. "
-                "Check storage_options and the environment."
-            )
+            _refuse(key, address, "holds a line break or another control character")
+
+
+def _refuse(setting: str, address: Address, fault: str) -> NoReturn:
+    cause = f"The {setting} for {address.base} {fault}."
+    raise ValueError(Message(f"{cause} Check ", OPTIONS, " and the environment."))

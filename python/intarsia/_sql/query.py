@@ -18,6 +18,7 @@ import pyarrow as pa
 from intarsia import _exit_gate
 from intarsia._engine import core
 from intarsia._exit_gate import in_duckdb
+from intarsia._remedies import Message, Remedy
 from intarsia._sources import reader_of
 from intarsia._sql.dataset import PushdownDataset, PushdownScans
 from intarsia.errors import InputError, QueryError
@@ -90,8 +91,11 @@ class Query:
         if len(statements) != 1:
             raise QueryError(f"Give one SQL statement at a time, not {len(statements)}.")
         if (kind := statements[0].type.name) not in _READING_STATEMENTS:
+            calls = Remedy("backfill"), ", ", Remedy("upsert"), " or ", Remedy("delete_where")
             raise QueryError(
-                f"SQL is read-only, so {kind} is refused. Change a table through its own methods."
+                Message(
+                    f"SQL is read-only, so {kind} is refused. Change a table with ", *calls, "."
+                )
             )
 
     def register(self, name: str, data: object, mentioned: set[str] | None) -> None:

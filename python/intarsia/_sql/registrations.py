@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 
 from intarsia._engine import core
+from intarsia._remedies import Message, Remedy
 from intarsia._sql.names import fold, quote
 from intarsia._sql.parquet_files import StreamedFiles
 from intarsia.errors import (
@@ -140,8 +141,12 @@ class Registration:
             return rivals[written[0]]
         names = " and ".join(".".join(map(quote, path)) for path in rivals)
         raise QueryError(
-            f"SQL cannot tell the tables {names} apart. Name just one of them, spelled like that, "
-            "or register them under other names with register_tstable()."
+            Message(
+                f"SQL cannot tell the tables {names} apart. Name just one of them, spelled like "
+                "that, or give them other names with ",
+                Remedy("register_tstable"),
+                ".",
+            )
         )
 
     def resolve(self, taken: dict[str, core.Scan], needs_all: bool) -> core.Scan | Rows:
@@ -151,7 +156,8 @@ class Registration:
         scan = self.target.scan(self.name, taken, needs_all)
         if len(scan.schema()) == 0:
             raise QueryError(
-                f"{self.name!r} has no columns yet. Append to it, then register it again.",
+                f"{self.name!r} has no columns yet. Append to it first. A Session must then "
+                "register it again.",
                 table_root=self.target.root,
             )
         return scan

@@ -65,7 +65,7 @@ class _Commands(click.Group):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(0)
         except (IntarsiaError, OSError, ValueError) as error:
-            print_error("\n".join([str(error), *getattr(error, "__notes__", [])]))
+            print_error(error, *(f"\n{note}" for note in getattr(error, "__notes__", [])))
             ctx.exit(EXIT_CONFLICT if isinstance(error, ConflictError) else EXIT_ERROR)
         except click.ClickException as error:
             error.message = safe_message(error.message)  # type: ignore[misc]
@@ -75,7 +75,7 @@ class _Commands(click.Group):
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    print_error(message, "Warning:", "yellow")
+    print_error(message, label="Warning:", colour="yellow")
 
 
 @click.group(

@@ -1,48 +1,45 @@
 """Telling the user what to run next."""
 
-import re
 import shlex
 from typing import Any
 
 import click
 
-# The library's messages give their way out in Python's terms.
-_IN_COMMAND_TERMS = {
-    "Call refresh(), check": "Check",
-    "Call refresh() and try again": "Try again",
-    "call refresh()": "try again",
-    "The handle is at": "The table is at",
-    "Call fold()": "Run `intarsia fold`",
-    "Call relocate()": "Run `intarsia relocate`",
-    "call relocate()": "run `intarsia relocate`",
-    "Table.from_pyiceberg()": "--catalog NAME, or in Python from_pyiceberg",
-    "upgrade(), or `intarsia upgrade TABLE`": "`intarsia upgrade TABLE`",
-    'encoding="windows-1252" (--encoding windows-1252)': "--encoding windows-1252",
-    "set_properties({'format-version': '2'})": "`intarsia upgrade TABLE`",
-    "Open it with Table.open(); upgrade(index_column=...)": "`intarsia upgrade --index COLUMN`",
-    "storage_options": "--storage-option",
-    "register them under other names with register_tstable()": "give them other names with --table",
-    'every="1h"': "--every 1h",
-    "add_columns()": "`intarsia alter --add`",
-    "fold()": "`intarsia fold`",
-    "history()": "`intarsia history`",
-    "maintain()": "`intarsia maintain`",
-    "rollback()": "`intarsia rollback`",
-    "upgrade()": "`intarsia upgrade`",
-    "upsert()": "`intarsia upsert`",
-    "on=[...]": "--on",
-    'duplicates="last"': "--duplicates last",
-    'match="one"': "--match one",
-    'mode="rewrite"': "--mode rewrite",
-    "format_version=3": "--format-version 3",
-    "through its own methods": "with `intarsia backfill`, `upsert` or `delete`",
-    "Append to it, then register it again": "Append to it first",
+from intarsia._remedies import Remedy, parts_of
+
+# Where the command does not simply have the library's name.
+_OPERATIONS = {
+    "Table.from_pyiceberg": "--catalog NAME, or in Python from_pyiceberg",
+    "Table.open": "`intarsia scan`",
+    "add_columns": "`intarsia alter --add`",
+    "delete_where": "`intarsia delete`",
+    "refresh": "the newest version",
+    "register_tstable": "--table",
+    "retype_column": "`intarsia alter --retype`",
+    "set_properties": "`intarsia upgrade TABLE`",
+    "upgrade": "`intarsia upgrade TABLE`",
 }
-_PYTHON_TERM = re.compile("|".join(map(re.escape, _IN_COMMAND_TERMS)))
+_OPTIONS = {
+    "index_column": "--index COLUMN",
+    "null_values": "--null",
+    "quotes": "--no-quotes",
+    "schema": "--type",
+    "storage_options": "--storage-option",
+}
 
 
-def in_command_terms(message: str) -> str:
-    return _PYTHON_TERM.sub(lambda term: _IN_COMMAND_TERMS[term[0]], message)
+def in_command_terms(problem: object) -> str:
+    return "".join(_worded(p) if isinstance(p, Remedy) else p for p in parts_of(problem))
+
+
+def _worded(remedy: Remedy) -> str:
+    operation, option, value = remedy
+    given = "" if "..." in value else value.strip('"')
+    flag = option and f"--{option.replace('_', '-')} {given}"
+    flag = _OPTIONS.get(option, flag).strip()
+    if operation and option:
+        return f"`intarsia {operation} {flag}`"
+    return flag or _OPERATIONS.get(operation, f"`intarsia {operation}`")
 
 
 def command_line(*words: Any) -> str:

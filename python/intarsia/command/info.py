@@ -70,7 +70,7 @@ def _summary(name: str) -> dict[str, Any]:
     try:
         report = open_table(name).info()
     except IntarsiaError as error:
-        print_error(f"{name}: {error}", "Warning:", "yellow")
+        print_error(f"{name}: ", error, label="Warning:", colour="yellow")
         return {"error": str(error)}
     return {
         "version": report.version,

@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import sys
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
@@ -23,8 +22,9 @@ def width(text: str) -> int:
     """The columns that the text takes on a terminal."""
     if text.isascii():
         return len(text)
-    spaced = (c for c in text if unicodedata.category(c) not in ("Mn", "Me", "Cf"))
-    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in spaced)
+    from rich.cells import cell_len
+
+    return cell_len(text)
 
 
 def pad(text: str, columns: int, *, right: bool = False) -> str:
@@ -33,12 +33,9 @@ def pad(text: str, columns: int, *, right: bool = False) -> str:
 
 
 def cut(text: str, columns: int) -> str:
-    if width(text) <= columns:
-        return text
-    text = text[:columns]
-    while text and width(text) >= columns:
-        text = text[:-1]
-    return text + "…"
+    from rich.cells import set_cell_size
+
+    return text if width(text) <= columns else set_cell_size(text, max(0, columns - 1)) + "…"
 
 
 def screen_width() -> int | None:
@@ -57,8 +54,8 @@ def say(text: str = "", **style: Any) -> None:
     click.echo(styled(printable(text), **style) if style else printable(text))
 
 
-def print_error(problem: object, label: str = "Error:", colour: str = "red") -> None:
-    lines = safe_message(in_command_terms(str(problem)))
+def print_error(*problem: object, label: str = "Error:", colour: str = "red") -> None:
+    lines = safe_message("".join(map(in_command_terms, problem)))
     click.echo(f"{styled(label, err=True, fg=colour, bold=True)} {lines}", err=True)
 
 
@@ -91,7 +88,10 @@ def table_lines(
     room: int | None,
     more: Iterable[Sequence[str]] = (),
 ) -> Iterator[str]:
-    """Aligns printable cells within `room`. The widths are settled before `more` is read."""
+    """Aligns printable cells within `room`. The widths are settled before `more` is read.
+
+    Rich's own tables would hold every row, and squeeze columns where these are left out.
+    """
     widths = [max(map(width, column)) for column in zip(header, *rows, strict=True)]
     if room is not None:
         widths = fit(widths, room)

@@ -253,8 +253,8 @@ def verify(table: str, deep: bool, as_json: bool) -> None:
     if as_json:
         print_json(report.to_dict())
     else:
-        for finding in (*report.problems, *report.notes):
-            say(in_command_terms(str(finding)))
+        for finding in (*(problem.message for problem in report.problems), *report.notes):
+            say(in_command_terms(finding))
     if not report.ok:
         raise CorruptTableError(f"{table} has {counted(len(report.problems), 'problem')}.")
     if not as_json:

@@ -105,7 +105,7 @@ def upgrade(
         except IntarsiaError as error:
             if len(tables) == 1:
                 raise
-            print_error(f"{table}: {error}")
+            print_error(f"{table}: ", error)
             failures.append(error)
             continue
         reports.append({"table": table} | report.to_dict())

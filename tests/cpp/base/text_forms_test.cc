@@ -1,4 +1,5 @@
-#include "base/calendar.h"
+#include "base/text.h"
+#include "base/time_text.h"
 #include "fixtures.h"
 #include "storage/paths.h"
 
@@ -12,10 +13,21 @@ TEST(CalendarTest, TimestampsReadAndPrintInUtc) {
   EXPECT_EQ(reprint("2024-02-29"), "2024-02-29 00:00:00");
   EXPECT_EQ(reprint("1970-01-01T00:59:59.999999+01:00"), "1969-12-31 23:59:59.999999");
   EXPECT_EQ(reprint("0011-03-05 12:06:45.000000001Z"), "0011-03-05 12:06:45.000000001");
+  EXPECT_EQ(reprint("-0044-03-15 12:00 +0130"), "-0044-03-15 10:30:00");
   for (const char* bad :
        {"2023-02-29", "2024-13-01", "2024-01-01 24:00", "2024-01-01T1:00", "24-01-01", ""}) {
     EXPECT_FALSE(ParseTimestamp(bad).has_value()) << bad;
   }
+}
+
+TEST(MessageTest, RemediesKeepTheirPlacesAndUsersTextIsNone) {
+  const Message inner = Cat("Use ", Choice("mode", "rewrite"), ".");
+  const Message message = Cat("'fold()' is ", 2, ". ", inner, " Or ", Call("upgrade", "on", "..."));
+  EXPECT_EQ(message, R"('fold()' is 2. Use mode="rewrite". Or upgrade(on=...))");
+  ASSERT_EQ(message.remedies.size(), 2);
+  EXPECT_EQ(message.remedies.at(message.find("mode")).option, "mode");
+  EXPECT_EQ(InputError(message).message().remedies.at(message.find("upgrade")).operation,
+            "upgrade");
 }
 
 TEST(CalendarTest, DurationsKeepDaysAndMonthsApart) {

@@ -1,5 +1,6 @@
 #include "base/time_zones.h"
 
+#include "base/time_text.h"
 #include "fixtures.h"
 
 namespace intarsia {

@@ -36,7 +36,7 @@ TEST_P(RepeatedRivalsTest, TheOperationAndEveryRivalKeepTheirRows) {
   Series expected = RowsOf(*table);
   Series rivals;
   int strikes = 0;
-  storage->before = [&](const Call& call) {
+  storage->before = [&](const StorageCall& call) {
     if (call.name == "CreateIfAbsent" && strikes < kStrikes) Strike(machine, strikes++, rivals);
   };
   try {

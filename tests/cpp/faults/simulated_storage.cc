@@ -75,7 +75,7 @@ class SimulatedStorage::Upload : public OutputFile {
 
 void SimulatedStorage::Step(const char* name, const std::string& path,
                             const std::function<void()>& effect) {
-  const Call call{++calls_, name, path};
+  const StorageCall call{++calls_, name, path};
   if (before) before(call);
   if (!skips || !skips(call)) effect();
   if (machine_.is_object_store) machine_.disk.SyncAll();

@@ -18,7 +18,7 @@ struct Machine {
   int lock_holders = 0;  // -1 for an exclusive one.
 };
 
-struct Call {
+struct StorageCall {
   int number = 0;  // From 1.
   std::string name;
   std::string path;
@@ -33,10 +33,10 @@ class SimulatedStorage : public Storage {
   explicit SimulatedStorage(Machine& machine) : machine_(machine) {}
 
   // These may throw, look at the disk, or act as a rival through other storage.
-  std::function<void(const Call&)> before;
-  std::function<void(const Call&)> after;
+  std::function<void(const StorageCall&)> before;
+  std::function<void(const StorageCall&)> after;
   // If it returns true, the call reports success and does nothing.
-  std::function<bool(const Call&)> skips;
+  std::function<bool(const StorageCall&)> skips;
 
   Machine& machine() const { return machine_; }
   const std::set<std::string>& opened() const { return opened_; }

@@ -16,7 +16,7 @@ int64_t Stride() {
   return text == nullptr ? 1 : std::stoll(text);
 }
 
-std::string Describe(const Call& call) {
+std::string Describe(const StorageCall& call) {
   return Cat("call ", call.number, " (", call.name, " ", call.path, ")");
 }
 
@@ -102,7 +102,7 @@ Sweeps::Sweeps(Operation operation, Options options)
   }
   Machine machine = start_;
   const Run run = Start(machine, kOperationMinute, [&](SimulatedStorage& storage) {
-    storage.after = [&](const Call& call) {
+    storage.after = [&](const StorageCall& call) {
       calls_.push_back(call);
       disks_.push_back(machine.disk);
     };
@@ -166,7 +166,7 @@ size_t Sweeps::CommitsOn(const SimulatedDisk& disk) {
 
 Findings Sweeps::Errors() {
   Findings findings;
-  for (const Call& call : calls_) {
+  for (const StorageCall& call : calls_) {
     const auto attempt = [&](Fault fault, const char* how) {
       Try(findings, Cat(Describe(call), " fails ", how), [&] { RunWithError(call.number, fault); });
     };
@@ -181,7 +181,8 @@ Findings Sweeps::Errors() {
 void Sweeps::RunWithError(int at, Fault fault) {
   Machine machine = start_;
   const Run run = Start(machine, kOperationMinute, [&](SimulatedStorage& storage) {
-    (fault == Fault::kAfterItsEffect ? storage.after : storage.before) = [=](const Call& call) {
+    (fault == Fault::kAfterItsEffect ? storage.after
+                                     : storage.before) = [=](const StorageCall& call) {
       if (call.number == at || (call.number > at && fault == Fault::kFromThenOn))
         throw StorageError("The disk failed.", call.path);
     };
@@ -196,8 +197,9 @@ void Sweeps::RunWithError(int at, Fault fault) {
     Require(durable + 1 == views_.size(), "it reported a success that is not durable");
   } else if (run.FailedWith<CommitUnknownError>()) {
     // On a disk, that one call to the storage begins with the sync of its temporary file.
-    const int commit_point = std::ranges::find(calls_, "CreateIfAbsent", &Call::name)->number -
-                             (options_.on_object_store ? 0 : 1);
+    const int commit_point =
+        std::ranges::find(calls_, "CreateIfAbsent", &StorageCall::name)->number -
+        (options_.on_object_store ? 0 : 1);
     Require(at >= commit_point, "it reported an unknown outcome before it tried to commit");
   } else {
     Require(run.FailedWith<StorageError>(), "the error hides its cause: " + run.message);
@@ -287,7 +289,7 @@ Findings Sweeps::Race(const Rival& rival) {
   Findings findings;
   bool is_rival_later = false;
   std::set<std::string> allowed = AllowedOutcomes(rival, is_rival_later);
-  for (const Call& at : calls_) {
+  for (const StorageCall& at : calls_) {
     if (operation_.yields_to_rivals && !is_rival_later && IsInside(at.path, Cat(kRoot, "/data")))
       allowed = AllowedOutcomes(rival, is_rival_later = true);
     Try(findings, Cat(rival.name, " before ", Describe(at)), [&] {
@@ -295,7 +297,7 @@ Findings Sweeps::Race(const Rival& rival) {
       Acknowledged commits;
       std::string rivals;
       const Run run = Start(machine, kOperationMinute, [&](SimulatedStorage& storage) {
-        storage.before = [&](const Call& call) {
+        storage.before = [&](const StorageCall& call) {
           for (size_t step = 0; call.number == at.number && step < rival.steps.size(); ++step)
             rivals += RunStep(machine, rival, step, commits);
         };

@@ -19,13 +19,13 @@ class Sweeps {
   struct Options {
     bool on_object_store = false;
     // Canaries: the calls that the operation's storage only pretends to make.
-    std::function<bool(const Call&)> skips;
+    std::function<bool(const StorageCall&)> skips;
   };
 
   Sweeps(Operation operation, Options options);
 
   // The calls of a run with no fault.
-  const std::vector<Call>& calls() const { return calls_; }
+  const std::vector<StorageCall>& calls() const { return calls_; }
 
   // Fails each call: once, from then on, and after it took effect. On an object store also with a
   // write that lands once the operation has returned.
@@ -57,7 +57,7 @@ class Sweeps {
   int64_t turn_ = 0;
   // Of the run with no fault: the disk after each call and at the end, and the view before the
   // first commit and after each.
-  std::vector<Call> calls_;
+  std::vector<StorageCall> calls_;
   std::vector<SimulatedDisk> disks_;
   std::vector<View> views_;
 };

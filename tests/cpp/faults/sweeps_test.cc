@@ -52,13 +52,13 @@ class CanaryTest : public testing::Test {
 
 TEST_F(CanaryTest, WithAnyOneSyncRemovedTheCrashSweepFails) {
   const Operation& append = OperationNamed("FirstAppend");
-  const std::vector<Call> calls = Sweeps(append, {}).calls();
+  const std::vector<StorageCall> calls = Sweeps(append, {}).calls();
   int syncs = 0;
-  for (const Call& removed : calls) {
+  for (const StorageCall& removed : calls) {
     // A torn hint is ignored.
     if (!removed.is_sync() || BaseName(removed.path) == "version-hint.text") continue;
     ++syncs;
-    Sweeps sweeps(append, {.skips = [&](const Call& call) {
+    Sweeps sweeps(append, {.skips = [&](const StorageCall& call) {
                     return call.number == removed.number && call.is_sync();
                   }});
     EXPECT_THAT(sweeps.Crashes().problems, Not(IsEmpty())) << removed.name << " " << removed.path;
@@ -87,7 +87,7 @@ TEST_F(CanaryTest, WithACommitPointThatOverwritesTheRivalSweepFails) {
   Operation careless = OperationNamed("Append");
   careless.run = [run = careless.run](std::optional<Table>& table, const StoragePtr& storage) {
     auto& simulated = dynamic_cast<SimulatedStorage&>(*storage);
-    simulated.before = [&simulated, rival = simulated.before](const Call& call) {
+    simulated.before = [&simulated, rival = simulated.before](const StorageCall& call) {
       if (rival) rival(call);
       if (call.name == "CreateIfAbsent") simulated.machine().disk.Delete(call.path);
     };

@@ -1,6 +1,7 @@
 #include "iceberg/transform.h"
 
 #include "base/text.h"
+#include "base/time_text.h"
 #include "fixtures.h"
 #include "iceberg/layout.h"
 #include "random_data.h"

@@ -1,9 +1,9 @@
 // The spellings of single cells.
 #include "base/calendar.h"
+#include "base/time_text.h"
 #include "fixtures.h"
 #include "input/cell_survey.h"
 #include "input/number_text.h"
-#include "input/time_text.h"
 
 namespace intarsia::input {
 namespace {

@@ -112,10 +112,10 @@ TEST_F(ReadFileTest, NoRowIsDroppedOrShifted) {
 
 TEST_F(ReadFileTest, OpenNumberIsRefusedUntilSomethingSettlesIt) {
   EXPECT_THAT(Refusal({"t;x\n1;7\n2;1,234\n"}),
-              AllOf(HasSubstr("line 3, column 'x' holds '1,234'"), HasSubstr("--decimal")));
-  EXPECT_THAT(Refusal({"t;x\n1;1.234\n"}), HasSubstr("--decimal"));
-  EXPECT_THAT(Refusal({"t;x\n1;1,000\n"}, Typed(arrow::int64())), HasSubstr("--decimal"));
-  EXPECT_THAT(Refusal({"ids,x\n\"1,2\",1.234\n"}), HasSubstr("--decimal"));
+              AllOf(HasSubstr("line 3, column 'x' holds '1,234'"), HasSubstr("Set decimal")));
+  EXPECT_THAT(Refusal({"t;x\n1;1.234\n"}), HasSubstr("Set decimal"));
+  EXPECT_THAT(Refusal({"t;x\n1;1,000\n"}, Typed(arrow::int64())), HasSubstr("Set decimal"));
+  EXPECT_THAT(Refusal({"ids,x\n\"1,2\",1.234\n"}), HasSubstr("Set decimal"));
   EXPECT_THAT(Refusal({"t;x\n1;1,5\n2;2.5\n"}), HasSubstr("on line 2 it holds '1,5'"));
   ExpectColumn({"t,x\n1,1.234\n"}, arrow::float64(), "[1.234]");
   ExpectColumn({"t;x\n1;1,234\n"}, arrow::int64(), "[1234]", {.decimal = '.'});
@@ -126,12 +126,12 @@ TEST_F(ReadFileTest, OpenNumberIsRefusedUntilSomethingSettlesIt) {
 
 TEST_F(ReadFileTest, OpenDateIsRefusedUntilSomethingSettlesIt) {
   const std::string open = "x\n01/02/1970\n";
-  EXPECT_THAT(Refusal({open}),
-              AllOf(HasSubstr("line 2, column 'x' holds '01/02/1970'"), HasSubstr("--date-order")));
+  EXPECT_THAT(Refusal({open}), AllOf(HasSubstr("line 2, column 'x' holds '01/02/1970'"),
+                                     HasSubstr("Set date_order")));
   ExpectColumn({open}, arrow::date32(), "[1]", {.date_order = DateOrder::kMonthDayYear});
   ExpectColumn({open, "x\n13/01/1970\n"}, arrow::date32(), "[31, 12]");
   ExpectColumn({"x\n01/01/1970\n"}, arrow::date32(), "[0]");
-  EXPECT_THAT(Refusal({open, "x\n13/01/1970\n", "x\n01/13/1970\n"}), HasSubstr("--date-order"));
+  EXPECT_THAT(Refusal({open, "x\n13/01/1970\n", "x\n01/13/1970\n"}), HasSubstr("Set date_order"));
   EXPECT_THAT(Refusal({"x\n13/01/1970\n01/13/1970\n"}), HasSubstr("in one way"));
 }
 
@@ -139,9 +139,9 @@ TEST_F(ReadFileTest, LocalTimesNeedTheirZoneAndTheRepeatedHourItsRule) {
   const ArrowType zoned = arrow::timestamp(arrow::TimeUnit::MICRO, "UTC");
   const std::string autumn = "x\n2026-10-25 02:30\n2026-10-25 02:00\n2026-10-25 03:00\n";
   ReadFileOptions options = Typed(zoned);
-  EXPECT_THAT(Refusal({autumn}, options), AllOf(HasSubstr("line 2"), HasSubstr("--timezone")));
+  EXPECT_THAT(Refusal({autumn}, options), AllOf(HasSubstr("line 2"), HasSubstr("Set timezone")));
   options.timezone = "Europe/Paris";
-  EXPECT_THAT(Refusal({autumn}, options), HasSubstr("--repeated-hour"));
+  EXPECT_THAT(Refusal({autumn}, options), HasSubstr("Set repeated_hour"));
   EXPECT_THAT(Refusal({"x\n2026-03-29 02:30\n"}, options), HasSubstr("skipped"));
   options.repeated_hour = RepeatedHour::kInOrder;
   ExpectColumn({autumn}, zoned,

@@ -1,6 +1,7 @@
 #include "keys/key_join.h"
 
 #include "base/parallel.h"
+#include "base/time_text.h"
 #include "fixtures.h"
 #include "keys/buckets.h"
 #include "random_data.h"

@@ -6,9 +6,10 @@
 #include <optional>
 #include <string_view>
 
+#include "base/calendar.h"
 #include "intarsia/read_file.h"
 
-namespace intarsia::input {
+namespace intarsia {
 
 // A date, perhaps with a time, before the order of its parts is known.
 struct WrittenTime {
@@ -35,6 +36,13 @@ std::optional<WrittenTime> ParseWrittenTime(std::string_view cell);
 std::optional<WrittenTime> ParseTerseDate(std::string_view cell);
 
 // 17:30, 5:30:15.25 PM; as nanoseconds since midnight.
-std::optional<int64_t> ParseClock(std::string_view cell);
+std::optional<int64_t> ParseTimeOfDay(std::string_view text);
 
-}  // namespace intarsia::input
+struct ParsedTimestamp {
+  Int128 nanos = 0;  // Since the epoch; in UTC if there was an offset.
+  bool has_offset = false;
+};
+// A written time that begins as in ISO 8601: "2024-03-01" or "-0044-03-15T12:30".
+std::optional<ParsedTimestamp> ParseTimestamp(std::string_view text);
+
+}  // namespace intarsia

@@ -1,4 +1,4 @@
-#include "edit/changed_cells.h"
+#include "rows/backfill_guard.h"
 
 #include <numeric>
 
@@ -6,6 +6,7 @@
 #include "base/parallel.h"
 #include "base/row_hash.h"
 #include "base/text.h"
+#include "edit/cell_guard.h"
 #include "patch/patch_set.h"
 #include "scan/file_reader.h"
 #include "scan/locate.h"
@@ -23,7 +24,8 @@ class BackfillGuard {
 
   void Check(const FileVersions& fresh) {
     const auto start = now_->metadata().FindSnapshot(job_.start_snapshot_id);
-    if (!start && job_.start_snapshot_id != 0) Refuse("the version that it began with has expired");
+    if (!start && job_.start_snapshot_id != 0)
+      throw Conflict("the version that it began with has expired");
     const FileVersions before = PlanFiles(*now_, start);
     const FileVersions after = PlanFiles(*now_, now_->current_snapshot());
     gone_ = VersionsNotIn(before, after);
@@ -37,73 +39,48 @@ class BackfillGuard {
   }
 
  private:
-  [[noreturn]] void Refuse(const std::string& cause) const {
-    throw ConflictError(
+  ConflictError Conflict(const std::string& cause) const {
+    return ConflictError(
         Cat("The backfill cannot go on from version ", job_.start_version, " to ", now_->version(),
             ": ", cause, ". Nothing was changed. Run it again, with a filter that leaves out the ",
             "rows which are to keep their values."),
         job_.start_version, now_->version());
   }
 
-  [[noreturn]] void RefuseCell(const FileReader& reader, size_t group, uint32_t row,
-                               const Field& field) const {
-    const Fields& key = now_->key()->fields;
-    Values values;
-    for (const ArrayPtr& column : reader.Columns(group, key))
-      values.push_back(ValueAt(*column, row));
-    Refuse(Cat("another commit changed the column '", field.name, "' of the row ",
-               KeyCodec(key).Describe(values)));
-  }
-
-  // Each row's key, its old values, and whether the filter chose it.
-  std::optional<Arrays> OldRows(const FileReader& reader, size_t group) const {
-    std::vector<uint8_t> was_chosen(reader.group(group).rows);
-    for (const uint32_t row : reader.Matching(group, filter_)) was_chosen[row] = 1;
-    Arrays columns = reader.Columns(group, Concatenated(now_->key()->fields, assigned_));
-    columns.push_back(ArrayOf(std::move(was_chosen)));
-    const auto live = reader.LiveRows(group);
-    return live ? TakeRows(columns, *live) : columns;
-  }
-
   void CompareByKey() {
+    const CellGuard guard{now_->key()->fields, assigned_,
+                          [&](const std::string& cause) { return Conflict(cause); }};
+    // Each row brings along whether the filter chose it.
     const auto old_rows = [&](const FileReader& reader, size_t, size_t group) {
-      return OldRows(reader, group);
+      std::vector<uint8_t> was_chosen(reader.group(group).rows);
+      for (const uint32_t row : reader.Matching(group, filter_)) was_chosen[row] = 1;
+      const RowIndices live = reader.LiveRows(group).value_or(RowsExcept(reader.group(group).rows));
+      return guard.WithOldValues(reader, group,
+                                 {live, {TakeRows(ArrayOf(std::move(was_chosen)), live)}});
     };
     const Located located = LocateRows(
-        KeyCodec(now_->key()->fields), GroupByGroup(gone_, deletes_, old_rows),
+        KeyCodec(guard.key), GroupByGroup(gone_, deletes_, old_rows),
         [&](const Predicate&) { return added_; }, deletes_);
-    std::map<std::string, std::pair<FileVersion, CellSource>> files;
+    std::map<std::string, FileCells> files;
     std::set<std::string> to_fill;
     for (const FileVersion& version : to_fill_) {
-      files[version.Identity()].first = version;
+      files[version.Identity()].version = version;
       to_fill.insert(version.Identity());
     }
-    for (const auto& [version, cells] : located.files) files[version.Identity()] = {version, cells};
+    for (const FileCells& file : located.files) files[file.version.Identity()] = file;
     for (const auto& entry : files) {
-      const FileReader reader(entry.second.first, deletes_);
-      const CellSource& old = entry.second.second;
+      const FileReader reader(entry.second.version, deletes_);
+      const CellSource& joined = entry.second.cells;
       ParallelFor(reader.group_count(), [&](size_t group) {
-        CompareGroup(
-            reader, group, old ? old(group) : std::nullopt,
-            to_fill.contains(entry.first) ? reader.Matching(group, filter_) : RowIndices());
+        const auto old = joined ? joined(group) : std::nullopt;
+        RowIndices chosen;
+        for (size_t i = 0; old && i < old->rows.size(); ++i) {
+          if (ValuesOf<uint8_t>(*old->values[0])[i] != 0) chosen.push_back(old->rows[i]);
+        }
+        if (to_fill.contains(entry.first))
+          chosen = UnionOf(chosen, reader.Matching(group, filter_));
+        guard.Check(reader, group, old, chosen);
       });
-    }
-  }
-
-  // A row that has come since the start has no old values, so it must have none now.
-  void CompareGroup(const FileReader& reader, size_t group, const std::optional<CellEdits>& old,
-                    RowIndices chosen) const {
-    RowIndices was_chosen;
-    for (size_t i = 0; old && i < old->rows.size(); ++i) {
-      if (ValuesOf<uint8_t>(*old->values.back())[i] != 0) was_chosen.push_back(old->rows[i]);
-    }
-    chosen = UnionOf(chosen, was_chosen);
-    for (size_t i = 0; !chosen.empty() && i < assigned_.size(); ++i) {
-      const ArrayPtr present = reader.Column(group, assigned_[i]);
-      ArrayPtr expected = NullArray(present->type(), present->length());
-      if (old) expected = Overlay(expected, {{old->rows, old->values[i]}});
-      const RowIndices changed = IntersectionOf(DifferingRows(*present, *expected), chosen);
-      if (!changed.empty()) RefuseCell(reader, group, changed[0], assigned_[i]);
     }
   }
 
@@ -145,8 +122,8 @@ class BackfillGuard {
     }
     for (const auto& [hash, had_values] : unpaired) has_values = has_values || had_values;
     if (is_any_new && has_values) {
-      Refuse(Cat("another commit may have changed ", ListNames(NamesOf(assigned_)),
-                 ", and the table has no index to tell in which rows"));
+      throw Conflict(Cat("another commit may have changed ", ListNames(NamesOf(assigned_)),
+                         ", and the table has no index to tell in which rows"));
     }
   }
 

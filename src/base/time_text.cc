@@ -1,13 +1,12 @@
-#include "input/time_text.h"
+#include "base/time_text.h"
 
 #include <algorithm>
 #include <chrono>
 #include <span>
 
-#include "base/calendar.h"
-#include "input/cells.h"
+#include "base/text.h"
 
-namespace intarsia::input {
+namespace intarsia {
 namespace {
 
 using Layout = WrittenTime::Layout;
@@ -228,10 +227,25 @@ std::optional<WrittenTime> ParseTerseDate(std::string_view cell) {
   return WrittenTime{.parts = {year.value, month.value, day.value}};
 }
 
-std::optional<int64_t> ParseClock(std::string_view cell) {
-  Cursor in(cell);
+std::optional<int64_t> ParseTimeOfDay(std::string_view text) {
+  Cursor in(text);
   const auto nanos = TakeClock(in, false);
   return in.done() && nanos < kNanosPerDay ? nanos : std::nullopt;
 }
 
-}  // namespace intarsia::input
+std::optional<ParsedTimestamp> ParseTimestamp(std::string_view text) {
+  const bool is_negative = text.starts_with('-');
+  text.remove_prefix(is_negative ? 1 : 0);
+  const bool has_iso_length = text.size() == 10 || (text.size() > 13 && text[13] == ':');
+  const bool is_iso = has_iso_length && text[4] == '-' && text[7] == '-';
+  auto time = is_iso ? ParseWrittenTime(text) : std::nullopt;
+  if (!time || time->nanos_of_day == kNanosPerDay) return std::nullopt;
+  if (is_negative) time->parts[0] = -time->parts[0];
+  const auto day = time->Day(DateOrder::kYearMonthDay);
+  if (!day) return std::nullopt;
+  const Int128 seconds = (*day * kSecondsPerDay) - time->offset_seconds.value_or(0);
+  return ParsedTimestamp{(seconds * kNanosPerSecond) + time->nanos_of_day.value_or(0),
+                         time->offset_seconds.has_value()};
+}
+
+}  // namespace intarsia

@@ -1,0 +1,26 @@
+// Keeping an edit's cells by key, while other commits move their rows.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "scan/locate.h"
+
+namespace intarsia {
+
+struct RowSearch {
+  Fields key;
+  bool must_be_unique = true;  // A second row with a key is then looked for too.
+  // What to look for: the rows of the files that have changed, and any that had no place so far.
+  // Empty for nothing.
+  std::function<JoinSource(const std::vector<FileCells>& moved)> rows;
+  // Is given what became of them. If it throws, the cells stay as they were.
+  std::function<void(Located& found)> check;
+  JoinOptions options;
+};
+
+// Carries the cells over to the version `now`. It joins only the files that were not searched
+// before and may hold one of the keys, so a rival that writes other keys costs only a manifest.
+void FollowRows(Located& cells, const TableStatePtr& now, RowSearch search);
+
+}  // namespace intarsia

@@ -1,0 +1,73 @@
+#include "rows/rebase.h"
+
+#include "base/parallel.h"
+#include "edit/cell_guard.h"
+#include "edit/columns.h"
+#include "edit/follow.h"
+#include "keys/key_errors.h"
+
+namespace intarsia {
+namespace {
+
+void RequireSameRows(const CellGuard& guard, const TableStatePtr& now, Located& found) {
+  const KeyCodec codec(guard.key);
+  if (const Finding& gone = found.join.unmatched; gone.count > 0)
+    throw guard.conflict(Cat("the row ", codec.Describe(gone.examples[0].key), " was deleted"));
+  if (const auto key = FindAmbiguousKey(found.join)) {
+    throw KeyMatchError(
+        Cat("Several rows of the table now have the key ", codec.Describe(*key),
+            ", so the update cannot be rebased. Nothing was changed. Match on more columns with ",
+            Option("on", "[...]"), ", or delete the duplicates."),
+        "ambiguous_target_key", codec.ToBatch(*key));
+  }
+  DeleteLoader deletes(now);
+  ParallelFor(found.files.size(), [&](size_t i) {
+    FileCells& file = found.files[i];
+    const FileReader reader(file.version, deletes);
+    ParallelFor(reader.group_count(), [&](size_t group) {
+      if (const auto cells = file.cells(group)) guard.Check(reader, group, cells, cells->rows);
+    });
+    file.cells = [both = std::move(file.cells), count = guard.assigned.size()](size_t group) {
+      auto cells = both(group);
+      if (cells) cells->values.resize(count);
+      return cells;
+    };
+  });
+}
+
+}  // namespace
+
+void Rebase(MatchedUpdate& update, const TableStatePtr& now) {
+  if (update.cells.files.empty() || now->metadata().current_snapshot_id() == update.snapshot->id)
+    return;
+  const uint64_t from = update.expected_version;
+  const auto conflict = [&](const std::string& cause) {
+    return ConflictError(
+        Cat("The update cannot be rebased from version ", from, " to ", now->version(), ": ", cause,
+            ". Nothing was changed. Compute the values again from the newest version."),
+        from, now->version());
+  };
+  const CellGuard guard{update.key, update.assigned, conflict};
+  DeleteLoader old_deletes(update.state);
+  const auto rows = [&](const std::vector<FileCells>& moved) -> JoinSource {
+    if (moved.empty()) return nullptr;
+    if (update.key.empty())
+      throw conflict(
+          "files that it changes were changed, and the table has no key to find their rows by");
+    if (!now->metadata().FindSnapshot(update.snapshot->id))
+      throw conflict("that version has expired");
+    SameColumnsIn(*now, update.key, from);
+    return GroupByGroup(
+        VersionsOf(moved), old_deletes, [&](const FileReader& reader, size_t file, size_t group) {
+          const auto cells = moved[file].cells(group);
+          return cells ? std::optional(guard.WithOldValues(reader, group, *cells)) : std::nullopt;
+        });
+  };
+  FollowRows(update.cells, now, {update.key, update.needs_unique_key, rows, [&](Located& found) {
+                                   RequireSameRows(guard, now, found);
+                                 }});
+  update.state = now;
+  update.snapshot = now->current_snapshot();
+}
+
+}  // namespace intarsia
