@@ -2,14 +2,14 @@
 
 #include <cstring>
 
+#include "base/clock.h"
 #include "base/text.h"
-#include "base/world.h"
 
 namespace intarsia {
 
 std::string RandomBytes(size_t count) {
   std::string bytes(count, '\0');
-  CurrentWorld().FillRandom(bytes);
+  CurrentClockAndRandom().FillRandom(bytes);
   return bytes;
 }
 
@@ -34,6 +34,6 @@ std::string FormatUuid(std::string_view sixteen_bytes) {
   return text;
 }
 
-int64_t NowMs() { return CurrentWorld().NowMicros() / 1000; }
+int64_t NowMs() { return CurrentClockAndRandom().NowMicros() / 1000; }
 
 }  // namespace intarsia

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <vector>
 
@@ -40,6 +42,22 @@ class Spill {
   mutable std::mutex mutex_;
   std::map<int64_t, Bucket> buckets_;
   int64_t size_ = 0;
+};
+
+// Batches that are needed again later: in memory up to a quarter of the limit, and the rest in
+// scratch space. Any thread may add and read.
+class KeptBatches {
+ public:
+  // All batches have the same column types, and at least one column. Returns the batch's number.
+  size_t Add(Arrays columns);
+  Arrays Read(size_t batch) const;
+  size_t size() const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::deque<Arrays> batches_;  // Empty where spilled.
+  int64_t held_bytes_ = 0;
+  std::unique_ptr<Spill> spill_;
 };
 
 }  // namespace intarsia

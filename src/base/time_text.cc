@@ -234,10 +234,11 @@ std::optional<int64_t> ParseTimeOfDay(std::string_view text) {
 }
 
 std::optional<ParsedTimestamp> ParseTimestamp(std::string_view text) {
+  text = Trim(text);
   const bool is_negative = text.starts_with('-');
   text.remove_prefix(is_negative ? 1 : 0);
   const bool has_iso_length = text.size() == 10 || (text.size() > 13 && text[13] == ':');
-  const bool is_iso = has_iso_length && text[4] == '-' && text[7] == '-';
+  const bool is_iso = has_iso_length && IsDigit(text[0]) && text[4] == '-' && text[7] == '-';
   auto time = is_iso ? ParseWrittenTime(text) : std::nullopt;
   if (!time || time->nanos_of_day == kNanosPerDay) return std::nullopt;
   if (is_negative) time->parts[0] = -time->parts[0];

@@ -1,8 +1,8 @@
 #include "catalog/folder_catalog.h"
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "base/ids.h"
-#include "base/world.h"
 #include "catalog/outcomes.h"
 #include "catalog/properties.h"
 #include "catalog/rival_catalog.h"
@@ -285,7 +285,7 @@ StoredTable FolderCatalog::CommitAfter(const StoredTable& base, const TableMetad
 
   RequireConditionalWrites(base.root);
   if (!base_is_confirmed) ConfirmNewest(base);
-  if (!Publish(ParentOf(path), version, text)) ThrowOvertaken(base.version, version);
+  if (!Publish(ParentOf(path), version, text)) ThrowOtherVersion(base.version, version);
   if (!IsStillThere(base)) {
     ThrowUnknownOutcome(
         version, "The version before it can no longer be seen, so the table may have moved on.");
@@ -326,7 +326,7 @@ void FolderCatalog::ConfirmNewest(const StoredTable& base) {
   const MetadataListing listing(*storage_, folder);
   RefuseRivalCatalog(listing);
   const MetadataName& newest = listing.Newest();
-  if (newest.version != base.version) ThrowOvertaken(base.version, newest.version);
+  if (newest.version != base.version) ThrowOtherVersion(base.version, newest.version);
   if (!WasReadFrom(base, ReadMetadataText(*storage_, listing.PathOf(newest))))
     ThrowReplaced(base.root, base.version, newest.version);
 }
@@ -352,7 +352,7 @@ bool FolderCatalog::Publish(const std::string& folder, uint64_t version, const s
           created = storage_->ReadAll(path) == text;
           failure = nullptr;
         } else if (tries_left > 0) {
-          CurrentWorld().Sleep(kPauseBeforeResendUs);
+          CurrentClockAndRandom().Sleep(kPauseBeforeResendUs);
           continue;
         } else if (may_land_later) {
           if (failure) std::rethrow_exception(failure);

@@ -9,11 +9,12 @@
 
 namespace intarsia {
 
-[[noreturn]] inline void ThrowOvertaken(uint64_t expected, uint64_t found) {
-  throw ConflictError(Cat("Another commit came first: the table is at version ", found, ", not ",
-                          expected, ". Nothing was changed. Start again from ", Call("refresh"),
-                          ", and check that the change still makes sense."),
-                      expected, found);
+[[noreturn]] inline void ThrowOtherVersion(uint64_t expected, uint64_t found) {
+  throw ConflictError(
+      Cat(found < expected ? "The table was last seen" : "Another commit came first: the table is",
+          " at version ", found, ", not ", expected, ". Nothing was changed. Start again from ",
+          Call("refresh"), ", and check that the change still makes sense."),
+      expected, found);
 }
 
 [[noreturn]] inline void ThrowUnknownOutcome(uint64_t version, std::string_view cause) {

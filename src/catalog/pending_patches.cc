@@ -18,7 +18,7 @@ Patches PatchSet::Of(const DataFile& data) const {
   return found == by_data_file.end() ? Patches() : found->second;
 }
 
-bool HoldsPatches(const Snapshot& snapshot) {
+bool IsPatchSnapshot(const Snapshot& snapshot) {
   return snapshot.summary.contains(summary::kHoldsPatches);
 }
 

@@ -46,6 +46,6 @@ struct PatchSet {
 };
 
 // Whether the snapshot's files are patches. It is then no state of the table.
-bool HoldsPatches(const Snapshot& snapshot);
+bool IsPatchSnapshot(const Snapshot& snapshot);
 
 }  // namespace intarsia

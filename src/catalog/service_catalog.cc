@@ -156,7 +156,7 @@ std::optional<StoredTable> ServiceCatalog::LoadVersion(const StoredTable& known,
 // Requirements cannot assert a version, so this is what notices a new tag or property.
 void ServiceCatalog::ConfirmNewest(const StoredTable& base) {
   const StoredTable newest = Reload(base);
-  if (newest.metadata != base.metadata) ThrowOvertaken(base.version, newest.version);
+  if (newest.metadata != base.metadata) ThrowOtherVersion(base.version, newest.version);
 }
 
 std::optional<StoredTable> ServiceCatalog::LookAgain(const StoredTable& base) {
@@ -190,7 +190,7 @@ StoredTable ServiceCatalog::Commit(const StoredTable& base, const CommitRequest&
   if (!now || reply.outcome == Outcome::kUnknown)
     ThrowUnknownOutcome(base.version + 1, reply.message);
   // Catalogs also call a request invalid that another commit has only outdated.
-  if (now->metadata != base.metadata) ThrowOvertaken(base.version, now->version);
+  if (now->metadata != base.metadata) ThrowOtherVersion(base.version, now->version);
 
   if (reply.outcome == Outcome::kConflict) {
     throw ConflictError(

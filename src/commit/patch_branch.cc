@@ -59,11 +59,11 @@ void RecordPatches(const TableState& base, Changes& changes, StagedFiles& files,
 
   // The head must hold the current set: another engine's snapshot inherits it once ours expire.
   const auto head = metadata.FindSnapshot(head_id);
-  const bool head_is_current = current ? current->id == head_id : !HasPatches(head);
+  const bool head_is_current = current ? current->id == head_id : !HasLivePatches(head);
   if (!patches.empty() || !head_is_current || (changes.restored && head)) {
     // These let a state find its patches, or know them lost, when older snapshots have expired.
     Properties marks = {{summary::kHoldsPatches, "true"}};
-    if (HasPatches(head)) marks[summary::kFollows] = std::to_string(head->sequence_number);
+    if (HasLivePatches(head)) marks[summary::kFollows] = std::to_string(head->sequence_number);
     if (changes.restored) marks[summary::kRestores] = std::to_string(changes.restored->id);
     if (changes.restored && current) {
       const auto named = changes.restored->SummaryNumber(summary::kPatchSnapshot);
@@ -87,7 +87,8 @@ void RecordPatches(const TableState& base, Changes& changes, StagedFiles& files,
                                           .min_snapshots_to_keep = INT32_MAX,
                                           .max_ref_age_ms = kCenturiesMs});
   }
-  if (HasPatches(current)) changes.summary[summary::kPatchSnapshot] = std::to_string(current->id);
+  if (HasLivePatches(current))
+    changes.summary[summary::kPatchSnapshot] = std::to_string(current->id);
 }
 
 FileChanges StoreMatchedPatches(const TableState& state, StagedFiles& files) {

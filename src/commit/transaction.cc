@@ -2,12 +2,13 @@
 
 #include <chrono>
 
+#include "base/clock.h"
 #include "base/ids.h"
 #include "base/parallel.h"
 #include "base/progress.h"
 #include "base/settings.h"
-#include "base/world.h"
 #include "catalog/format_gate.h"
+#include "catalog/outcomes.h"
 #include "catalog/properties.h"
 #include "catalog/rival_catalog.h"
 #include "commit/batch_log.h"
@@ -26,12 +27,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-void RequireVersion(std::string_view what, uint64_t found, uint64_t expected) {
-  if (found == expected) return;
-  throw ConflictError(
-      Cat(what, " at version ", found, ", not ", expected, ". Nothing was changed. ",
-          "Start again from ", Call("refresh"), ", and check that the change still makes sense."),
-      expected, found);
+void RequireVersion(uint64_t found, uint64_t expected) {
+  if (found != expected) ThrowOtherVersion(expected, found);
 }
 
 // The newest version. On an object store, what a commit needs is fetched in the same round trips.
@@ -58,17 +55,16 @@ TableStatePtr StartingState(const TableHandle& handle, std::optional<uint64_t> e
             ", which has no version in its name or lies outside the table, so it is "
             "read-only. Open the table's folder to write."));
   }
-  if (expected_version)
-    RequireVersion("The table was opened or refreshed", held->version(), *expected_version);
+  if (expected_version) RequireVersion(held->version(), *expected_version);
   TableStatePtr newest = NewestToWrite(*held);
-  if (expected_version) RequireVersion("The table is", newest->version(), *expected_version);
+  if (expected_version) RequireVersion(newest->version(), *expected_version);
   return newest;
 }
 
 // Random, so that rivals fall out of step; short, so that a writer who waits is not starved.
 void BackOff(int attempt) {
   const int64_t limit_us = int64_t{2000} << std::min(attempt, 6);
-  CurrentWorld().Sleep(RandomPositiveLong() % limit_us);
+  CurrentClockAndRandom().Sleep(RandomPositiveLong() % limit_us);
   CheckInterrupt();
 }
 
@@ -133,7 +129,7 @@ void Transaction::CheckWritable() const {
 }
 
 void Transaction::ConfirmUnchanged() const {
-  RequireVersion("The table is", base_->Newest()->version(), base_->version());
+  RequireVersion(base_->Newest()->version(), base_->version());
 }
 
 uint64_t Transaction::Commit(Changes changes) {

@@ -7,13 +7,19 @@
 
 namespace intarsia {
 
-void FollowRows(Located& cells, const TableStatePtr& now, RowSearch search) {
+bool KeepsUnique(const TableState& table, const Fields& key) {
+  const auto is_matched_on = [&](const Field& field) { return HasField(key, field.id); };
+  return table.key() && std::ranges::all_of(table.key()->fields, is_matched_on);
+}
+
+void FreeMemory(const JoinResult& join, int64_t other_bytes) {
+  if (join.value_bytes + other_bytes > MemoryLimit() / 8) join.matches->MoveToScratch();
+}
+
+void FollowRows(Located& cells, const TableStatePtr& now, const RowSearch& search) {
   FileVersions live = PlanFiles(*now, now->current_snapshot(), cells.bounds);
   const bool has_new_files = !VersionsNotIn(live, cells.searched).empty();
-  // Only a time series keeps its key unique. On any other, a new file may repeat one.
-  const auto is_matched_on = [&](const Field& field) { return HasField(search.key, field.id); };
-  const bool stays_unique = now->key() && std::ranges::all_of(now->key()->fields, is_matched_on);
-  const bool starts_over = has_new_files && search.must_be_unique && !stays_unique;
+  const bool starts_over = has_new_files && search.may_be_repeated;
 
   std::unordered_set<std::string> identities;
   for (const FileVersion& version : live) identities.insert(version.Identity());
@@ -29,14 +35,14 @@ void FollowRows(Located& cells, const TableStatePtr& now, RowSearch search) {
                            starts_over ? FileVersions() : cells.searched);
     };
     DeleteLoader deletes(now);
-    // Each join's values stay for as long as one of its files does.
-    search.options.spills_matches = cells.rejoined_bytes > MemoryLimit() / 4;
+    FreeMemory(cells.join);
     Located found = LocateRows(KeyCodec(search.key), rows, candidates, deletes, search.options);
     search.check(found);
+    // Each join's values stay for as long as one of its files does.
+    FreeMemory(found.join, cells.rejoined_bytes);
     cells.rejoined_bytes += found.join.value_bytes;
     std::ranges::move(found.files, std::back_inserter(kept));
   }
-  cells.join.matches.reset();
   cells.files = std::move(kept);
   cells.searched = std::move(live);
 }

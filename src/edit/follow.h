@@ -10,7 +10,7 @@ namespace intarsia {
 
 struct RowSearch {
   Fields key;
-  bool must_be_unique = true;  // A second row with a key is then looked for too.
+  bool may_be_repeated = false;  // A new file may hold a second row with a key, which matters.
   // What to look for: the rows of the files that have changed, and any that had no place so far.
   // Empty for nothing.
   std::function<JoinSource(const std::vector<FileCells>& moved)> rows;
@@ -21,6 +21,11 @@ struct RowSearch {
 
 // Carries the cells over to the version `now`. It joins only the files that were not searched
 // before and may hold one of the keys, so a rival that writes other keys costs only a manifest.
-void FollowRows(Located& cells, const TableStatePtr& now, RowSearch search);
+void FollowRows(Located& cells, const TableStatePtr& now, const RowSearch& search);
+
+// Whether our own commits never repeat this key.
+bool KeepsUnique(const TableState& table, const Fields& key);
+// Moves the matched values to scratch space, if with `other_bytes` they would crowd the next step.
+void FreeMemory(const JoinResult& join, int64_t other_bytes = 0);
 
 }  // namespace intarsia

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include "base/array_edits.h"
+#include "base/clock.h"
 #include "base/ids.h"
 #include "base/settings.h"
-#include "base/world.h"
 #include "catalog/properties.h"
 #include "keys/key_codec.h"
 #include "scan/plan.h"
@@ -26,8 +26,9 @@ void StampIngestTime(const TableState& state, Arrays& columns) {
   RowIndices unset = Without(RowsExcept(column->length()),
                              RowsWithoutNulls({column}, 1).value_or(RowsExcept(column->length())));
 
-  const ArrayPtr times = RepeatValue(CurrentWorld().NowMicros() * 1000 / field->type.unit_nanos(),
-                                     field->type, std::ssize(unset));
+  const ArrayPtr times =
+      RepeatValue(CurrentClockAndRandom().NowMicros() * 1000 / field->type.unit_nanos(),
+                  field->type, std::ssize(unset));
   column = Overlay(column, {{std::move(unset), times}});
 }
 

@@ -26,7 +26,7 @@ std::string TableIdentity(const TableState& state) {
 
 std::string StateIdentity(const TableState& state, const Snapshot& snapshot) {
   const auto patches = PatchSnapshotOf(state, snapshot);
-  return HasPatches(patches) ? Cat(snapshot.id, ";", patches->id) : Cat(snapshot.id);
+  return HasLivePatches(patches) ? Cat(snapshot.id, ";", patches->id) : Cat(snapshot.id);
 }
 
 // The index as it lies, if it was made for this table, schema and key.

@@ -58,11 +58,11 @@ bool FinishedWork::Has(const std::string& key) {
 void FinishedWork::Put(const std::string& key, Arrays columns) {
   if (resume_)
     state_->storage().Replace(SidePath(*state_, RecordName(key)), EncodeRecord(key, columns));
-  known_[key] = resume_ ? 0 : spool_.Add(std::move(columns));
+  known_[key] = resume_ ? 0 : kept_.Add(std::move(columns));
 }
 
 Arrays FinishedWork::Get(const std::string& key) const {
-  auto columns = resume_ ? ReadRecord(key) : spool_.Read(known_.at(key));
+  auto columns = resume_ ? ReadRecord(key) : kept_.Read(known_.at(key));
   if (!columns) {
     const std::string path = SidePath(*state_, RecordName(key));
     throw StorageError(

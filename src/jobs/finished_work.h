@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/spool.h"
+#include "base/spill.h"
 #include "catalog/table_state.h"
 
 namespace intarsia {
@@ -43,8 +43,8 @@ class FinishedWork {
 
   TableStatePtr state_;
   std::optional<std::string> resume_;
-  std::map<std::string, size_t> known_;  // With its number in the spool.
-  Spool spool_;
+  std::map<std::string, size_t> known_;  // With its number in kept_.
+  KeptBatches kept_;
 };
 
 }  // namespace intarsia

@@ -103,8 +103,7 @@ class KeyJoin {
     }
     if (depth == 0)
       result_.matches = std::make_shared<Matches>(
-          partitions || options_.spills_matches,
-          result_.value_bytes / std::max<int64_t>(1, result_.source_rows));
+          partitions.has_value(), result_.value_bytes / std::max<int64_t>(1, result_.source_rows));
     if (!partitions) return JoinInMemory(*run, target, depth);
     spill_run();
     target([&](KeyedRows rows) {

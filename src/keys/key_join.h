@@ -40,7 +40,6 @@ struct JoinOptions {
   bool last_wins = false;      // Of source rows with one key, the last is matched, not the first.
   bool always_locate = false;  // Record matches even if the source has no values.
   bool list_unmatched = false;
-  bool spills_matches = false;  // Even if they fit in memory.
 };
 
 struct JoinResult {

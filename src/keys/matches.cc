@@ -44,13 +44,27 @@ void Matches::AddPiece(int64_t unit, RowIndices rows, const Arrays& source,
                      .first->second;
   if (!spill_) {
     if (source_.empty()) source_ = source;
-    piece = {0, std::move(rows), std::move(source_rows)};
+    piece = {piece.bucket, std::move(rows), std::move(source_rows)};
     return;
   }
   lock.unlock();
-  Arrays columns = TakeRows(source, source_rows);
-  columns.push_back(ArrayOf(std::move(rows)));
+  Store({piece.bucket, std::move(rows), std::move(source_rows)}, source);
+}
+
+void Matches::Store(Piece piece, const Arrays& source) {
+  Arrays columns = TakeRows(source, piece.source_rows);
+  columns.push_back(ArrayOf(std::move(piece.rows)));
   spill_->Add(piece.bucket, columns);
+}
+
+void Matches::MoveToScratch() {
+  if (source_.empty()) return;
+  spill_ = std::make_unique<Spill>();
+  for (auto& [number, unit] : units_) {
+    for (auto& [first_row, piece] : unit.pieces)
+      Store(std::exchange(piece, {piece.bucket}), source_);
+  }
+  source_.clear();
 }
 
 std::vector<int64_t> Matches::Units() const {

@@ -53,6 +53,9 @@ class Matches {
   // `rows` are ascending, and not empty.
   void Add(int64_t unit, RowIndices rows, const Arrays& source, RowIndices source_rows);
 
+  // Frees the memory of the values. Nobody may add or take meanwhile.
+  void MoveToScratch();
+
   // Ascending.
   std::vector<int64_t> Units() const;
   std::optional<CellEdits> Take(int64_t unit) const;
@@ -74,6 +77,7 @@ class Matches {
   };
 
   void AddPiece(int64_t unit, RowIndices rows, const Arrays& source, RowIndices source_rows);
+  void Store(Piece piece, const Arrays& source);
   CellEdits Read(int64_t first_row, const Piece& piece) const;
 
   const int64_t piece_rows_;

@@ -134,7 +134,7 @@ void DropTableFolder(const std::shared_ptr<Storage>& storage, const std::string&
 void CheckCanPurge(const TableState& state) {
   const auto refuse = [&](const std::string& sign) {
     throw UnsupportedError(
-        Cat("The table has ", sign,
+        Cat("The table at ", state.root(), " has ", sign,
             ", so its files may be shared with others. Nothing was "
             "deleted. Drop it with the catalog's own tools, which can leave the files."));
   };

@@ -110,15 +110,15 @@ std::vector<int64_t> IdsOf(const std::vector<Snapshot>& snapshots) {
 // A state is its main snapshot and its patches, which stay or go together.
 void SettlePatches(const TableState& base, Expiry& expiry) {
   const TableMetadata& metadata = base.metadata();
-  MoveIf(expiry.expired, expiry.kept, HoldsPatches);
-  if (std::ranges::none_of(expiry.kept, HoldsPatches)) return;
+  MoveIf(expiry.expired, expiry.kept, IsPatchSnapshot);
+  if (std::ranges::none_of(expiry.kept, IsPatchSnapshot)) return;
   // The branch is also how a state knows that its patches are lost.
   const auto needs_branch = [&](const Snapshot& state) {
-    return !HoldsPatches(state) &&
-           (HasLostPatches(base, state) || HasPatches(PatchSnapshotOf(base, state)));
+    return !IsPatchSnapshot(state) &&
+           (HasLostPatches(base, state) || HasLivePatches(PatchSnapshotOf(base, state)));
   };
   if (std::ranges::none_of(expiry.kept, needs_branch)) {
-    MoveIf(expiry.kept, expiry.expired, HoldsPatches);
+    MoveIf(expiry.kept, expiry.expired, IsPatchSnapshot);
     if (metadata.refs.contains(kPatchBranch) &&
         std::ranges::count(expiry.expired_refs, kPatchBranch) == 0)
       expiry.expired_refs.emplace_back(kPatchBranch);
@@ -135,13 +135,14 @@ void SettlePatches(const TableState& base, Expiry& expiry) {
   std::set<int64_t> ancestors;
   for (const Snapshot& state : expiry.kept) {
     // A state that has lost its patches must not stop the expiry of others, or its own later.
-    if (HoldsPatches(state) || HasLostPatches(base, state)) continue;
+    if (IsPatchSnapshot(state) || HasLostPatches(base, state)) continue;
     const auto patches = PatchSnapshotOf(base, state);
     if (patches) oldest_needed = std::min(oldest_needed, patches->sequence_number);
     // Another engine's snapshot keeps its line to ours if it would otherwise inherit other patches.
     if (!HasLostPatches(pruned, state)) {
       const auto then = PatchSnapshotOf(pruned, state);
-      if (HasPatches(patches) ? then && then->id == patches->id : !HasPatches(then)) continue;
+      if (HasLivePatches(patches) ? then && then->id == patches->id : !HasLivePatches(then))
+        continue;
     }
     for (auto next = metadata.FindSnapshot(state.parent_id);
          next && ancestors.insert(next->id).second;) {
@@ -156,7 +157,7 @@ void SettlePatches(const TableState& base, Expiry& expiry) {
          [&](const Snapshot& snapshot) { return ancestors.contains(snapshot.id); });
   // Only the oldest go: other engines' expiry would take what lies behind a hole in the branch.
   MoveIf(expiry.kept, expiry.expired, [&](const Snapshot& snapshot) {
-    return HoldsPatches(snapshot) && snapshot.sequence_number < oldest_needed;
+    return IsPatchSnapshot(snapshot) && snapshot.sequence_number < oldest_needed;
   });
 }
 
@@ -282,7 +283,7 @@ ExpireReport ExpireSnapshots(TableHandle& table, const ExpireOptions& options) {
     SettlePatches(base, expiry);
     report = {.starting_version = base.version(), .dry_run = options.dry_run};
     for (const Snapshot& snapshot : expiry.expired) {
-      if (!HoldsPatches(snapshot)) report.snapshots.push_back(snapshot.id);
+      if (!IsPatchSnapshot(snapshot)) report.snapshots.push_back(snapshot.id);
     }
     if (!expiry.expired.empty()) report.files = FilesToDelete(base, expiry);
     if (options.dry_run || (expiry.expired.empty() && expiry.expired_refs.empty()))

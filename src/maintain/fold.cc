@@ -34,7 +34,7 @@ FoldReport Fold(TableHandle& table, Executor* executor) {
     runner.MatchPatches();
     const TableState& base = transaction.base();
     report = {base.version()};
-    if (!HasPatches(PatchesOf(base, base.current_snapshot())->snapshot)) return std::nullopt;
+    if (!HasLivePatches(PatchesOf(base, base.current_snapshot())->snapshot)) return std::nullopt;
     const FileVersions versions = PatchedVersions(base);
     const FileChanges files = FoldFiles(runner, transaction.shared_base(), versions);
     for (const FileVersion& file : versions) {

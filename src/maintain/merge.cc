@@ -4,7 +4,7 @@
 #include "base/parallel.h"
 #include "base/settings.h"
 #include "base/short_bytes.h"
-#include "base/spool.h"
+#include "base/spill.h"
 #include "iceberg/arrow_types.h"
 #include "write/rewriter.h"
 #include "write/row_order.h"
@@ -139,7 +139,7 @@ class Merger {
   const Fields fields_;
   const int64_t range_bytes_;
   TableWriter writer_;
-  Spool rows_;
+  KeptBatches rows_;
   std::vector<Arrays> samples_;
   int64_t unsampled_bytes_ = 0;
 };

@@ -14,7 +14,7 @@ bool MayRepeatKeys(const TableState& state, const FileVersions& live) {
          (std::ranges::any_of(
               live, [&](const FileVersion& file) { return IsUnsorted(state, *file.data); }) ||
           !std::ranges::all_of(state.metadata().AllSnapshots(), [](const Snapshot& snapshot) {
-            return IsOurs(snapshot) || HoldsPatches(snapshot);
+            return IsOurs(snapshot) || IsPatchSnapshot(snapshot);
           }));
 }
 

@@ -58,7 +58,7 @@ uint64_t Tag(TableHandle& table, const std::string& name, std::optional<uint64_t
     }
     const int schema_id = view.schema->id();
     const bool is_whole = view.snapshot->schema_id.value_or(base.schema().id()) == schema_id &&
-                          !HasPatches(PatchSnapshotOf(base, *view.snapshot));
+                          !HasLivePatches(PatchSnapshotOf(base, *view.snapshot));
     const bool is_current = view.snapshot->id == base.metadata().current_snapshot_id() &&
                             schema_id == base.schema().id();
     Changes changes;

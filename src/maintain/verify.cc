@@ -72,7 +72,7 @@ class Verifier {
   VerifyReport Run() {
     std::vector<Snapshot> snapshots = state_->metadata().AllSnapshots();
     for (const Snapshot& snapshot : snapshots) Attempt([&] { CheckManifests(snapshot); });
-    std::erase_if(snapshots, HoldsPatches);
+    std::erase_if(snapshots, IsPatchSnapshot);
     report_.snapshots = std::ssize(snapshots);
     Progress progress("Verifying", "snapshots", report_.snapshots);
     // Newest first, so that a file is read with the latest schema that it was used with.

@@ -69,6 +69,8 @@ class Maintenance::Impl {
         Look();
       } catch (const GiveWay&) {
         quiet_since_ = Clock::now();
+      } catch (const Error& error) {
+        Report(error.message());
       } catch (const std::exception& error) {
         Report(error.what());
       }

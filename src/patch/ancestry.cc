@@ -45,6 +45,16 @@ Ancestry SearchEarlierVersions(const TableState& table, Snapshot oldest) {
 
 bool IsOurs(const Snapshot& snapshot) { return snapshot.summary.contains(summary::kVersion); }
 
+bool HasOnlyOurCommits(const TableMetadata& then, const TableMetadata& now) {
+  std::optional<int64_t> id = now.current_snapshot_id();
+  for (size_t depth = 0; id != then.current_snapshot_id(); ++depth) {
+    const auto snapshot = now.FindSnapshot(id);
+    if (!snapshot || !IsOurs(*snapshot) || depth > now.snapshots.size()) return false;
+    id = snapshot->parent_id;
+  }
+  return true;
+}
+
 Ancestry FindAncestry(const TableMetadata& metadata, const Snapshot& snapshot) {
   Snapshot found = WalkBack(metadata, snapshot);
   return IsOurs(found) ? Ancestry{true, std::move(found)} : Ancestry();

@@ -8,6 +8,8 @@
 namespace intarsia {
 
 bool IsOurs(const Snapshot& snapshot);
+// Whether the kept snapshots show that only our commits lead from `then` to `now`.
+bool HasOnlyOurCommits(const TableMetadata& then, const TableMetadata& now);
 
 // By the snapshots that `metadata` keeps.
 Ancestry FindAncestry(const TableMetadata& metadata, const Snapshot& snapshot);

@@ -24,7 +24,7 @@ namespace {
 // Oldest first.
 std::vector<Snapshot> PatchSnapshots(const TableMetadata& metadata) {
   std::vector<Snapshot> snapshots = metadata.AllSnapshots();
-  std::erase_if(snapshots, std::not_fn(HoldsPatches));
+  std::erase_if(snapshots, std::not_fn(IsPatchSnapshot));
   std::ranges::sort(snapshots, {}, &Snapshot::sequence_number);
   return snapshots;
 }
@@ -32,7 +32,7 @@ std::vector<Snapshot> PatchSnapshots(const TableMetadata& metadata) {
 std::optional<Snapshot> NamedBy(const TableMetadata& metadata, const Snapshot& ours) {
   if (!ours.summary.contains(summary::kPatchSnapshot)) return std::nullopt;
   const auto id = ours.SummaryNumber(summary::kPatchSnapshot);
-  if (auto named = metadata.FindSnapshot(id); named && HoldsPatches(*named)) return named;
+  if (auto named = metadata.FindSnapshot(id); named && IsPatchSnapshot(*named)) return named;
   // Some engines expire all of a branch but its head, which after a rollback is a copy.
   for (Snapshot& snapshot : PatchSnapshots(metadata)) {
     if (id && snapshot.SummaryNumber(summary::kCopyOf) == id) return std::move(snapshot);
@@ -124,7 +124,7 @@ void Finish(PatchSet& set) {
 
 }  // namespace
 
-bool HasPatches(const std::optional<Snapshot>& patches) {
+bool HasLivePatches(const std::optional<Snapshot>& patches) {
   return patches && patches->SummaryNumber("total-data-files") != 0;
 }
 
@@ -202,7 +202,7 @@ bool MayNeedMatching(const TableState& state) {
   const auto snapshot = state.current_snapshot();
   if (state.given_patches() || !snapshot) return false;
   PatchSet stored{PatchSnapshotOf(state, *snapshot)};
-  if (!HasPatches(stored.snapshot)) return false;
+  if (!HasLivePatches(stored.snapshot)) return false;
   if (!IsOurs(*snapshot)) return true;
   AddStoredPatches(state, stored);
   return HasUnsettledPatches(state, stored);

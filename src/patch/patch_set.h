@@ -15,7 +15,7 @@ inline constexpr const char* kPatchBranch = "intarsia-patches";
 inline constexpr const char* kPatchTagPrefix = "intarsia-patches.";
 
 // Whether there is a snapshot of patches, and it is not empty.
-bool HasPatches(const std::optional<Snapshot>& patches);
+bool HasLivePatches(const std::optional<Snapshot>& patches);
 
 // The patch snapshot that a state names or inherits. Throws CorruptTableError if it is missing.
 std::optional<Snapshot> PatchSnapshotOf(const TableState& table, const Snapshot& state);

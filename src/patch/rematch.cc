@@ -5,7 +5,7 @@
 #include <map>
 #include "base/ids.h"
 #include "base/parallel.h"
-#include "base/spool.h"
+#include "base/spill.h"
 #include "patch/ancestry.h"
 #include "patch/patch_writer.h"
 #include "scan/locate.h"
@@ -20,7 +20,7 @@ bool IsNewer(const DataFile& file, int64_t sequence_number) {
 }
 
 // The rows of one commit's patches that have lost their place.
-struct Strays {
+struct MovedCells {
   Fields equality;
   Fields assigned;
   int64_t stored_at = INT64_MAX;  // A row can only have moved to a file that is newer.
@@ -28,7 +28,7 @@ struct Strays {
   bool was_ambiguous = false;                // Then the row can be in any file.
   std::map<std::string, DataFilePtr> homes;  // The names of files that may only have a new path.
   // The equality columns, the assigned ones, their bases, and a number for each row.
-  Spool rows;
+  KeptBatches rows;
   int64_t row_count = 0;
 
   void Add(Arrays columns) {
@@ -51,13 +51,13 @@ struct Strays {
 
 // A cell that differs from its base was changed by the other engine, whose value then stands.
 // Returns the rows in which any cell was only carried.
-CellEdits CarriedCells(const FileReader& reader, size_t group, const Strays& strays,
+CellEdits CarriedCells(const FileReader& reader, size_t group, const MovedCells& moved,
                        CellEdits found) {
-  const size_t count = strays.assigned.size();
-  if (!strays.has_bases) return found;
+  const size_t count = moved.assigned.size();
+  if (!moved.has_bases) return found;
   std::optional<RowIndices> changed_whole;
   for (size_t i = 0; i < count; ++i) {
-    const ArrayPtr stored = TakeRows(reader.StoredColumn(group, strays.assigned[i]), found.rows);
+    const ArrayPtr stored = TakeRows(reader.StoredColumn(group, moved.assigned[i]), found.rows);
     const RowIndices changed = DifferingRows(*stored, *found.values[count + i]);
     if (!changed.empty())
       found.values[i] = Overlay(ArrayPtr(found.values[i]), {{changed, TakeRows(stored, changed)}});
@@ -110,37 +110,37 @@ class Rematcher {
       if (found != live.end()) CollectDeleted(found->second);
       for (const Patch& patch : patches) {
         if (found != live.end() && !patch.is_ambiguous()) continue;
-        Strays* strays = CollectAll(patch);
-        if (strays != nullptr && found == live.end() &&
+        MovedCells* moved = CollectAll(patch);
+        if (moved != nullptr && found == live.end() &&
             (IsOurs(snapshot_) || MayHaveNewPath(state_, path)))
-          strays->homes[BaseName(path)] = patch.file;
+          moved->homes[BaseName(path)] = patch.file;
       }
     }
-    for (const auto& [commit, strays] : strays_) Place(std::get<0>(commit), strays);
+    for (const auto& [commit, moved] : moved_) Place(std::get<0>(commit), moved);
   }
 
  private:
   // Null if every column that the patch assigns has been dropped.
-  Strays* StraysOf(const Patch& patch, const PatchFile& file) {
+  MovedCells* MovedCellsOf(const Patch& patch, const PatchFile& file) {
     if (patch.is_committed) set_.outdated.push_back(patch.file);
     Fields assigned = file.AssignedColumns(*schema_);
     if (assigned.empty()) return nullptr;
-    Strays& strays =
-        strays_[{patch.file->sequence_number.value_or(0), NamesOf(assigned), file.has_bases()}];
-    strays.has_bases = file.has_bases();
-    strays.was_ambiguous = strays.was_ambiguous || patch.is_ambiguous();
-    strays.equality = EqualityColumns(file, *schema_);
-    strays.assigned = std::move(assigned);
-    strays.stored_at = std::min(strays.stored_at, patch.file->file_sequence_number.value_or(0));
-    return &strays;
+    MovedCells& moved =
+        moved_[{patch.file->sequence_number.value_or(0), NamesOf(assigned), file.has_bases()}];
+    moved.has_bases = file.has_bases();
+    moved.was_ambiguous = moved.was_ambiguous || patch.is_ambiguous();
+    moved.equality = EqualityColumns(file, *schema_);
+    moved.assigned = std::move(assigned);
+    moved.stored_at = std::min(moved.stored_at, patch.file->file_sequence_number.value_or(0));
+    return &moved;
   }
 
-  Strays* CollectAll(const Patch& patch) {
+  MovedCells* CollectAll(const Patch& patch) {
     const PatchFile file(state_, patch);
-    Strays* strays = StraysOf(patch, file);
-    for (size_t group = 0; strays != nullptr && group < file.file().groups().size(); ++group)
-      strays->Add(strays->Read(file, group));
-    return strays;
+    MovedCells* moved = MovedCellsOf(patch, file);
+    for (size_t group = 0; moved != nullptr && group < file.file().groups().size(); ++group)
+      moved->Add(moved->Read(file, group));
+    return moved;
   }
 
   void CollectDeleted(const FileVersion& version) {
@@ -173,13 +173,13 @@ class Rematcher {
     }
     if (lost.empty()) return false;
     const Patch& old = reader.version().patches[patch];
-    Strays* strays = StraysOf(old, reader.patches().file(patch));
-    if (strays == nullptr) return true;
+    MovedCells* moved = MovedCellsOf(old, reader.patches().file(patch));
+    if (moved == nullptr) return true;
     for (const auto& [group, rows] : lost) {
       CellEdits cells = *reader.patches().Cells(patch, group, {});
       cells.values =
-          strays->Read(reader.patches().file(patch), reader.patches().GroupOf(patch, group));
-      strays->Add(cells.Only(rows).values);
+          moved->Read(reader.patches().file(patch), reader.patches().GroupOf(patch, group));
+      moved->Add(cells.Only(rows).values);
     }
     AttachUnstored(
         reader,
@@ -188,24 +188,24 @@ class Rematcher {
     return true;
   }
 
-  void Place(int64_t sequence_number, const Strays& strays) {
-    const KeyCodec codec(strays.equality);
+  void Place(int64_t sequence_number, const MovedCells& moved) {
+    const KeyCodec codec(moved.equality);
     size_t next = 0;
     const auto source = [&] {
-      return next < strays.rows.size() ? std::optional(strays.rows.Read(next++)) : std::nullopt;
+      return next < moved.rows.size() ? std::optional(moved.rows.Read(next++)) : std::nullopt;
     };
     const auto newer_files = [&](const Predicate& bounds) {
       FileVersions versions = PlanFiles(state_, snapshot_, bounds, {});
       std::erase_if(versions, [&](const FileVersion& version) {
-        return !IsNewer(*version.data, std::max(strays.stored_at, sound_at_)) &&
-               !strays.was_ambiguous && !strays.homes.contains(BaseName(version.data->path));
+        return !IsNewer(*version.data, std::max(moved.stored_at, sound_at_)) &&
+               !moved.was_ambiguous && !moved.homes.contains(BaseName(version.data->path));
       });
       return versions;
     };
     const Located located = LocateRows(codec, source, newer_files, deletes_);
     // No commit of ours leaves a patch on a row that is gone.
-    if (IsOurs(snapshot_) && located.join.unmatched.count > 0 && !strays.homes.empty())
-      ThrowPatchHasNoFile(*strays.homes.begin()->second);
+    if (IsOurs(snapshot_) && located.join.unmatched.count > 0 && !moved.homes.empty())
+      ThrowPatchHasNoFile(*moved.homes.begin()->second);
     const std::set<int64_t> ambiguous = AmbiguousRows(located);
     ParallelFor(located.files.size(), [&](size_t i) {
       const FileReader reader(located.files[i].version, deletes_);
@@ -213,7 +213,7 @@ class Rematcher {
         const auto cells = [&](size_t group) -> std::optional<CellEdits> {
           auto found = located.files[i].cells(group);
           if (!found) return found;
-          const CellEdits carried = CarriedCells(reader, group, strays, *std::move(found));
+          const CellEdits carried = CarriedCells(reader, group, moved, *std::move(found));
           RowIndices rows;
           for (size_t at = 0; at < carried.rows.size(); ++at) {
             if (ambiguous.contains(ValuesOf<int64_t>(*carried.values.back())[at]) ==
@@ -222,7 +222,7 @@ class Rematcher {
           }
           return carried.Only(rows);
         };
-        AttachUnstored(reader, {strays.equality, strays.assigned, cells}, sequence_number, suffix);
+        AttachUnstored(reader, {moved.equality, moved.assigned, cells}, sequence_number, suffix);
       };
       attach(false, kPatchSuffix);
       if (!ambiguous.empty()) attach(true, kAmbiguousPatchSuffix);
@@ -259,8 +259,8 @@ class Rematcher {
   PatchSet& set_;
   DeleteLoader deletes_;
   std::shared_ptr<const Schema> schema_;
-  std::map<std::tuple<int64_t, std::vector<std::string>, bool>, Strays> strays_;
-  std::shared_ptr<Spool> bytes_ = std::make_shared<Spool>();
+  std::map<std::tuple<int64_t, std::vector<std::string>, bool>, MovedCells> moved_;
+  std::shared_ptr<KeptBatches> bytes_ = std::make_shared<KeptBatches>();
   std::mutex mutex_;
 };
 

@@ -63,9 +63,9 @@ void Rebase(MatchedUpdate& update, const TableStatePtr& now) {
           return cells ? std::optional(guard.WithOldValues(reader, group, *cells)) : std::nullopt;
         });
   };
-  FollowRows(update.cells, now, {update.key, update.needs_unique_key, rows, [&](Located& found) {
-                                   RequireSameRows(guard, now, found);
-                                 }});
+  FollowRows(update.cells, now,
+             {update.key, update.needs_unique_key && !KeepsUnique(*now, update.key), rows,
+              [&](Located& found) { RequireSameRows(guard, now, found); }});
   update.state = now;
   update.snapshot = now->current_snapshot();
 }

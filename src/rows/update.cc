@@ -90,7 +90,13 @@ UpdateReport MatchAndCommit(Transaction& transaction, const TableState& held, co
   update.cells = MatchRows(source, key, update, options.match);
   if (update.cells.files.empty() && options.on_conflict == OnConflict::kFail)
     transaction.ConfirmUnchanged();
+  const MatchedUpdate first = update;
   const EditOutcome outcome = editor.Commit([&] {
+    // The files of the last attempt may have expired, where those of the first are kept.
+    const auto is_kept = [&](const std::optional<Snapshot>& snapshot) {
+      return snapshot && transaction.base().metadata().FindSnapshot(snapshot->id);
+    };
+    if (!is_kept(update.snapshot) && is_kept(first.snapshot)) update = first;
     SameColumnsIn(transaction.base(), key, expected);
     Fields assigned = SameColumnsIn(transaction.base(), update.assigned, expected);
     Rebase(update, transaction.shared_base());

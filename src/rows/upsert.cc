@@ -2,7 +2,7 @@
 
 #include <arrow/util/iterator.h>
 #include <algorithm>
-#include "base/spool.h"
+#include "base/spill.h"
 #include "base/status.h"
 #include "edit/batch.h"
 #include "edit/columns.h"
@@ -13,6 +13,7 @@
 #include "edit/source_reader.h"
 #include "iceberg/arrow_types.h"
 #include "keys/key_errors.h"
+#include "patch/ancestry.h"
 #include "patch/patch_set.h"
 #include "scan/locate.h"
 
@@ -83,7 +84,7 @@ class HeldSource {
 
  private:
   std::shared_ptr<arrow::Schema> schema_;
-  Spool batches_;
+  KeptBatches batches_;
   int64_t row_count_ = 0;
 };
 
@@ -103,9 +104,8 @@ class Upserter {
     const TableState& base = transaction_.base();
     const TableState& target = base.awaits_schema() ? inserts_->target() : base;
     const Roles roles(target, *schema_, options_);
-    const std::pair meaning(base.schema().id(), IdsOf(base.KeyColumns()));
-    Match(roles, /*starts_over=*/meaning != meaning_);
-    meaning_ = meaning;
+    Match(roles);
+    matched_in_ = transaction_.shared_base();
     report.rows_inserted = std::ranges::count(is_new_, true);
     report.rows_updated = distinct_keys_ - report.rows_inserted;
     return {base.awaits_schema() ? RowEdits() : EditsOfOldRows(roles, cells_.files),
@@ -122,20 +122,26 @@ class Upserter {
     if (inserted_ == is_new_) return *inserts_;
     StartInserts();
     inserted_ = is_new_;
-    if (std::ranges::count(is_new_, true) > 0) inserts_->Write(source_->Replay(inserted_));
+    if (std::ranges::count(is_new_, true) == 0) return *inserts_;
+    FreeMemory(cells_.join);
+    inserts_->Write(source_->Replay(inserted_));
     return *inserts_;
   }
 
   // Finds the source's rows in the base. After a lost race, it looks only for those that were new
   // or whose files have changed.
-  void Match(const Roles& roles, bool starts_over) {
+  void Match(const Roles& roles) {
+    const TableStatePtr base = transaction_.shared_base();
+    const bool starts_over = !matched_in_ || matched_in_->schema().id() != base->schema().id() ||
+                             matched_in_->KeyColumns() != base->KeyColumns();
     const KeyCodec codec(roles.key);
     const JoinOptions options{.last_wins = options_.last_wins, .list_unmatched = true};
     std::vector<bool> sought = starts_over ? std::vector(source_->row_count(), true) : is_new_;
     const auto check = [&](Located& found) { Accept(codec, sought, found.join); };
-    const TableStatePtr base = transaction_.shared_base();
-    DeleteLoader deletes(base);
     if (starts_over) {
+      cells_ = {};
+      matched_in_ = nullptr;
+      DeleteLoader deletes(base);
       const auto candidates = [&](const Predicate& bounds) {
         return PlanFiles(*base, base->current_snapshot(), bounds);
       };
@@ -154,7 +160,10 @@ class Upserter {
       }
       return NumberedRows(roles, sought);
     };
-    FollowRows(cells_, base, {.key = roles.key, .rows = rows, .check = check, .options = options});
+    // Another engine's second row with a key would pass for one that the source lacks.
+    const bool stays_unique = KeepsUnique(*base, roles.key) &&
+                              HasOnlyOurCommits(matched_in_->metadata(), base->metadata());
+    FollowRows(cells_, base, {roles.key, !stays_unique, rows, check, options});
   }
 
   // The rows that are sought, and in a last column their numbers in the source.
@@ -238,8 +247,7 @@ class Upserter {
   std::shared_ptr<arrow::Schema> schema_;
   std::optional<HeldSource> source_;
   std::optional<NewRows> inserts_;
-  // The schema and the key under which the rows were matched.
-  std::optional<std::pair<int, std::vector<int>>> meaning_;
+  TableStatePtr matched_in_;
   Located cells_;
   int64_t distinct_keys_ = 0;
   std::vector<bool> is_new_;    // For each source row.

@@ -8,7 +8,7 @@ namespace {
 TableView ViewOfSnapshot(const TableState& state, int64_t id) {
   const TableMetadata& metadata = state.metadata();
   auto snapshot = metadata.FindSnapshot(id);
-  if (snapshot && HoldsPatches(*snapshot)) {
+  if (snapshot && IsPatchSnapshot(*snapshot)) {
     throw InputError(Cat("The snapshot ", id, " holds patches, and is no state of the table. ",
                          Call("history"), " lists those that are."));
   }
@@ -26,7 +26,7 @@ TableView ViewOfVersion(const TableState& state, uint64_t version) {
   if (version == state.version()) return {state.shared_schema(), state.current_snapshot()};
   if (version == 0 || version > state.version()) {
     throw InputError(Cat("There is no version ", version,
-                         " to read: the table was opened or refreshed at version ", state.version(),
+                         " to read: the table was last seen at version ", state.version(),
                          ". If the table has moved on, start again from ", Call("refresh"), "."));
   }
   if (const auto stored = state.catalog().LoadVersion(state.stored(), version)) {

@@ -1,8 +1,8 @@
 #include "storage/folder_lock.h"
 
+#include "base/clock.h"
 #include "base/parallel.h"
 #include "base/text.h"
-#include "base/world.h"
 #include "intarsia/errors.h"
 
 namespace intarsia {
@@ -13,7 +13,7 @@ std::unique_ptr<FolderLock> LockFolder(Storage& storage, const std::string& fold
 
   for (int64_t waited_us = 0; waited_us < kMaxWaitUs; waited_us += kPauseUs) {
     if (auto lock = storage.TryLock(folder, mode)) return lock;
-    CurrentWorld().Sleep(kPauseUs);
+    CurrentClockAndRandom().Sleep(kPauseUs);
     CheckInterrupt();
   }
   throw StorageError(Cat("Another process has held the lock on ", folder, " for a minute, to ",

@@ -85,8 +85,8 @@ bool IsInside(std::string_view path, std::string_view folder) {
 }
 
 bool IsRecordedInside(std::string_view path, std::string_view folder) {
-  const std::string file = NormalizePath(path);
-  const std::string root = NormalizePath(folder);
+  const std::string file = AbsolutePath(path);
+  const std::string root = AbsolutePath(folder);
   return IsInside(file.substr(SchemeLength(file)), root.substr(SchemeLength(root)));
 }
 

@@ -54,7 +54,7 @@ TableInfo DescribeTable(const TableStatePtr& state) {
                                              : ToTerms(state->default_spec(), state->schema());
   info.sort_by = ToTerms(metadata.DefaultSortOrder(), state->schema());
   info.snapshot_id = metadata.current_snapshot_id();
-  info.snapshots = std::ranges::count_if(metadata.AllSnapshots(), std::not_fn(HoldsPatches));
+  info.snapshots = std::ranges::count_if(metadata.AllSnapshots(), std::not_fn(IsPatchSnapshot));
   info.rows = MakeScan(state, {.columns = std::vector<std::string>()}).Count();
   for (const DataFilePtr& file : LiveFiles(*state, state->current_snapshot())) {
     ++(file->content == Content::kData ? info.files : info.delete_files);
@@ -73,7 +73,7 @@ TableInfo DescribeTable(const TableStatePtr& state) {
 
 std::vector<SnapshotInfo> DescribeHistory(const TableState& state) {
   std::vector<Snapshot> snapshots = state.metadata().AllSnapshots();
-  std::erase_if(snapshots, HoldsPatches);
+  std::erase_if(snapshots, IsPatchSnapshot);
   std::ranges::stable_sort(snapshots, {}, [](const Snapshot& s) {
     return std::pair(s.sequence_number, s.timestamp_ms);
   });

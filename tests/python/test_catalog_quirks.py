@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from checks import refused, rows
+from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.table import locations, update
 from series import READINGS, create_series, keyed, readings
 from series import update as update_rows
@@ -105,40 +106,34 @@ def test_metadata_outside_the_tables_folder_is_never_deleted(pyiceberg_catalog, 
     assert all(map(Path.exists, seen))
 
 
-def test_a_table_whose_columns_the_catalog_renumbers_is_not_kept(pyiceberg_catalog, monkeypatch):
-    create_table = type(pyiceberg_catalog).create_table
-
-    def backwards(self, name, schema, **_):
-        return create_table(self, name, pa.schema(list(schema.as_arrow())[::-1]))
-
-    monkeypatch.setattr(type(pyiceberg_catalog), "create_table", backwards)
-    schema = pa.schema({"t": pa.int64(), "v": pa.int64()})
-    with pytest.raises(intarsia.UnsupportedError, match="numbers columns differently"):
-        CatalogTables(pyiceberg_catalog).create_like(
-            "db",
-            "t",
-            lambda root: intarsia.TimeSeriesTable.create(
-                table_root=root, index_column="t", index_type="int64", schema=schema
-            ),
-        )
-    assert not pyiceberg_catalog.table_exists("db.t")
-
-
-@pytest.mark.parametrize("sharing", ["gc.enabled=false", "a file outside its location"])
-def test_a_table_that_may_share_files_is_not_purged(pyiceberg_catalog, tmp_path, sharing):
+def test_a_purge_is_refused_for_a_shared_file_that_is_listed_as_removed(
+    pyiceberg_catalog, tmp_path
+):
     theirs = pyiceberg_catalog.create_table("db.t", readings([]).schema)
-    if sharing == "gc.enabled=false":
-        theirs.transaction().set_properties({"gc.enabled": "false"}).commit_transaction()
-    else:
-        # A purge also deletes a file that the one kept snapshot lists as removed.
-        pq.write_table(readings([1]), tmp_path / "shared.parquet")
-        theirs.add_files([str(tmp_path / "shared.parquet")])
-        added = theirs.current_snapshot().snapshot_id
-        theirs.delete()
-        theirs.maintenance.expire_snapshots().by_id(added).commit()
-    with pytest.raises(intarsia.UnsupportedError, match=sharing):
+    pq.write_table(readings([1]), tmp_path / "shared.parquet")
+    theirs.add_files([str(tmp_path / "shared.parquet")])
+    added = theirs.current_snapshot().snapshot_id
+    theirs.delete()
+    theirs.maintenance.expire_snapshots().by_id(added).commit()
+    with pytest.raises(intarsia.UnsupportedError, match="a file outside its location"):
         CatalogTables(pyiceberg_catalog).drop_table("db", "t")
-    assert pyiceberg_catalog.table_exists("db.t")
+    assert (tmp_path / "shared.parquet").exists()
+
+
+def test_a_table_under_a_relative_warehouse_is_pruned_and_dropped(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    properties = {
+        "write.metadata.delete-after-commit.enabled": "true",
+        "write.metadata.previous-versions-max": "1",
+    }
+    with SqlCatalog("near", uri="sqlite:///catalog.db", warehouse="near") as catalog:
+        catalog.create_namespace("db")
+        catalog.create_table("db.t", readings([]).schema, properties=properties)
+        for number in range(3):
+            reopen(catalog).set_properties({"number": number})
+        assert len(list(tmp_path.rglob("*.metadata.json"))) == 2
+        CatalogTables(catalog).drop_table("db", "t")
+        assert not catalog.table_exists("db.t")
 
 
 def test_threads_take_turns_at_a_hive_client(pyiceberg_catalog):

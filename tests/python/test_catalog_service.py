@@ -113,6 +113,17 @@ def test_lost_race_is_retried_and_checked_again(theirs, table, monkeypatch):
     assert table.vacuum("0s").files == ()
 
 
+@pytest.mark.parametrize("delete_missing", [None, "TRUE"])
+def test_an_upsert_sees_a_key_that_another_engine_repeats_meanwhile(theirs, table, delete_missing):
+    def repeat_a_key():
+        theirs.load_table("db.t").append(readings([1]).slice(0, 1))
+
+    table.append(source := readings([0, 1]))
+    with pytest.raises(intarsia.KeyMatchError, match="Several rows of the table"):
+        table.upsert(stream(source, repeat_a_key), delete_missing=delete_missing)
+    assert len(theirs.load_table("db.t").scan().to_arrow()) == len(source) + 1
+
+
 def test_change_of_properties_during_an_update_is_a_conflict(theirs, table):
     source = stream(keyed([("a", 1)], temp=[0.5]), lambda: reopen(theirs).set_properties({"a": 1}))
     with pytest.raises(intarsia.ConflictError):

@@ -53,6 +53,15 @@ def test_maintain_watches_until_ctrl_c(fragmented):
     assert fragmented.info().files == 1
 
 
+def test_a_watcher_words_its_remedy_for_the_command(fragmented):
+    shutil.copytree(fragmented.root(), "copy")
+    command = [INSTALLED, "maintain", "./copy", "--watch", "--idle", "100ms"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        warning = process.stderr.readline()
+        process.send_signal(signal.SIGINT)
+    assert b"Run `intarsia relocate`" in warning
+
+
 def test_vacuum_only_lists_without_apply(weather):
     stray = Path(weather.root(), "data/left-behind.parquet")
     stray.write_text("x")

@@ -14,6 +14,7 @@ from pyiceberg.table.sorting import SortOrder
 from intarsia._cloud.catalog_client import described
 from intarsia._storage import StorageOptions
 from intarsia.errors import (
+    CorruptTableError,
     InputError,
     IntarsiaError,
     StorageError,
@@ -66,7 +67,12 @@ class CatalogTables:
         return Table.from_pyiceberg(table, storage_options=self._storage_options)
 
     def drop_table(self, namespace: str, name: str) -> None:
-        self.load_table(namespace, name)._table.check_can_purge()
+        try:
+            table = self.load_table(namespace, name)
+        except (CorruptTableError, UnsupportedError) as error:
+            error.add_note("Nothing was deleted. Drop it with the catalog's own tools.")
+            raise
+        table._table.check_can_purge()
         self._on_table(self._catalog.purge_table, namespace, name)
 
     def create_like(self, namespace: str, name: str, create: Callable[[str], Table]) -> Table:

@@ -116,6 +116,29 @@ TEST_F(FollowTest, ValuesThatAreJoinedAgainAndAgainGoToScratchSpace) {
   EXPECT_EQ(RowsOf(table_, {.filter = "t >= 0"}), Span(0, kRows, 7));
 }
 
+TEST_F(FollowTest, AnUpsertMovesItsMatchesToScratchSpaceBeforeItSortsNewRows) {
+  const WithConfig config({.memory_limit_bytes = 16 << 20});
+  constexpr int64_t kRows = 150'000;
+  table_.Append(SourceOf(Span(0, 1000, 0)));
+  Rivals({[](Table rival) { rival.DeleteWhere("t = 1"); }});
+  const int64_t spilled_before = GetCounters().bytes_spilled;
+  EXPECT_EQ(table_.Upsert(SourceOf(Span(0, kRows, 7))).rows_updated, 999);
+  EXPECT_GT(GetCounters().bytes_spilled, spilled_before);
+  EXPECT_EQ(RowsOf(table_), Span(0, kRows, 7));
+}
+
+TEST_F(FollowTest, AnUpdateGoesBackToItsTaggedVersionIfALaterOneExpires) {
+  table_.Append(SourceOf(Span(0, 10, 0)));
+  table_.Tag("start");
+  Rivals({[](Table rival) { rival.DeleteWhere("t = 1"); },
+          [](Table rival) {
+            rival.DeleteWhere("t = 2");
+            rival.ExpireSnapshots({.keep_last = 1});
+          }});
+  Update({{3, 7}});
+  EXPECT_EQ(RowsOf(table_, {.filter = "t < 5"}), (Series{{0, 0}, {3, 7}, {4, 0}}));
+}
+
 class FollowRandomRivalsTest : public FollowTest, public testing::WithParamInterface<int> {
  protected:
   int64_t Below(int64_t limit) { return static_cast<int64_t>(random_() % limit); }

@@ -2,19 +2,19 @@
 #pragma once
 
 #include <random>
-#include "base/world.h"
+#include "base/clock.h"
 
 namespace intarsia {
 
 // Stands in for the real world for the life of the object.
-class SimulatedWorld : public World {
+class SimulatedWorld : public ClockAndRandom {
  public:
   // `minute` sets the clock, and seeds the random numbers.
   explicit SimulatedWorld(int minute)
       : now_us_(1'700'000'000'000'000 + (minute * int64_t{60'000'000})),
         random_(minute),
-        outer_(ReplaceWorld(this)) {}
-  ~SimulatedWorld() override { ReplaceWorld(outer_); }
+        outer_(ReplaceClockAndRandom(this)) {}
+  ~SimulatedWorld() override { ReplaceClockAndRandom(outer_); }
   SimulatedWorld(const SimulatedWorld&) = delete;
   SimulatedWorld& operator=(const SimulatedWorld&) = delete;
 
@@ -27,7 +27,7 @@ class SimulatedWorld : public World {
  private:
   int64_t now_us_;
   std::mt19937_64 random_;
-  World* outer_;
+  ClockAndRandom* outer_;
 };
 
 // The minutes at which the parts of a run happen.

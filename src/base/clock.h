@@ -6,16 +6,16 @@
 
 namespace intarsia {
 
-class World {
+class ClockAndRandom {
  public:
-  virtual ~World() = default;
+  virtual ~ClockAndRandom() = default;
   virtual int64_t NowMicros() = 0;  // Since the epoch.
   virtual void Sleep(int64_t duration_us) = 0;
   virtual void FillRandom(std::span<char> bytes) = 0;
 };
 
-World& CurrentWorld();
+ClockAndRandom& CurrentClockAndRandom();
 // Null restores the real one. Returns the one that was set before.
-World* ReplaceWorld(World* world);
+ClockAndRandom* ReplaceClockAndRandom(ClockAndRandom* other);
 
 }  // namespace intarsia

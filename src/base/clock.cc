@@ -1,4 +1,4 @@
-#include "base/world.h"
+#include "base/clock.h"
 
 #include <sys/random.h>
 #include <unistd.h>
@@ -10,7 +10,7 @@
 namespace intarsia {
 namespace {
 
-class RealWorld : public World {
+class RealClockAndRandom : public ClockAndRandom {
  public:
   int64_t NowMicros() override {
     const auto now = std::chrono::system_clock::now().time_since_epoch();
@@ -26,17 +26,17 @@ class RealWorld : public World {
   }
 };
 
-std::atomic<World*> replaced_world = nullptr;
+std::atomic<ClockAndRandom*> replacement = nullptr;
 
 }  // namespace
 
-World& CurrentWorld() {
+ClockAndRandom& CurrentClockAndRandom() {
   // Never destroyed, since workers outlive static destructors.
-  static auto* const kReal = new RealWorld;
-  World* const replaced = replaced_world;
+  static auto* const kReal = new RealClockAndRandom;
+  ClockAndRandom* const replaced = replacement;
   return replaced != nullptr ? *replaced : *kReal;
 }
 
-World* ReplaceWorld(World* world) { return replaced_world.exchange(world); }
+ClockAndRandom* ReplaceClockAndRandom(ClockAndRandom* other) { return replacement.exchange(other); }
 
 }  // namespace intarsia
