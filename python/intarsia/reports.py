@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING, Any, ClassVar, Self, overload
+from typing import TYPE_CHECKING, Any, Self, overload
 
 from intarsia._printable import printable, printable_lines
 
@@ -25,9 +25,6 @@ def _repr(report: Report) -> str:
 class Report:
     """An immutable record, which answers `report.field`, `report["field"]` and `to_dict()`."""
 
-    # The fields that hold a report, or several.
-    _PARTS: ClassVar[Mapping[str, type[Report]]] = {}
-
     @classmethod
     def _of(cls, values: Mapping[str, Any]) -> Self:
         """From the dict that the extension module returns."""
@@ -35,7 +32,11 @@ class Report:
         def frozen(name: str, value: Any) -> Any:
             if isinstance(value, list):
                 return tuple(frozen(name, item) for item in value)
-            return cls._PARTS[name]._of(value) if value and name in cls._PARTS else value
+            if isinstance(value, dict):
+                for part in Report.__subclasses__():
+                    if part.__name__ in cls.__annotations__[name]:
+                        return part._of(value)
+            return value
 
         return cls(**{name: frozen(name, value) for name, value in values.items()})
 
@@ -202,8 +203,6 @@ class VacuumReport(Report):
     files: tuple[UnusedFile, ...]
     file_size_bytes: int
 
-    _PARTS: ClassVar = {"files": UnusedFile}
-
 
 @dataclass(frozen=True)
 class MaintainReport(Report):
@@ -220,8 +219,6 @@ class MaintainReport(Report):
     expiry: ExpireReport | None
     note: str | None
     """Why nothing may expire."""
-
-    _PARTS: ClassVar = {"fold": FoldReport, "optimize": OptimizeReport, "expiry": ExpireReport}
 
 
 @dataclass(frozen=True)
@@ -250,8 +247,6 @@ class VerifyReport(Report):
     problems: tuple[Problem, ...]
     notes: tuple[str, ...]
     """On damaged indexes, which make no answer wrong."""
-
-    _PARTS: ClassVar = {"problems": Problem}
 
 
 @dataclass(frozen=True)
@@ -324,8 +319,6 @@ class History(Report):
     """The kept snapshots, oldest first. It is also a sequence of them."""
 
     snapshots: tuple[SnapshotInfo, ...]
-
-    _PARTS: ClassVar = {"snapshots": SnapshotInfo}
 
     @overload
     def __getitem__(self, key: int) -> SnapshotInfo: ...

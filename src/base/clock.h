@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
+#include <string_view>
 
 namespace intarsia {
 
@@ -17,5 +19,12 @@ class ClockAndRandom {
 ClockAndRandom& CurrentClockAndRandom();
 // Null restores the real one. Returns the one that was set before.
 ClockAndRandom* ReplaceClockAndRandom(ClockAndRandom* other);
+
+std::string RandomBytes(size_t count);
+int64_t RandomPositiveLong();
+std::string RandomUuid();
+std::string FormatUuid(std::string_view sixteen_bytes);
+
+int64_t NowMs();
 
 }  // namespace intarsia

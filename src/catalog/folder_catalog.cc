@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
-#include "base/ids.h"
 #include "catalog/outcomes.h"
 #include "catalog/properties.h"
 #include "catalog/rival_catalog.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "base/ids.h"
+#include "base/clock.h"
 #include "base/time_text.h"
 #include "iceberg/metrics.h"
 #include "iceberg/schema_json.h"

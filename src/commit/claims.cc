@@ -1,6 +1,6 @@
 #include "commit/claims.h"
 
-#include "base/ids.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "catalog/side_files.h"
 #include "intarsia/errors.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "base/ids.h"
+#include "base/clock.h"
 #include "catalog/properties.h"
 #include "commit/index_bounds.h"
 #include "commit/summary.h"

@@ -1,7 +1,7 @@
 #include "commit/staged_files.h"
 
 #include <unistd.h>
-#include "base/ids.h"
+#include "base/clock.h"
 #include "catalog/properties.h"
 #include "storage/paths.h"
 #include "storage/requests.h"

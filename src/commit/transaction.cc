@@ -3,11 +3,11 @@
 #include <chrono>
 
 #include "base/clock.h"
-#include "base/ids.h"
 #include "base/parallel.h"
 #include "base/progress.h"
 #include "base/settings.h"
 #include "catalog/format_gate.h"
+#include "catalog/metadata_folder.h"
 #include "catalog/outcomes.h"
 #include "catalog/properties.h"
 #include "catalog/rival_catalog.h"
@@ -258,7 +258,13 @@ StoredTable Transaction::Attempt(Changes changes) {
 }
 
 void SyncVersion(const TableState& state) {
-  state.storage().SyncFolder(ParentOf(state.stored().metadata_location));
+  const std::string folder = ParentOf(state.stored().metadata_location);
+  state.storage().SyncFolder(folder);
+  if (!state.is_opened_by_path() || state.stored().other_catalog) return;
+  BestEffort([&] {
+    if (ReadHint(state.storage(), folder).value_or(UINT64_MAX) < state.version())
+      AdvanceHint(state.catalog().storage(), folder, state.version());
+  });
 }
 
 }  // namespace intarsia

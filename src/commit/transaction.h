@@ -68,7 +68,8 @@ class Transaction {
   StagedFiles files_;
 };
 
-// Makes a version durable before anything rests on it: its writer may have died before its sync.
+// Makes a version durable, and shows it to engines that go by the hint, before anything rests on
+// it: its writer may have died before it did.
 void SyncVersion(const TableState& state);
 
 }  // namespace intarsia

@@ -30,13 +30,9 @@ FileChanges RequireUniquePatchKeys(const Task& task) {
   const auto candidates = [&](const Predicate& bounds) {
     return PlanFiles(state, state.current_snapshot(), bounds);
   };
-  if (const auto key = FindAmbiguousKey(LocateRows(codec, keys, candidates, task.deletes).join)) {
-    throw KeyMatchError(
-        Cat("Several rows of the table have the key ", codec.Describe(*key),
-            ", and a patch needs a key that is unique. ", "Nothing was changed. Use ",
-            Choice("mode", "rewrite"), ", or delete the duplicates."),
-        "ambiguous_target_key", codec.ToBatch(*key));
-  }
+  RefuseSharedKey(codec, LocateRows(codec, keys, candidates, task.deletes).join,
+                  Cat("and a patch needs a key that is unique. Nothing was changed. Use ",
+                      Choice("mode", "rewrite"), ", or delete the duplicates."));
   return {};
 }
 

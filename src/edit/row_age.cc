@@ -3,7 +3,6 @@
 #include <algorithm>
 #include "base/array_edits.h"
 #include "base/clock.h"
-#include "base/ids.h"
 #include "base/settings.h"
 #include "catalog/properties.h"
 #include "keys/key_codec.h"

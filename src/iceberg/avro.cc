@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "base/compression.h"
-#include "base/crc32.h"
+#include "base/hash.h"
 #include "iceberg/json.h"
 
 namespace intarsia {

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "base/bytes.h"
-#include "base/crc32.h"
+#include "base/hash.h"
 #include "iceberg/json.h"
 #include "intarsia/config.h"
 

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "base/ids.h"
+#include "base/clock.h"
 #include "iceberg/schema_json.h"
 
 namespace intarsia {

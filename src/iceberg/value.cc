@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "base/bytes.h"
-#include "base/ids.h"
+#include "base/clock.h"
 #include "base/status.h"
 #include "iceberg/arrow_types.h"
 #include "iceberg/json.h"

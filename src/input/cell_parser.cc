@@ -7,7 +7,7 @@
 #include <charconv>
 #include <utility>
 
-#include "base/ids.h"
+#include "base/clock.h"
 #include "base/status.h"
 #include "base/time_text.h"
 #include "iceberg/json.h"

@@ -48,11 +48,13 @@ void RefuseAmbiguous(const KeyCodec& codec, const JoinResult& join) {
       Cat("Match on more columns with ", Option("on", "[...]"), ", or delete the duplicates."));
 }
 
-std::optional<Values> FindAmbiguousKey(const JoinResult& join) {
-  for (const Finding* finding : {&join.ambiguous, &join.repeated}) {
-    if (finding->count > 0) return finding->examples.at(0).key;
-  }
-  return std::nullopt;
+void RefuseSharedKey(const KeyCodec& codec, const JoinResult& join, const Message& consequence) {
+  const Finding& shared = join.ambiguous.count > 0 ? join.ambiguous : join.repeated;
+  if (shared.count == 0) return;
+  const Values& key = shared.examples.at(0).key;
+  throw KeyMatchError(
+      Cat("Several rows of the table have the key ", codec.Describe(key), ", ", consequence),
+      "ambiguous_target_key", codec.ToBatch(key));
 }
 
 }  // namespace intarsia

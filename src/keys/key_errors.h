@@ -11,8 +11,7 @@ void RefuseNullKeys(const KeyCodec& codec, const Arrays& columns, int64_t first_
 void RefuseRepeated(const KeyCodec& codec, const JoinResult& join, const Message& advice);
 void RefuseUnmatched(const KeyCodec& codec, const JoinResult& join);
 void RefuseAmbiguous(const KeyCodec& codec, const JoinResult& join);
-
-// A key that several rows of either side have, if there is one.
-std::optional<Values> FindAmbiguousKey(const JoinResult& join);
+// For a join of the table with itself: a key that several rows of either side have.
+void RefuseSharedKey(const KeyCodec& codec, const JoinResult& join, const Message& consequence);
 
 }  // namespace intarsia

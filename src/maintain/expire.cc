@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "base/ids.h"
+#include "base/clock.h"
 #include "base/settings.h"
 #include "catalog/properties.h"
 #include "commit/batch_log.h"

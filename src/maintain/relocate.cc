@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/ids.h"
+#include "base/clock.h"
 #include "base/parallel.h"
 #include "base/settings.h"
 #include "catalog/properties.h"

@@ -1,7 +1,7 @@
 #include "maintain/upgrade.h"
 
 #include <algorithm>
-#include "base/ids.h"
+#include "base/clock.h"
 #include "catalog/format_gate.h"
 #include "catalog/properties.h"
 #include "commit/overtaking.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <span>
-#include "base/ids.h"
+#include "base/clock.h"
 #include "base/parallel.h"
 #include "catalog/activity.h"
 #include "catalog/format_gate.h"

@@ -1,7 +1,7 @@
 #include "parquet/checksums.h"
 
 #include "base/bytes.h"
-#include "base/crc32.h"
+#include "base/hash.h"
 #include "base/parallel.h"
 #include "parquet/format.h"
 #include "parquet/pages.h"

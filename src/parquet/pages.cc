@@ -4,7 +4,7 @@
 #include <array>
 #include "base/bytes.h"
 #include "base/calendar.h"
-#include "base/crc32.h"
+#include "base/hash.h"
 #include "base/status.h"
 #include "parquet/format.h"
 

@@ -3,7 +3,7 @@
 #include <arrow/array/array_primitive.h>
 #include <algorithm>
 #include <map>
-#include "base/ids.h"
+#include "base/clock.h"
 #include "base/parallel.h"
 #include "base/spill.h"
 #include "patch/ancestry.h"

@@ -13,13 +13,10 @@ void RequireSameRows(const CellGuard& guard, const TableStatePtr& now, Located& 
   const KeyCodec codec(guard.key);
   if (const Finding& gone = found.join.unmatched; gone.count > 0)
     throw guard.conflict(Cat("the row ", codec.Describe(gone.examples[0].key), " was deleted"));
-  if (const auto key = FindAmbiguousKey(found.join)) {
-    throw KeyMatchError(
-        Cat("Several rows of the table now have the key ", codec.Describe(*key),
-            ", so the update cannot be rebased. Nothing was changed. Match on more columns with ",
-            Option("on", "[...]"), ", or delete the duplicates."),
-        "ambiguous_target_key", codec.ToBatch(*key));
-  }
+  RefuseSharedKey(
+      codec, found.join,
+      Cat("so the update cannot be rebased. Nothing was changed. Match on more columns with ",
+          Option("on", "[...]"), ", or delete the duplicates."));
   DeleteLoader deletes(now);
   ParallelFor(found.files.size(), [&](size_t i) {
     FileCells& file = found.files[i];

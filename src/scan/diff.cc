@@ -262,13 +262,9 @@ class Differ {
     };
     JoinResult join =
         JoinKeys(codec, source, target, {.always_locate = true, .list_unmatched = true});
-    if (const auto key = FindAmbiguousKey(join)) {
-      throw KeyMatchError(
-          Cat("Several rows have the key ", codec.Describe(*key),
-              ", so their changes cannot be told apart. Match on more columns with ",
-              Option("on", "[...]"), "."),
-          "ambiguous_target_key", codec.ToBatch(*key));
-    }
+    RefuseSharedKey(codec, join,
+                    Cat("so their changes cannot be told apart. Match on more columns with ",
+                        Option("on", "[...]"), "."));
     return join;
   }
 

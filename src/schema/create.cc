@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/ids.h"
+#include "base/clock.h"
 #include "catalog/format_gate.h"
 #include "catalog/properties.h"
 #include "edit/first_schema.h"

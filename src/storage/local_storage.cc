@@ -9,7 +9,7 @@
 #include <future>
 #include <thread>
 
-#include "base/ids.h"
+#include "base/clock.h"
 #include "base/posix.h"
 #include "base/text.h"
 #include "intarsia/errors.h"

@@ -2,7 +2,7 @@
 
 #include <arrow/json/from_string.h>
 
-#include "base/ids.h"
+#include "base/clock.h"
 
 namespace intarsia {
 namespace {

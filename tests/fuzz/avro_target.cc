@@ -2,7 +2,7 @@
 #include <array>
 
 #include "base/compression.h"
-#include "base/crc32.h"
+#include "base/hash.h"
 #include "iceberg/avro.h"
 #include "iceberg/predicate.h"
 #include "samples.h"

@@ -1,6 +1,6 @@
 // The blobs of Puffin files, and the Roaring bitmaps in them. We never read a Puffin footer: the
 // manifest says where a blob is. The input is the cardinality, in a varint, and the blob's body.
-#include "base/crc32.h"
+#include "base/hash.h"
 #include "iceberg/puffin.h"
 #include "target.h"
 

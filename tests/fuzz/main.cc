@@ -7,7 +7,7 @@
 #include <random>
 #include <span>
 
-#include "base/ids.h"
+#include "base/clock.h"
 #include "base/status.h"
 #include "intarsia/config.h"
 #include "target.h"

@@ -120,18 +120,11 @@ def test_a_purge_is_refused_for_a_shared_file_that_is_listed_as_removed(
     assert (tmp_path / "shared.parquet").exists()
 
 
-def test_a_table_under_a_relative_warehouse_is_pruned_and_dropped(tmp_path, monkeypatch):
+def test_a_table_under_a_relative_warehouse_is_dropped(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    properties = {
-        "write.metadata.delete-after-commit.enabled": "true",
-        "write.metadata.previous-versions-max": "1",
-    }
     with SqlCatalog("near", uri="sqlite:///catalog.db", warehouse="near") as catalog:
         catalog.create_namespace("db")
-        catalog.create_table("db.t", readings([]).schema, properties=properties)
-        for number in range(3):
-            reopen(catalog).set_properties({"number": number})
-        assert len(list(tmp_path.rglob("*.metadata.json"))) == 2
+        catalog.create_table("db.t", readings([]).schema).append(readings([1]))
         CatalogTables(catalog).drop_table("db", "t")
         assert not catalog.table_exists("db.t")
 

@@ -118,7 +118,7 @@ def test_an_upsert_sees_a_key_that_another_engine_repeats_meanwhile(theirs, tabl
     def repeat_a_key():
         theirs.load_table("db.t").append(readings([1]).slice(0, 1))
 
-    table.append(source := readings([0, 1]))
+    source = table.scan().to_arrow()
     with pytest.raises(intarsia.KeyMatchError, match="Several rows of the table"):
         table.upsert(stream(source, repeat_a_key), delete_missing=delete_missing)
     assert len(theirs.load_table("db.t").scan().to_arrow()) == len(source) + 1

@@ -64,7 +64,9 @@ def test_a_key_that_has_become_ambiguous_is_not_rebased(table_of, mode):
     table = table_of(numbered(v=[1, 2]), keys=["id"])
     version = table.version()
     table.append(numbered(v=[3]))
-    with refused(table, intarsia.KeyMatchError, "now have the key id=0"):
+    with refused(
+        table, intarsia.KeyMatchError, "have the key id=0, so the update cannot be rebased"
+    ):
         update(table, numbered(v=[0]), mode=mode, expected_version=version, on_conflict="rebase")
 
 

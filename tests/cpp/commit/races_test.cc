@@ -80,6 +80,19 @@ TEST_F(RacesTest, ACommitThatLandsDespiteAnErrorCountsOnce) {
   EXPECT_EQ(RowsOf(Rival()), (Series{{1, 1}}));
 }
 
+TEST_F(RacesTest, ACallWithNothingToDoRaisesTheHintThatADeadWriterLeftBehind) {
+  table_.Append(SourceOf({{1, 1}}), {.batch_id = "a"});
+  const std::vector<std::function<void()>> calls = {
+      [&] { table_.Append(SourceOf({{1, 1}}), {.batch_id = "a"}); }, [&] { table_.Fold(); },
+      [&] { table_.DeleteWhere("t = 9"); }};
+  for (const auto& call : calls) {
+    LocalStorage()->Replace(root_ + "/metadata/version-hint.text", "1");
+    call();
+    EXPECT_EQ(ReadVersionHint(root_), 2);
+  }
+  EXPECT_EQ(Rival().version(), 2);
+}
+
 TEST_F(RacesTest, AWriteThatMayStillLandIsUnknownAndNothingIsDeleted) {
   storage_->writes_may_land_later = true;
   BeforeCommitPoint([] { throw StorageError("timed out"); });

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <stdexcept>
-#include "base/ids.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "faults/simulated_world.h"
 #include "storage/paths.h"

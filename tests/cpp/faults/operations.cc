@@ -4,7 +4,7 @@
 #include <parquet/arrow/writer.h>
 #include <algorithm>
 #include <nlohmann/json.hpp>
-#include "base/ids.h"
+#include "base/clock.h"
 #include "base/status.h"
 #include "intarsia/filesystem_catalog.h"
 #include "storage/tree.h"

@@ -1,7 +1,7 @@
 #include "faults/simulated_disk.h"
 
 #include <algorithm>
-#include "base/ids.h"
+#include "base/clock.h"
 #include "intarsia/errors.h"
 #include "storage/paths.h"
 

@@ -2,7 +2,7 @@
 
 #include <cstring>
 #include <utility>
-#include "base/ids.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "intarsia/errors.h"
 #include "storage/paths.h"

@@ -1,4 +1,4 @@
-#include "base/crc32.h"
+#include "base/hash.h"
 #include "fixtures.h"
 #include "iceberg/manifest.h"
 #include "iceberg/puffin.h"

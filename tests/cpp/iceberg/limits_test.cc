@@ -1,6 +1,6 @@
 // Input that is made to exhaust memory, time or the stack, or to overflow a number.
 #include "base/compression.h"
-#include "base/crc32.h"
+#include "base/hash.h"
 #include "fixtures.h"
 #include "iceberg/avro.h"
 #include "iceberg/literal.h"

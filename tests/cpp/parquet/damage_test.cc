@@ -2,7 +2,7 @@
 #include <fstream>
 
 #include "base/compression.h"
-#include "base/crc32.h"
+#include "base/hash.h"
 #include "fixtures.h"
 #include "intarsia/read_file.h"
 #include "parquet/assembler.h"

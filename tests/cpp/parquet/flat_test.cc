@@ -8,7 +8,7 @@
 #include <bit>
 
 #include "base/bytes.h"
-#include "base/crc32.h"
+#include "base/hash.h"
 #include "base/short_bytes.h"
 #include "fixtures.h"
 #include "iceberg/arrow_types.h"

@@ -3,7 +3,7 @@
 #include <fstream>
 #include <functional>
 #include "base/calendar.h"
-#include "base/ids.h"
+#include "base/clock.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "fixtures.h"
