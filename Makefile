@@ -16,7 +16,7 @@ ICEBERG_JAR := $(VENV)/jars/$(ICEBERG_RUNTIME)-$(ICEBERG_VERSION).jar
 IN_BUILD := PATH="$$PATH:$(CURDIR)/$(BIN)" $(if $(shell command -v flock),flock build/.lock)
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 NINJA := $(IN_BUILD) ninja -C build -j $(JOBS)
-CXX_FILES = $(shell find include src python/bindings tests/cpp examples -name '*.h' -o -name '*.cc')
+CXX_FILES = $(shell find include src python/bindings tests/cpp examples bench -name '*.h' -o -name '*.cc')
 
 .PHONY: demo build build-tests test test-all lint format bench
 .NOTPARALLEL:
@@ -54,7 +54,7 @@ format: $(HAVE)/lint
 	$(BIN)/ruff format
 	@$(BIN)/clang-format -i $(CXX_FILES)
 
-bench: build $(HAVE)/test $(HAVE)/bench $(HAVE)/demo-data $(HAVE)/spark $(ICEBERG_JAR)
+bench: build-tests $(HAVE)/test $(HAVE)/bench $(HAVE)/demo-data $(HAVE)/spark $(ICEBERG_JAR)
 	$(BIN)/python -m bench $(ARGS)
 
 include $(wildcard make/*.mk)

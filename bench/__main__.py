@@ -4,11 +4,22 @@ import argparse
 import sys
 from pathlib import Path
 
-from bench import ageing, chart, commits, features, growth, jobs, planning, queries
+from bench import (
+    ageing,
+    beside,
+    chart,
+    collecting,
+    commits,
+    features,
+    growth,
+    jobs,
+    planning,
+    queries,
+)
 from bench.results import Results
 from bench.suite import Plan
 
-SUITES = [jobs, commits, queries, planning, features, growth, ageing]
+SUITES = [jobs, commits, queries, planning, features, growth, ageing, beside, collecting]
 
 
 def parse_options() -> argparse.Namespace:

@@ -33,8 +33,13 @@ class Measurement:
     memory_growth_bytes: int = 0
     written_bytes: int = 0
     timed_out: bool = False
+    gave_up: bool = False
+    count: int = 0
+    """Of whatever the job's name says."""
 
     def describe_time(self) -> str:
+        if self.gave_up:
+            return f"fails after {self.seconds:.3g}"
         return f"over {self.seconds:.3g}" if self.timed_out else f"{self.seconds:.4f}"
 
 

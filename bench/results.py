@@ -8,7 +8,10 @@ from statistics import median
 from bench.measure import Measurement
 
 _BASELINE = "intarsia"
-_HEADER = ["Table", "Job", "Engine", "Runs", "Seconds", "Ratio", "Memory growth, MB", "Written, MB"]
+_HEADER = [
+    *("Table", "Job", "Engine", "Runs", "Seconds", "Ratio"),
+    *("Memory growth, MB", "Written, MB", "Count"),
+]
 
 
 class Results:
@@ -29,13 +32,17 @@ class Results:
         return found[engine].timed_out or (self._ratio(table, job, engine) or 0) >= 10
 
     def to_markdown(self) -> str:
-        lines = [_HEADER, ["---"] * 3 + ["---:"] * 5]
+        lines = [_HEADER, ["---"] * 3 + ["---:"] * 6]
         for (table, job), engines in self._runs.items():
             for engine, runs in engines.items():
                 middle, ratio = _median(runs), self._ratio(table, job, engine)
                 times = [str(len(runs)), middle.describe_time(), f"{ratio:.2f}" if ratio else ""]
                 sizes = [middle.memory_growth_bytes, middle.written_bytes]
-                lines.append([table, job, engine, *times, *(f"{n / 1e6:,.1f}" for n in sizes)])
+                amounts = [
+                    *(f"{n / 1e6:,.1f}" for n in sizes),
+                    f"{middle.count:,}" if middle.count else "",
+                ]
+                lines.append([table, job, engine, *times, *amounts])
         grid = "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
         return f"{grid}\n\nMedians. A ratio is the engine's time divided by Intarsia's."
 
@@ -51,9 +58,14 @@ class Results:
 
     def _ratio(self, table: str, job: str, engine: str) -> float | None:
         found = self.medians(table, job)
-        return found[engine].seconds / found[_BASELINE].seconds if _BASELINE in found else None
+        ours = found[_BASELINE].seconds if _BASELINE in found else 0
+        return found[engine].seconds / ours if ours else None
 
 
 def _median(runs: list[Measurement]) -> Measurement:
-    seconds, memory, written, timed_out = map(median, zip(*map(astuple, runs), strict=True))
-    return Measurement(seconds, round(memory), round(written), timed_out > 0)
+    seconds, memory, written, timed_out, gave_up, count = map(
+        median, zip(*map(astuple, runs), strict=True)
+    )
+    return Measurement(
+        seconds, round(memory), round(written), timed_out > 0, gave_up > 0, round(count)
+    )

@@ -8,7 +8,7 @@ add_test(NAME example_main_job
   COMMAND main_job "${CMAKE_CURRENT_SOURCE_DIR}/weather.csv" "${LAKE}/air/weather")
 set_tests_properties(example_clear_lake PROPERTIES FIXTURES_SETUP empty_lake)
 set_tests_properties(example_main_job PROPERTIES FIXTURES_REQUIRED empty_lake
-  PASS_REGULAR_EXPRESSION "Updated 8 rows at version 4.*3 rows are below freezing")
+  PASS_REGULAR_EXPRESSION "Updated 8 rows at version 3.*3 rows are below freezing")
 
 # The blocks of docs/cpp.md, as one program that must print what the page says.
 set(MANUAL "${PROJECT_SOURCE_DIR}/docs/cpp.md")

@@ -37,11 +37,14 @@ def load(table_root: Path) -> intarsia.Table:
     return table
 
 
-def update(table: intarsia.Table, session: intarsia.Session, column: str, query: str) -> None:
-    version = table.version()
-    report = table.update_rows(
-        session.sql_reader(query), columns=[column], expected_version=version
-    )
+def query(table: intarsia.Table, sql: str) -> pa.RecordBatchReader:
+    session = intarsia.Session()
+    session.register_tstable("weather", table)
+    return session.sql_reader(sql)
+
+
+def set_columns(table: intarsia.Table, sql: str) -> None:
+    report = table.set_columns(query(table, sql))
     print(
         f"  rows: {report.rows_updated:,}, files: {report.segments_rewritten}, "
         f"bytes copied: {report.bytes_copied:,}, bytes encoded: {report.bytes_encoded:,}"
@@ -52,24 +55,20 @@ def main(table_root: Path) -> None:
     table = load(table_root)
 
     print("\nAdding temp_c, and filling it from temp")
-    table.add_columns(pa.schema([("temp_c", pa.float64())]))
-    session = intarsia.Session()
-    session.register_tstable("weather", table)
-    celsius = "SELECT origin, time_hour, (temp - 32) / 1.8 AS temp_c FROM weather"
-    update(table, session, "temp_c", celsius)
+    set_columns(table, "SELECT origin, time_hour, (temp - 32) / 1.8 AS temp_c FROM weather")
 
     [wrong] = table.scan(filter="wind_speed > 200").to_arrow().to_pylist()
     when = f"{wrong['time_hour']:%Y-%m-%d %H:%M} UTC"
     print(f"\nClearing a wind speed of {wrong['wind_speed']:,.0f} mph at {wrong['origin']}, {when}")
     cleared = "SELECT origin, time_hour, NULL AS wind_speed FROM weather WHERE wind_speed > 200"
-    update(table, session, "wind_speed", cleared)
+    set_columns(table, cleared)
 
-    summary = session.sql("""
+    extremes = """
         SELECT origin, min(temp_c) AS low, max(temp_c) AS high, max(wind_speed) AS wind
         FROM weather GROUP BY origin ORDER BY origin
-    """)
+    """
     print("\nairport  coldest  warmest  strongest wind")
-    for row in summary.to_pylist():
+    for row in query(table, extremes).read_all().to_pylist():
         print("{origin:7} {low:6.1f} C {high:6.1f} C {wind:11.1f} mph".format(**row))
 
 

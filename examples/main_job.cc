@@ -35,14 +35,10 @@ void Run(const std::string& csv_file, const std::string& table_root) {
                    .entity_columns = {"origin"}};
   auto table = intarsia::TimeSeriesTable::Create(table_root, options);
   table.Append(intarsia::ReadFile(csv_file));  // The first append sets the schema.
-  const uint64_t version =
-      table.AddColumns(arrow::Schema({arrow::field("temp_c", arrow::float64())}));
 
-  // The values stream from the table back into it. A commit in between would be a ConflictError.
+  // The values stream from the table back into it, as a new column.
   const std::vector<std::string> inputs = {"origin", "time_hour", "temp"};
-  const intarsia::UpdateReport report =
-      table.UpdateRows(InCelsius(table.NewScan({.columns = inputs}).ToReader()),
-                       {.columns = {"temp_c"}, .expected_version = version});
+  const auto report = table.SetColumns(InCelsius(table.NewScan({.columns = inputs}).ToReader()));
   std::cout << "Updated " << report.rows_updated << " rows at version " << report.committed_version
             << ": " << report.bytes_copied << " bytes copied, " << report.bytes_encoded
             << " encoded\n";

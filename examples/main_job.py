@@ -5,8 +5,6 @@ Usage: python examples/main_job.py examples/weather.csv lake/air/weather
 
 import sys
 
-import pyarrow as pa
-
 import intarsia
 
 csv_file, table_root = sys.argv[1:]
@@ -19,16 +17,15 @@ table = intarsia.TimeSeriesTable.create(
     entity_columns=["origin"],
 )
 table.append(intarsia.read_file(csv_file))  # The first append sets the schema.
-table.add_columns(pa.schema([("temp_c", pa.float64())]))  # This touches no data file.
 
-# The values stream from the table back into it. A commit in between would be a ConflictError.
-version = table.version()
+# The values stream from the table back into it, as a new column.
 session = intarsia.Session()
 session.register_tstable("weather", table)
 values = session.sql_reader("SELECT origin, time_hour, (temp - 32) / 1.8 AS temp_c FROM weather")
-report = table.update_rows(values, columns=["temp_c"], expected_version=version)
+report = table.set_columns(values)
 print(f"Updated {report.rows_updated} rows at version {report.committed_version}")
 
+session.register_tstable("weather", table)  # The table has a new column.
 warmest = session.sql(
     "SELECT origin, max(temp_c) AS c FROM weather GROUP BY origin ORDER BY origin"
 )

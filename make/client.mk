@@ -19,7 +19,7 @@ $(CLIENT_MODULES): $(CLIENT)/package.json
 client: $(CLIENT_MODULES)
 	cd $(CLIENT) && npm run --silent build
 
-client-tables: build $(HAVE)/demo-data
+client-tables: build-tests $(HAVE)/demo-data
 	rm -rf $(CLIENT)/build/tables
 	$(BIN)/python $(CLIENT)/test/tables.py $(CLIENT)/build/tables
 	$(BIN)/python examples/demo.py $(CLIENT)/build/tables/weather >/dev/null

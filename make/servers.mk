@@ -5,7 +5,7 @@ SERVERS := $(VENV)/servers
 ON_MINIO := $(addprefix tests/python/test_,$(addsuffix .py, \
   add_columns append backfill catalog changes coverage create_and_open delete expire indexes \
   maintain optimize overwrite patches properties_and_history rebase row_lineage scan session \
-  update_rows update_schema upgrade upsert vacuum_and_verify))
+  set_columns update_rows update_schema upgrade upsert vacuum_and_verify writer))
 
 .PHONY: test-servers bench-servers
 

@@ -62,6 +62,9 @@ class Catalog {
   // Commits a whole metadata document as the next version, with the outcomes of Commit. Catalogs
   // that only take updates keep this default, which throws UnsupportedError.
   virtual StoredTable Replace(const StoredTable& base, const TableMetadata& next);
+
+  // Deletes old metadata files. It is called with no lock held, once `newest` is durable.
+  virtual void PruneMetadata(const StoredTable& /*newest*/) {}
 };
 
 // One table of a catalog service. Implement it for the service's client; Table::OpenInCatalog adds

@@ -11,6 +11,7 @@
 #include <string>
 #include <utility>
 
+#include "intarsia/given_rows.h"
 #include "intarsia/message.h"
 
 namespace intarsia {
@@ -30,10 +31,19 @@ class Error : public std::exception {
   const std::string& table_root() const { return table_root_; }
   void set_table_root(std::string root) { table_root_ = std::move(root); }
 
+  // Of a Writer: the rows that are not stored. Otherwise null.
+  const std::shared_ptr<const GivenRows>& rows() const { return rows_; }
+  // `note` is added to the message.
+  void set_rows(GivenRows rows, const std::string& note) {
+    rows_ = std::make_shared<const GivenRows>(std::move(rows));
+    message_ += note;
+  }
+
  private:
   Message message_;
   std::string path_;
   std::string table_root_;
+  std::shared_ptr<const GivenRows> rows_;
 };
 
 // Another commit came first; nothing was committed.

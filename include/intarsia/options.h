@@ -16,7 +16,9 @@
 
 namespace intarsia {
 
+class Error;
 class Executor;
+struct GivenRows;
 
 // Any Arrow data. It is read once, batch by batch, and may be larger than memory. One that a call
 // has read from is an InputError the second time.
@@ -91,20 +93,37 @@ struct UpdateOptions {
   OnConflict on_conflict = OnConflict::kFail;
 };
 
+struct SetColumnsOptions {
+  std::optional<std::vector<std::string>> on;  // As for an update.
+  UpdateMode mode = UpdateMode::kRewrite;
+  // The version that the values were computed from. Default: the handle's.
+  std::optional<uint64_t> expected_version;
+};
+
 // Column names and their constants.
 using Constants = std::map<std::string, std::shared_ptr<arrow::Scalar>>;
+
+// What a null in the source does to a stored value.
+enum class Nulls : uint8_t { kClear, kKeep };
 
 struct UpsertOptions {
   std::optional<std::vector<std::string>> on;  // As for an update.
   bool last_wins = false;  // Of several source rows for a key; otherwise they are an error.
   std::optional<Filter> delete_missing;  // Rows that match it and are not in the source go.
   std::optional<std::string> batch_id;
+  UpdateMode mode = UpdateMode::kRewrite;  // For the rows that exist.
+  Nulls nulls = Nulls::kClear;
 };
 
 // Takes the `reads` columns of some rows, and returns the `columns` of the same rows. It is called
-// on the caller's thread.
+// on the caller's thread, and throws InputError if it fails on one of the rows.
 using Compute =
     std::function<std::shared_ptr<arrow::RecordBatch>(const std::shared_ptr<arrow::RecordBatch>&)>;
+
+enum class OnError : uint8_t {
+  kRaise,
+  kNull,  // A batch that fails is halved until the failing rows are found. They get nulls.
+};
 
 struct BackfillOptions {
   std::vector<std::string> reads;
@@ -117,6 +136,29 @@ struct BackfillOptions {
   std::optional<std::string> resume;
   // Runs one task for each data file. Its workers bring the function, so the caller's may be empty.
   Executor* executor = nullptr;
+  std::optional<int64_t> batch_size;  // The most rows that the function is given at once.
+  OnError on_error = OnError::kRaise;
+};
+
+// What becomes of a row whose bucket is taken, in a writer's buffer or in the table.
+enum class Duplicates : uint8_t {
+  kError,  // It is refused.
+  kFirst,  // It is dropped.
+  kLast,   // It replaces the other. At the very same key, only the fields that it gives do.
+};
+enum class NewColumns : uint8_t { kError, kAdd };
+
+// It is called on the thread of a call, or on the writer's own, and never on two at once.
+using OnRefusal = std::function<void(const GivenRows&, const Error&)>;
+
+struct WriterOptions {
+  int64_t flush_ms = 1000;
+  std::optional<int64_t> max_rows;  // So many buffered rows start a flush too.
+  Duplicates duplicates = Duplicates::kError;
+  NewColumns new_columns = NewColumns::kError;
+  UpdateMode mode = UpdateMode::kRewrite;  // For the rows that are replaced.
+  OnRefusal on_error;                      // Without it, the writer's next call throws.
+  bool maintain = true;                    // The writer does the table's upkeep.
 };
 
 struct ChangesOptions {

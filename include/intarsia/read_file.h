@@ -64,4 +64,15 @@ std::shared_ptr<FileRows> ReadFile(const std::string& path, const ReadFileOption
 std::shared_ptr<FileRows> ReadFiles(const std::vector<std::string>& paths,
                                     const ReadFileOptions& options = {});
 
+// Some whole lines of a stream of delimited text or JSON Lines.
+struct TextLines {
+  std::string name;  // For errors.
+  std::string text;
+  int64_t first_line = 1;
+  bool is_json = false;
+};
+
+// Reads them like a file. The options count lines as the stream does.
+std::shared_ptr<FileRows> ReadLines(TextLines lines, const ReadFileOptions& options = {});
+
 }  // namespace intarsia

@@ -42,13 +42,34 @@ struct UpdateReport {
   std::optional<std::string> note;  // Says so if other engines do not see the values yet.
 };
 
+struct SetColumnsReport : UpdateReport {
+  std::vector<std::string> columns_added;
+};
+
+struct BackfillReport : UpdateReport {
+  int64_t rows_computed = 0;  // A row counts again if a rival has changed its inputs.
+  int64_t rows_reused = 0;    // Their values come from an earlier run, or followed a moved row.
+  int64_t rows_failed = 0;
+};
+
 struct UpsertReport {
   uint64_t starting_version = 0;
   uint64_t committed_version = 0;
   int64_t rows_inserted = 0;
   int64_t rows_updated = 0;
   int64_t rows_deleted = 0;
-  bool duplicate = false;  // The batch id was already committed.
+  int64_t rows_dropped = 0;         // Of the source, because a later one has their key.
+  bool duplicate = false;           // The batch id was already committed.
+  std::optional<std::string> note;  // Says so if other engines do not see the values yet.
+};
+
+// A row that was written is committed, dropped or refused, or is still in the buffer.
+struct WriterStats {
+  int64_t rows_written = 0;
+  int64_t rows_committed = 0;
+  int64_t rows_replaced = 0;  // By a committed row, in the buffer or in the table.
+  int64_t rows_dropped = 0;
+  int64_t rows_refused = 0;
 };
 
 struct FoldReport {

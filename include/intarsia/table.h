@@ -19,6 +19,7 @@
 #include "intarsia/reports.h"
 #include "intarsia/scan.h"
 #include "intarsia/storage.h"
+#include "intarsia/writer.h"
 
 namespace intarsia {
 
@@ -74,7 +75,12 @@ class Table {
   // table, two rows in one bucket are a DuplicateKeyError. An empty source commits nothing.
   AppendReport Append(const Source& source, const AppendOptions& options = {});
   AppendTransaction NewAppend();
+  // For rows that keep arriving. Its commits move this handle.
+  Writer NewWriter(const WriterOptions& options = {});
 
+  // Sets the source's columns in existing rows, found by key, and adds those that the table lacks.
+  // It goes on over other commits, unless one has deleted such a row or changed such a cell.
+  SetColumnsReport SetColumns(const Source& source, const SetColumnsOptions& options = {});
   // Sets columns of existing rows, found by key. By default each source row must meet exactly one
   // table row (KeyMatchError), and any commit since `expected_version` is a ConflictError.
   UpdateReport UpdateRows(const Source& source, const UpdateOptions& options);
@@ -82,9 +88,9 @@ class Table {
   UpdateReport UpdateWhere(const Filter& filter, const Constants& values,
                            UpdateMode mode = UpdateMode::kRewrite);
   // Stores what `compute` returns by position, with no join. Batches have no promised order or
-  // grouping. Rows that are appended meanwhile are left as they are, and a cell that another writer
-  // sets meanwhile is a ConflictError.
-  UpdateReport Backfill(const Compute& compute, const BackfillOptions& options);
+  // grouping. On a table with a key, it fills the rows that were there when it began, and a value
+  // that another writer sets meanwhile stays. With no key, such a value is a ConflictError.
+  BackfillReport Backfill(const Compute& compute, const BackfillOptions& options);
   // Sets the source's columns where its key exists, and inserts its other rows.
   UpsertReport Upsert(const Source& source, const UpsertOptions& options = {});
   // Merges all pending patches into data files. No query's result changes. With an executor, a

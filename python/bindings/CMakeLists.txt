@@ -14,7 +14,7 @@ add_custom_command(OUTPUT members.inc DEPENDS list_members.py ${RECORD_HEADERS}
           ${RECORD_HEADERS})
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOSTRIP members.inc
-  adapters.cc callbacks.cc config.cc errors.cc module.cc scan.cc streams.cc table.cc)
+  adapters.cc callbacks.cc config.cc errors.cc module.cc scan.cc streams.cc table.cc writer.cc)
 target_include_directories(_core SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(_core PRIVATE intarsia ${ARROW_PYTHON_LIBRARY})
 # Nearly all of each file's compile time is the same headers.

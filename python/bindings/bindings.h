@@ -78,7 +78,28 @@ nb::object StoreOf(const Table& table);
 // It takes the GIL for each call. `function` must outlive it.
 Compute ComputeOf(nb::handle function);
 
+// Calls `function(rows, error)` with the GIL, on any thread.
+OnRefusal OnRefusalOf(nb::handle function);
+
+// Python's KeyboardInterrupt and the like, on its way through code that catches every
+// std::exception.
+struct Interruption {
+  std::exception_ptr error;
+};
+
+// As an exception of intarsia.errors.
+nb::object ExceptionOf(const Error& error);
+// A list of the dicts that were given, or else an Arrow table.
+nb::object RowsOf(const GivenRows& given);
+
+// A Writer that lets go of the GIL while it ends.
+struct HeldWriter {
+  std::shared_ptr<Writer> writer;
+};
+HeldWriter NewWriter(Table& table, const WriterOptions& options);
+
 void TranslateErrors();
+void BindWriter(nb::module_& module);
 void BindConfig(nb::module_& module);
 void BindAdapters(nb::module_& module);
 void BindStreams(nb::module_& module);
@@ -113,6 +134,16 @@ struct type_caster<intarsia::Compute> {
 
   bool from_python(handle function, uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
     value = intarsia::python::ComputeOf(function);
+    return true;
+  }
+};
+
+template <>
+struct type_caster<intarsia::OnRefusal> {
+  NB_TYPE_CASTER(intarsia::OnRefusal, const_name("collections.abc.Callable"))
+
+  bool from_python(handle function, uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
+    value = intarsia::python::OnRefusalOf(function);
     return true;
   }
 };

@@ -28,7 +28,16 @@ Compute ComputeOf(nb::handle function) {
   return [function](const Batch& batch) {
     const AcquireGil gil;
     if (!gil) throw InputError("The function cannot be called, because Python is exiting.");
-    return nb::cast<Batch>(Invoke(function, nb::make_tuple(batch)));
+    try {
+      return nb::cast<Batch>(Invoke(function, nb::make_tuple(batch)));
+    } catch (const nb::python_error& error) {
+      const nb::module_ ours = nb::module_::import_("intarsia.errors");
+      const std::string message = nb::str(error.value()).c_str();
+      if (error.matches(ours.attr("_FunctionError"))) std::throw_with_nested(InputError(message));
+      if (error.matches(ours.attr("SchemaMismatchError")))
+        std::throw_with_nested(SchemaMismatchError(message));
+      throw;
+    }
   };
 }
 

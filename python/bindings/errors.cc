@@ -43,17 +43,32 @@ const char* Classify(const Error& error, nb::dict& attributes) {
   return "IntarsiaError";
 }
 
-void Raise(const Error& error) {
-  nb::dict attributes;
-  if (!error.path().empty()) attributes["path"] = LenientText(error.path());
-  if (!error.table_root().empty()) attributes["table_root"] = LenientText(error.table_root());
-  const char* name = Classify(error, attributes);
-  const nb::object make = nb::module_::import_("intarsia.errors").attr("_from_engine");
-  const nb::object exception = make(name, MessageOf(error.message()), attributes);
-  PyErr_SetObject(exception.type().ptr(), exception.ptr());
+// The library adds to the error of a user's function, whose own exception stays the cause.
+nb::object CauseOf(const std::exception& error) {
+  try {
+    std::rethrow_if_nested(error);
+  } catch (const nb::python_error& inner) {
+    return inner.value().attr("__cause__");
+  } catch (const std::exception& inner) {
+    return CauseOf(inner);
+  }
+  return nb::none();
 }
 
 }  // namespace
+
+nb::object ExceptionOf(const Error& error) {
+  nb::dict attributes;
+  if (!error.path().empty()) attributes["path"] = LenientText(error.path());
+  if (!error.table_root().empty()) attributes["table_root"] = LenientText(error.table_root());
+  if (error.rows()) attributes["rows"] = RowsOf(*error.rows());
+  const char* name = Classify(error, attributes);
+  const nb::object make = nb::module_::import_("intarsia.errors").attr("_from_engine");
+  nb::object exception = make(name, MessageOf(error.message()), attributes);
+  if (const nb::object cause = CauseOf(error); !cause.is_none())
+    exception.attr("__cause__") = cause;
+  return exception;
+}
 
 nb::object MessageOf(const Message& message) {
   const nb::module_ classes = nb::module_::import_("intarsia._remedies");
@@ -73,9 +88,12 @@ void TranslateErrors() {
   nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
     try {
       std::rethrow_exception(thrown);
+    } catch (const Interruption& interruption) {
+      std::rethrow_exception(interruption.error);
     } catch (const Error& error) {
       try {
-        Raise(error);
+        const nb::object exception = ExceptionOf(error);
+        PyErr_SetObject(exception.type().ptr(), exception.ptr());
       } catch (nb::python_error& interruption) {
         interruption.restore();
       }

@@ -10,6 +10,7 @@ NB_MODULE(_core, module) {
   python::BindAdapters(module);
   python::BindStreams(module);
   python::BindScan(module);
+  python::BindWriter(module);
   python::BindTable(module);
   python::BindCatalog(module);
 }

@@ -84,6 +84,8 @@ void BindTable(nb::module_& module) {
       .def("history", &Table::History, WithoutGil())
       .def("append", &Table::Append, WithoutGil())
       .def("new_append", &Table::NewAppend, WithoutGil())
+      .def("new_writer", &NewWriter, WithoutGil())
+      .def("set_columns", &Table::SetColumns, WithoutGil())
       .def("update_rows", &Table::UpdateRows, WithoutGil())
       .def("update_where", &Table::UpdateWhere, WithoutGil())
       .def("backfill", &Table::Backfill, WithoutGil())

@@ -27,6 +27,7 @@ from intarsia.errors import (
 )
 from intarsia.reports import (
     AppendReport,
+    BackfillReport,
     ExpireReport,
     FoldReport,
     History,
@@ -37,6 +38,7 @@ from intarsia.reports import (
     RetypeReport,
     RollbackReport,
     ScanFile,
+    SetColumnsReport,
     SnapshotInfo,
     TableInfo,
     UnusedFile,
@@ -45,11 +47,13 @@ from intarsia.reports import (
     UpsertReport,
     VacuumReport,
     VerifyReport,
+    WriterStats,
 )
 
 __all__ = [
     "AppendReport",
     "AppendTransaction",
+    "BackfillReport",
     "CommitUnknownError",
     "ConflictError",
     "CorruptTableError",
@@ -76,6 +80,7 @@ __all__ = [
     "SchemaMismatchError",
     "SchemaUpdate",
     "Session",
+    "SetColumnsReport",
     "SnapshotInfo",
     "StorageError",
     "Table",
@@ -91,6 +96,8 @@ __all__ = [
     "UpsertReport",
     "VacuumReport",
     "VerifyReport",
+    "Writer",
+    "WriterStats",
     "configure",
     "metadata",
     "ray",
@@ -107,6 +114,7 @@ _MODULE_OF = {
     "Session": "session",
     "Table": "table",
     "TimeSeriesTable": "table",
+    "Writer": "writer",
     "configure": "config",
     "read_file": "files",
 }
@@ -121,6 +129,7 @@ if TYPE_CHECKING:
     from intarsia.scan import Scan
     from intarsia.session import Session
     from intarsia.table import Table, TimeSeriesTable
+    from intarsia.writer import Writer
 
     __version__: str
 else:

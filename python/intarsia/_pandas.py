@@ -14,6 +14,18 @@ def is_frame(value: object) -> bool:
     return pandas is not None and isinstance(value, pandas.DataFrame)
 
 
+def exact_scalar(value: Any) -> "pa.Scalar[Any] | None":
+    """For the values of pandas that pyarrow would round or refuse; None for any other."""
+    pandas = sys.modules.get("pandas")
+    if pandas is None:
+        return None
+    if value is pandas.NA or value is pandas.NaT:
+        return pa.nulls(1)[0]
+    if isinstance(value, pandas.Timestamp) and value.nanosecond:
+        return pa.array([value.value], pa.timestamp("ns", "UTC" if value.tzinfo else None))[0]
+    return None
+
+
 def from_frame(frame: Any) -> pa.Table:
     """Keeps the named levels of the index as columns, unless they are columns already."""
     named = [n for n in frame.index.names if n is not None and n not in frame.columns]

@@ -1,4 +1,4 @@
-"""Python's values as Arrow data: the constants of `update_where`, and what a backfill returns."""
+"""Python's values as Arrow data: constants, what a backfill returns, and a writer's rows."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -8,9 +8,9 @@ from uuid import UUID
 import pyarrow as pa
 
 from intarsia import _arguments as check
-from intarsia._pandas import require_order_of
-from intarsia._sources import blaming, open_source
-from intarsia.errors import SchemaMismatchError
+from intarsia._pandas import exact_scalar, require_order_of
+from intarsia._sources import open_source
+from intarsia.errors import IntarsiaError, SchemaMismatchError, _FunctionError
 
 Constants: TypeAlias = "dict[str, pa.Scalar[Any]]"
 
@@ -29,8 +29,14 @@ def returning_batches(
     table_root: str,
 ) -> Callable[[pa.RecordBatch], pa.RecordBatch]:
     def call(batch: pa.RecordBatch) -> pa.RecordBatch:
-        with blaming("The function", table_root):
+        try:
             result = compute(batch)
+        except IntarsiaError as error:
+            error.table_root = error.table_root or table_root
+            raise
+        except Exception as error:
+            message = f"The function failed with {type(error).__name__}: {error}"
+            raise _FunctionError(message) from error
         if len(names) == 1 and _is_column(result):
             result = {names[0]: result}
         for part in result.values() if isinstance(result, Mapping) else [result]:
@@ -51,6 +57,26 @@ def returning_batches(
         )
 
     return call
+
+
+def cell(name: str, value: object, schema: pa.Schema) -> "pa.Scalar[Any] | None":
+    """A field of a writer's row; None if Arrow cannot hold it, or not as its column does."""
+    if (scalar := exact_scalar(value)) is not None:
+        return scalar
+    try:
+        made: pa.Scalar[Any] = _array(name, _one(value), schema, "")[0]
+    except SchemaMismatchError:
+        return None
+    return made
+
+
+def given_rows(
+    dicts: list[dict[str, Any]], batches: list[pa.RecordBatch]
+) -> "list[dict[str, Any]] | pa.Table":
+    """Refused rows in the form in which they came, or as dicts if that differs."""
+    if batches and not dicts and all(batch.schema == batches[0].schema for batch in batches):
+        return pa.Table.from_batches(batches)
+    return dicts + [row for batch in batches for row in batch.to_pylist()]
 
 
 def _one(value: object) -> object:

@@ -17,6 +17,8 @@ class IntarsiaError(Exception):
     """The table that the call was made on, if any."""
     path: str | None = None
     """The file or folder at fault, if any."""
+    rows: Any = None
+    """Of a `Writer`: the rows that are not stored, as a list of dicts or an Arrow table."""
 
     def __init__(self, message: str = "", **attributes: object) -> None:
         super().__init__(safe(message))
@@ -95,6 +97,10 @@ class InputError(IntarsiaError):
 
 class IntarsiaWarning(UserWarning):
     """The call went ahead, but may not do what was meant."""
+
+
+class _FunctionError(Exception):
+    """A backfill's function has raised. The engine makes an `InputError` of it."""
 
 
 def _from_engine(name: str, message: str, attributes: dict[str, Any]) -> IntarsiaError:

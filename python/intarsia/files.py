@@ -59,7 +59,49 @@ def read_file(
     Raises:
         InputError: The file cannot be read. The reader raises it too.
     """
-    options = dict(
+    options = engine_options(
+        schema=schema,
+        keys=keys,
+        encoding=encoding,
+        delimiter=delimiter,
+        quotes=quotes,
+        header_line=header_line,
+        data_line=data_line,
+        column_names=column_names,
+        null_values=null_values,
+        decimal=decimal,
+        date_order=date_order,
+        timezone=timezone,
+        repeated_hour=repeated_hour,
+    )
+    paths = path if isinstance(path, list | tuple) else [path]
+    reader, row_count = core.read_files([check.location("path", p) for p in paths], options)
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        with _progress.display.expecting(row_count):
+            yield from iter(reader.next, None)
+
+    return reader_of(reader.schema(), batches())
+
+
+def engine_options(
+    *,
+    schema: object,
+    keys: object,
+    encoding: object,
+    delimiter: object,
+    quotes: object,
+    header_line: object,
+    data_line: object,
+    column_names: object,
+    null_values: object,
+    decimal: object,
+    date_order: object,
+    timezone: object,
+    repeated_hour: object,
+) -> dict[str, object]:
+    """The arguments of `read_file` in the engine's terms."""
+    return dict(
         schema=None if schema is None else check.schema("schema", schema),
         keys=check.names("keys", keys),
         encoding=check.optional_text("encoding", encoding),
@@ -78,14 +120,6 @@ def read_file(
             check.choice("repeated_hour", repeated_hour, _REPEATED_HOURS)
         ],
     )
-    paths = path if isinstance(path, list | tuple) else [path]
-    reader, row_count = core.read_files([check.location("path", p) for p in paths], options)
-
-    def batches() -> Iterator[pa.RecordBatch]:
-        with _progress.display.expecting(row_count):
-            yield from iter(reader.next, None)
-
-    return reader_of(reader.schema(), batches())
 
 
 def _character(name: str, value: object) -> str | None:

@@ -92,7 +92,7 @@ class AppendReport(Report):
 
 @dataclass(frozen=True)
 class UpdateReport(Report):
-    """The outcome of `update_rows`, `update_where` or `backfill`."""
+    """The outcome of `update_rows` or `update_where`."""
 
     starting_version: int
     committed_version: int
@@ -115,6 +115,24 @@ class UpdateReport(Report):
 
 
 @dataclass(frozen=True)
+class SetColumnsReport(UpdateReport):
+    """The outcome of `set_columns`."""
+
+    columns_added: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class BackfillReport(UpdateReport):
+    """The outcome of `backfill`. Its `note` also describes a row that failed."""
+
+    rows_computed: int
+    """A row counts again if another writer has changed its inputs."""
+    rows_reused: int
+    """Their values come from an earlier run, or have followed a row that another writer moved."""
+    rows_failed: int
+
+
+@dataclass(frozen=True)
 class UpsertReport(Report):
     """The outcome of `upsert`."""
 
@@ -123,8 +141,24 @@ class UpsertReport(Report):
     rows_inserted: int
     rows_updated: int
     rows_deleted: int
+    rows_dropped: int
+    """Of the source, because a later one has their key."""
     duplicate: bool
     """The batch id was already committed."""
+    note: str | None
+    """Says so if other engines do not see the values yet."""
+
+
+@dataclass(frozen=True)
+class WriterStats(Report):
+    """A row that was written is committed, dropped or refused, or is still in the buffer."""
+
+    rows_written: int
+    rows_committed: int
+    rows_replaced: int
+    """By a committed row, in the buffer or in the table."""
+    rows_dropped: int
+    rows_refused: int
 
 
 @dataclass(frozen=True)

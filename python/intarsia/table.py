@@ -21,6 +21,7 @@ from intarsia.builders import AppendTransaction, SchemaUpdate
 from intarsia.maintenance import Maintenance
 from intarsia.reports import (
     AppendReport,
+    BackfillReport,
     ExpireReport,
     FoldReport,
     History,
@@ -28,6 +29,7 @@ from intarsia.reports import (
     OptimizeReport,
     RetypeReport,
     RollbackReport,
+    SetColumnsReport,
     TableInfo,
     UpdateReport,
     UpgradeReport,
@@ -37,6 +39,7 @@ from intarsia.reports import (
 )
 from intarsia.scan import Scan
 from intarsia.time_series import Length, SeriesQueries
+from intarsia.writer import OnError, Writer
 
 
 class Table:
@@ -194,6 +197,77 @@ class Table:
         """Begins an append of several sources and existing files."""
         return AppendTransaction(self._table.new_append(), self.root())
 
+    def writer(
+        self,
+        *,
+        flush: timedelta | str = "1s",
+        max_rows: int | None = None,
+        duplicates: Literal["error", "first", "last"] = "error",
+        new_columns: Literal["error", "add"] = "error",
+        mode: Literal["rewrite", "patch"] = "rewrite",
+        on_error: OnError | None = None,
+        maintain: bool = True,
+    ) -> Writer:
+        """Returns a `Writer`, for rows that keep arriving. Its commits move this handle.
+
+        Args:
+            flush: How often all that is buffered becomes a commit.
+            max_rows: So many buffered rows start a flush too.
+            duplicates: For a row whose bucket is taken, in the buffer or the table. `first` drops
+                it. With `last` it replaces the other; at the very same key, only the fields that
+                it gives do.
+            new_columns: With `add`, an unknown field becomes a column, and a number a double.
+            mode: How the cells that `last` replaces are stored.
+            on_error: Is called with the rows that are refused, as they were given, and the error.
+                Without it, the writer's next call raises, and the error has those `rows`.
+            maintain: The writer does the table's upkeep between its flushes.
+        """
+        if on_error is not None and not callable(on_error):
+            check.refuse_type("on_error", "a function", on_error)
+        options = dict(
+            flush_ms=check.duration_micros("flush", flush) // 1000,
+            max_rows=check.optional_integer("max_rows", max_rows, 1),
+            duplicates=check.choice("duplicates", duplicates, ["error", "first", "last"]),
+            new_columns=check.choice("new_columns", new_columns, ["error", "add"]),
+            mode=_update_mode(mode),
+            on_error=on_error,
+            maintain=check.flag("maintain", maintain),
+        )
+        return Writer(self._table.new_writer(options), self._table)
+
+    def set_columns(
+        self,
+        source: Source,
+        *,
+        on: Sequence[str] | None = None,
+        mode: Literal["rewrite", "patch"] = "rewrite",
+        expected_version: int | None = None,
+    ) -> SetColumnsReport:
+        """Sets the source's columns in existing rows, and adds those that the table lacks.
+
+        It is one commit, which goes on beside other writers. The other columns are never decoded.
+
+        Args:
+            source: The key columns, and those to set. A null clears a value.
+            on: The columns to match on. Default: the time-series key, else the identifier fields.
+            mode: `patch` writes only the changed cells. Other engines see the old values until
+                `fold`.
+            expected_version: The version that the values were computed from. Default: the handle's.
+
+        Raises:
+            ConflictError: Since that version, another commit has deleted one of the rows or set
+                one of the cells.
+            KeyMatchError: A source row does not meet exactly one table row.
+        """
+        if expected_version is not None:
+            expected_version = check.version("expected_version", expected_version)
+        options = dict(
+            on=check.optional_names("on", on),
+            mode=_update_mode(mode),
+            expected_version=expected_version,
+        )
+        return SetColumnsReport._of(self._table.set_columns(self._source(source), options))
+
     def update_rows(
         self,
         source: Source,
@@ -254,11 +328,13 @@ class Table:
         mode: Literal["rewrite", "patch"] = "rewrite",
         executor: Executor | None = None,
         resume: str | None = None,
-    ) -> UpdateReport:
+        batch_size: int | None = None,
+        on_error: Literal["raise", "null"] = "raise",
+    ) -> BackfillReport:
         """Stores what `compute` makes of each row, by position and with no join.
 
-        Batches have no promised order or grouping. Rows that are appended meanwhile are left as
-        they are.
+        Batches have no promised order or grouping. On a table with a key, it fills the rows that
+        were there when it began, and a value that another writer sets meanwhile stays.
 
         Args:
             compute: Takes a batch of the `reads` columns, and returns `columns` for the same rows:
@@ -267,9 +343,12 @@ class Table:
             columns: Names, or a schema whose new fields are added in the same commit.
             executor: An `intarsia.ray.Executor`, to work on each file in a task of its own.
             resume: A rerun with the same name skips what was already computed.
+            batch_size: The most rows that `compute` is given at once.
+            on_error: With `null`, a batch that fails is halved until the failing rows are found.
+                They are left null, and counted in the report.
 
         Raises:
-            ConflictError: Another writer has set one of the cells meanwhile.
+            ConflictError: The table has no key, and another writer may have set one of the cells.
         """
         if not callable(compute):
             check.refuse_type("compute", "a function", compute)
@@ -287,8 +366,10 @@ class Table:
             mode=_update_mode(mode),
             resume=check.optional_text("resume", resume),
             executor=to_engine_executor(executor, self._table, computation),
+            batch_size=check.optional_integer("batch_size", batch_size, 1),
+            on_error=check.choice("on_error", on_error, ["raise", "null"]),
         )
-        return UpdateReport._of(self._table.backfill(computation.start(), options))
+        return BackfillReport._of(self._table.backfill(computation.start(), options))
 
     def upsert(
         self,
@@ -298,6 +379,8 @@ class Table:
         duplicates: Literal["error", "last"] = "error",
         delete_missing: Filter | None = None,
         batch_id: str | None = None,
+        mode: Literal["rewrite", "patch"] = "rewrite",
+        nulls: Literal["clear", "keep"] = "clear",
     ) -> UpsertReport:
         """Sets the source's columns where its key exists, and inserts its other rows.
 
@@ -305,12 +388,16 @@ class Table:
             duplicates: With `last`, the last of several source rows for a key wins.
             delete_missing: Rows that match this filter and are not in the source are deleted.
             batch_id: As for `append`.
+            mode: With `patch`, the rows that exist are patched, and the others appended.
+            nulls: With `keep`, a null in the source leaves the stored value.
         """
         options = dict(
             on=check.optional_names("on", on),
             last_wins=check.choice("duplicates", duplicates, ["error", "last"]) == "last",
             delete_missing=check.optional_filter(delete_missing),
             batch_id=check.optional_text("batch_id", batch_id),
+            mode=_update_mode(mode),
+            nulls=check.choice("nulls", nulls, ["clear", "keep"]),
         )
         return UpsertReport._of(self._table.upsert(self._source(source), options))
 
@@ -479,8 +566,8 @@ class Table:
     ) -> Maintenance:
         """Runs `maintain` on a background thread whenever the table has been idle that long.
 
-        It waits for this process's calls on the table, and gives way to its writes. Its commits
-        move this handle.
+        It waits for this process's calls on the table, and gives way to its writes, until 50
+        commits have piled up. Its commits move this handle.
         """
         switches = _switches(
             retention=retention,

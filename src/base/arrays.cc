@@ -151,6 +151,14 @@ std::shared_ptr<arrow::Buffer> ValidityOf(const arrow::Array& array) {
                                             array.offset(), array.length()));
 }
 
+RowIndices NullRows(const arrow::Array& array) {
+  RowIndices rows;
+  for (uint32_t row = 0; array.null_count() > 0 && row < array.length(); ++row) {
+    if (array.IsNull(row)) rows.push_back(row);
+  }
+  return rows;
+}
+
 RowIndices RowsExcept(int64_t count, std::span<const uint32_t> excluded) {
   RowIndices rows;
   rows.reserve(static_cast<size_t>(count) - excluded.size());

@@ -52,6 +52,8 @@ std::shared_ptr<arrow::Buffer> ValidityOf(const arrow::Array& array);
 // 0, 1, ..., count - 1, without those in `excluded`, which is ascending.
 RowIndices RowsExcept(int64_t count, std::span<const uint32_t> excluded = {});
 
+RowIndices NullRows(const arrow::Array& array);
+
 // The bytes that these rows use, which for a slice is less than its buffers hold.
 int64_t SizeInBytes(const arrow::Array& array);
 int64_t SizeInBytes(const Arrays& columns);

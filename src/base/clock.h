@@ -2,17 +2,28 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 
 namespace intarsia {
 
+// Ticks until it is destroyed. A tick that is under way may end after that.
+class Timer {
+ public:
+  virtual ~Timer() = default;
+};
+
 class ClockAndRandom {
  public:
   virtual ~ClockAndRandom() = default;
   virtual int64_t NowMicros() = 0;  // Since the epoch.
   virtual void Sleep(int64_t duration_us) = 0;
+  // Calls `tick` on another thread, first after one period. It must own what it uses, and not
+  // throw.
+  virtual std::unique_ptr<Timer> Every(int64_t period_us, std::function<void()> tick) = 0;
   virtual void FillRandom(std::span<char> bytes) = 0;
 };
 

@@ -20,13 +20,16 @@ std::shared_ptr<Activity> Activity::Of(const TableState& state) {
 
 Busy::Busy(const TableState& state, As role)
     : activity_(Unattended::IsActive() ? nullptr : Activity::Of(state)), role_(role) {
-  if (activity_) ++(role_ == As::kWriter ? activity_->writers : activity_->readers);
+  if (!activity_) return;
+  ++(role_ == As::kReader ? activity_->readers : activity_->writers);
+  if (role_ == As::kStrictWriter) ++activity_->strict_writers;
 }
 
 Busy::~Busy() {
   if (!activity_) return;
-  if (role_ == As::kWriter) ++activity_->writes_ended;
-  --(role_ == As::kWriter ? activity_->writers : activity_->readers);
+  if (role_ != As::kReader) ++activity_->writes_ended;
+  if (role_ == As::kStrictWriter) --activity_->strict_writers;
+  --(role_ == As::kReader ? activity_->readers : activity_->writers);
 }
 
 }  // namespace intarsia

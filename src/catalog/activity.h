@@ -12,6 +12,7 @@ namespace intarsia {
 struct Activity {
   std::atomic<int> readers = 0;
   std::atomic<int> writers = 0;
+  std::atomic<int> strict_writers = 0;  // Those of them that any other commit makes fail.
   std::atomic<int64_t> writes_ended = 0;
 
   static std::shared_ptr<Activity> Of(const TableState& state);
@@ -20,7 +21,7 @@ struct Activity {
 // Counts as one call for as long as it lives, unless it is made by unattended work.
 class Busy {
  public:
-  enum class As : uint8_t { kReader, kWriter };
+  enum class As : uint8_t { kReader, kWriter, kStrictWriter };
 
   Busy(const TableState& state, As role);
   ~Busy();

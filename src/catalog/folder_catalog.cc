@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "catalog/old_versions.h"
 #include "catalog/outcomes.h"
 #include "catalog/properties.h"
 #include "catalog/rival_catalog.h"
@@ -13,8 +14,6 @@
 namespace intarsia {
 namespace {
 
-constexpr int64_t kMinKeptVersions = 100;
-constexpr int64_t kMinKeptMs = int64_t{10} * 60 * 1000;
 constexpr int64_t kPauseBeforeResendUs = 200'000;
 
 // Whoever made the folders above may not have synced them, and the table would go with any of them.
@@ -25,15 +24,6 @@ void MakeDurableFolder(Storage& storage, const std::string& folder) {
   storage.Delete(placeholder);
   for (std::string child = folder; child != "/"; child = ParentOf(child))
     storage.SyncFolder(ParentOf(child));
-}
-
-void LogPreviousVersion(TableMetadata& next, const StoredTable& base) {
-  const int64_t time_ms = base.metadata->last_updated_ms;
-  const Json entry = {{"timestamp-ms", time_ms}, {"metadata-file", base.metadata_location}};
-  next.metadata_log.push_back({time_ms, JsonText(Dump(entry))});
-  const int64_t kept = std::max<int64_t>(1, NumberProperty(next, property::kPreviousVersions, 100));
-  const int64_t excess = std::max<int64_t>(0, std::ssize(next.metadata_log) - kept);
-  next.metadata_log.erase(next.metadata_log.begin(), next.metadata_log.begin() + excess);
 }
 
 std::shared_ptr<const TableMetadata> Stamped(TableMetadata metadata, const std::string& path,
@@ -95,21 +85,24 @@ StoredTable FolderCatalog::LoadFile(const std::string& path, bool has_hint) {
   return TableInFile(path, ReadMetadataText(*storage_, path), has_hint);
 }
 
+std::optional<StoredTable> FolderCatalog::LoadUnlessPruned(const std::string& path, bool has_hint) {
+  auto text = ReadUnlessPruned(*storage_, path);
+  return text ? std::optional(TableInFile(path, *std::move(text), has_hint)) : std::nullopt;
+}
+
 StoredTable FolderCatalog::LoadNewest(MetadataListing listing, const StoredTable* known) {
   for (int attempt = 0;; ++attempt) {
     const std::string path = listing.PathOf(listing.Newest());
     must_list_ = std::ranges::any_of(listing.files(), &MetadataName::from_catalog);
     oldest_version_ = listing.files().front().version;
-    try {
-      std::string text = ReadMetadataText(*storage_, path);
+    auto text = attempt < 3 ? ReadUnlessPruned(*storage_, path) : ReadMetadataText(*storage_, path);
+    if (text) {
       const bool unchanged =
-          known != nullptr && path == known->metadata_location && WasReadFrom(*known, text);
-      return unchanged ? *known : TableInFile(path, std::move(text), listing.has_hint());
-    } catch (const FileNotFoundError&) {
-      // Another engine pruned it between the listing and the read.
-      if (attempt == 3) throw;
-      listing = MetadataListing(*storage_, listing.folder());
+          known != nullptr && path == known->metadata_location && WasReadFrom(*known, *text);
+      return unchanged ? *known : TableInFile(path, *std::move(text), listing.has_hint());
     }
+    // It was pruned between the listing and the read.
+    listing = MetadataListing(*storage_, listing.folder());
   }
 }
 
@@ -185,7 +178,7 @@ std::optional<StoredTable> FolderCatalog::LoadVersion(const StoredTable& known, 
   const std::string folder = ParentOf(known.metadata_location);
   if (!must_list_ || IsWebAddress(folder)) {
     const auto file = FindVersionFile(*storage_, folder, version);
-    return file ? std::optional(LoadFile(file->path, !known.other_catalog)) : std::nullopt;
+    return file ? LoadUnlessPruned(file->path, !known.other_catalog) : std::nullopt;
   }
   const MetadataListing listing(*storage_, folder);
   std::vector<std::string> paths;
@@ -201,7 +194,7 @@ std::optional<StoredTable> FolderCatalog::LoadVersion(const StoredTable& known, 
     });
   }
   if (paths.size() != 1) return std::nullopt;
-  return LoadFile(paths[0], listing.has_hint());
+  return LoadUnlessPruned(paths[0], listing.has_hint());
 }
 
 StoredTable FolderCatalog::Create(const TableMetadata& metadata) {
@@ -298,7 +291,6 @@ StoredTable FolderCatalog::CommitAfter(const StoredTable& base, const TableMetad
     });
   }
   BestEffort([&] { AdvanceHint(storage_, ParentOf(path), version); });
-  BestEffort([&] { PruneOldVersions(committed); });
   return committed;
 }
 
@@ -348,7 +340,9 @@ bool FolderCatalog::Publish(const std::string& folder, uint64_t version, const s
       // same.
       if (!created && (failure || may_land_later)) {
         if (storage_->Stat(path)) {
-          created = storage_->ReadAll(path) == text;
+          const std::string found = storage_->ReadAll(path);
+          if (found.empty()) throw StorageError("Its file has been pruned since.");
+          created = found == text;
           failure = nullptr;
         } else if (tries_left > 0) {
           CurrentClockAndRandom().Sleep(kPauseBeforeResendUs);
@@ -368,34 +362,9 @@ bool FolderCatalog::Publish(const std::string& folder, uint64_t version, const s
   }
 }
 
-void FolderCatalog::PruneOldVersions(const StoredTable& committed) {
-  const TableMetadata& metadata = *committed.metadata;
-  const bool is_ours = metadata.Property(property::kFormatVersion).has_value();
-  if (committed.other_catalog || !FlagProperty(metadata, property::kDeleteOldMetadata, is_ours))
-    return;
-  const auto kept = static_cast<uint64_t>(
-      std::max(kMinKeptVersions, NumberProperty(metadata, property::kPreviousVersions, 0)));
-  const auto prune = [&](const VersionFile& file) {
-    const bool is_old = file.status.modified_ms <= NowMs() - kMinKeptMs;
-    if (is_old) storage_->Delete(file.path);
-    return is_old;
-  };
-  const std::string folder = ParentOf(committed.metadata_location);
-  if (must_list_) {
-    const MetadataListing listing(*storage_, folder);
-    for (const MetadataName& name : listing.files()) {
-      const std::string path = listing.PathOf(name);
-      if (name.version + kept >= committed.version ||
-          !prune({path, storage_->Stat(path).value_or(FileStatus())}))
-        return;
-    }
-    return;
-  }
-  for (uint64_t version = oldest_version_; version + kept < committed.version;
-       oldest_version_ = ++version) {
-    const auto file = FindVersionFile(*storage_, folder, version);
-    if (file && !prune(*file)) return;
-  }
+void FolderCatalog::PruneMetadata(const StoredTable& newest) {
+  oldest_version_ = PruneOldVersions(
+      *storage_, newest, must_list_ ? std::nullopt : std::optional(oldest_version_.load()));
 }
 
 }  // namespace intarsia

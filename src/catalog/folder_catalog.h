@@ -27,9 +27,11 @@ class FolderCatalog : public Catalog {
   void ConfirmNewest(const StoredTable& base) override;
   StoredTable Commit(const StoredTable& base, const CommitRequest& request) override;
   StoredTable Replace(const StoredTable& base, const TableMetadata& next) override;
+  void PruneMetadata(const StoredTable& newest) override;
 
  private:
   StoredTable LoadFile(const std::string& path, bool has_hint);
+  std::optional<StoredTable> LoadUnlessPruned(const std::string& path, bool has_hint);
   StoredTable LoadNewest(MetadataListing listing, const StoredTable* known);
   bool IsStillNewest(const StoredTable& known);
   void RequireConditionalWrites(const std::string& root);
@@ -38,7 +40,6 @@ class FolderCatalog : public Catalog {
   void RefuseRivalCatalog(const MetadataListing& listing);
   bool IsStillThere(const StoredTable& base);
   bool Publish(const std::string& folder, uint64_t version, const std::string& text);
-  void PruneOldVersions(const StoredTable& committed);
 
   std::shared_ptr<Storage> storage_;
   std::atomic<bool> conditions_hold_ = false;

@@ -50,7 +50,8 @@ const char* Expectation(const std::string& key, const std::string& value) {
     return unless(number >= 0, "a whole number, 0 or more");
   }
   if (key == kCompressionLevel) return unless(number >= -22 && number <= 22, "a number up to 22");
-  if (IsOneOf(key, {kGcEnabled, kMergeManifests, kDeleteOldMetadata, kOtherCatalog}) ||
+  if (IsOneOf(key,
+              {kGcEnabled, kMergeManifests, kDeleteOldMetadata, kOtherCatalog, kThinHistory}) ||
       key.starts_with(kBloomFilterPrefix)) {
     return unless(IsOneOf(word, {"true", "false"}), "true or false");
   }
@@ -116,7 +117,7 @@ void CheckUserProperty(const std::string& key, const std::optional<std::string>&
   if (Trim(key).empty()) throw InputError("A table property needs a name.");
   // Forgetting list sizes is the way out when another engine has broken them.
   const bool is_theirs = IsOneOf(key, {property::kRetention, property::kKeepSnapshotsUntil,
-                                       property::kOtherCatalog}) ||
+                                       property::kOtherCatalog, property::kThinHistory}) ||
                          (!value && key == property::kFixedSizeLists);
   if (key.starts_with("intarsia.") && !is_theirs) {
     throw InputError(
@@ -128,6 +129,28 @@ void CheckUserProperty(const std::string& key, const std::optional<std::string>&
     throw UnsupportedError(
         Cat("Only Parquet data is supported, so ", key, " cannot be ", *value, "."));
   }
+}
+
+bool HasFlushes(const TableMetadata& metadata) {
+  return metadata.properties.contains(property::kFlushes);
+}
+
+bool ThinsHistory(const TableMetadata& metadata) {
+  return HasFlushes(metadata) && FlagProperty(metadata, property::kThinHistory, true);
+}
+
+std::vector<std::vector<int64_t>> NumberTuples(const TableMetadata& metadata, const char* key,
+                                               size_t count) {
+  std::vector<std::vector<int64_t>> tuples;
+  for (const std::string& item : Split(metadata.Property(key).value_or(""), ',')) {
+    std::vector<int64_t> numbers;
+    const std::vector<std::string> parts = Split(item, ':');
+    for (const std::string& part : parts) {
+      if (const auto number = ParseInteger(part)) numbers.push_back(*number);
+    }
+    if (parts.size() == count && numbers.size() == count) tuples.push_back(std::move(numbers));
+  }
+  return tuples;
 }
 
 std::optional<int64_t> KeepSnapshotsUntil(const TableMetadata& metadata) {

@@ -29,6 +29,10 @@ inline constexpr const char* kKeepSnapshotsUntil = "intarsia.keep-snapshots-unti
 inline constexpr const char* kKeyAdoptedAt = "intarsia.key-adopted-at";
 inline constexpr const char* kVersionsBeforeCatalog = "intarsia.versions-before-catalog";
 
+inline constexpr const char* kFlushes = "intarsia.flushes";
+inline constexpr const char* kThinHistory = "intarsia.thin-history";
+inline constexpr const char* kThinnedAt = "intarsia.thinned-at";
+inline constexpr const char* kKeptStates = "intarsia.kept-states";
 inline constexpr const char* kNameMapping = "schema.name-mapping.default";
 inline constexpr const char* kGcEnabled = "gc.enabled";
 inline constexpr const char* kMaxSnapshotAgeMs = "history.expire.max-snapshot-age-ms";
@@ -58,6 +62,9 @@ namespace summary {
 inline constexpr const char* kVersion = "intarsia.version";
 inline constexpr const char* kManifestCount = "intarsia.manifest-count";
 inline constexpr const char* kBatchId = "intarsia.batch-id";
+inline constexpr const char* kRoutine = "intarsia.routine";
+inline constexpr const char* kFollowsChange = "intarsia.follows-change";
+inline constexpr const char* kSchemaBefore = "intarsia.schema-before";
 inline constexpr const char* kPatchSnapshot = "intarsia.patch-snapshot-id";
 inline constexpr const char* kHoldsPatches = "intarsia.holds-patches";
 inline constexpr const char* kCopyOf = "intarsia.copy-of";
@@ -74,6 +81,15 @@ bool FlagProperty(const TableMetadata& metadata, const char* key, bool fallback)
 void CheckPropertyValue(const std::string& key, const std::string& value);
 // Also throws for the properties that only we may set. No value means a removal.
 void CheckUserProperty(const std::string& key, const std::optional<std::string>& value);
+
+// Whether a writer has ever flushed to the table.
+bool HasFlushes(const TableMetadata& metadata);
+// Whether those flushes may expire before their age.
+bool ThinsHistory(const TableMetadata& metadata);
+
+// The items of a property such as "1:2,3:4" that are `count` integers each.
+std::vector<std::vector<int64_t>> NumberTuples(const TableMetadata& metadata, const char* key,
+                                               size_t count);
 
 // The time in milliseconds before which no snapshot expires, if it is still to come.
 std::optional<int64_t> KeepSnapshotsUntil(const TableMetadata& metadata);

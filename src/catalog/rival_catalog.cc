@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "catalog/old_versions.h"
 #include "iceberg/metadata.h"
 #include "intarsia/errors.h"
 #include "storage/paths.h"
@@ -27,11 +28,8 @@ std::vector<std::string> TellingFiles(const MetadataListing& listing) {
 
 // Null if it was pruned since the listing.
 std::shared_ptr<const TableMetadata> ReadListed(Storage& storage, const std::string& path) {
-  try {
-    return ParseTableMetadata(ReadMetadataText(storage, path), path);
-  } catch (const FileNotFoundError&) {
-    return nullptr;
-  }
+  auto text = ReadUnlessPruned(storage, path);
+  return text ? ParseTableMetadata(*std::move(text), path) : nullptr;
 }
 
 }  // namespace

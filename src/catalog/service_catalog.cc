@@ -91,7 +91,10 @@ bool HoldsCommit(const std::optional<StoredTable>& table, const Json& updates) {
 
 // Iceberg's clients do this, and not the catalog. Nothing outside the table's folder is touched.
 void PruneOldMetadata(Storage& storage, const StoredTable& before, const StoredTable& after) {
-  if (!FlagProperty(*after.metadata, property::kDeleteOldMetadata, false)) return;
+  // A writer's flushes would leave one every second, for ever.
+  const bool is_usual =
+      HasFlushes(*after.metadata) && FlagProperty(*after.metadata, property::kGcEnabled, true);
+  if (!FlagProperty(*after.metadata, property::kDeleteOldMetadata, is_usual)) return;
   const std::vector<std::string> kept = LoggedFiles(*after.metadata);
   for (const std::string& path : LoggedFiles(*before.metadata)) {
     if (std::ranges::count(kept, path) == 0 && IsRecordedInside(path, before.root))

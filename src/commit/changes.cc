@@ -12,6 +12,10 @@ void FileChanges::Add(const FileChanges& more) {
   rows_removed += more.rows_removed;
   bytes_copied += more.bytes_copied;
   bytes_encoded += more.bytes_encoded;
+  computed.computed += more.computed.computed;
+  computed.reused += more.computed.reused;
+  std::ranges::copy(more.computed.failed, std::back_inserter(computed.failed));
+  if (computed.failure.empty()) computed.failure = more.computed.failure;
 }
 
 bool FileChanges::empty() const {

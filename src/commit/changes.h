@@ -9,6 +9,14 @@
 
 namespace intarsia {
 
+// What a backfill's function has done for some files.
+struct ComputedRows {
+  int64_t computed = 0;
+  int64_t reused = 0;
+  std::vector<int64_t> failed;  // Their positions in their files.
+  std::string failure;          // Describes one of those, if its error is known.
+};
+
 // What becomes of the files. The work on each file version yields one, and they are added up.
 struct FileChanges {
   DataFiles added;       // Data and delete files.
@@ -22,6 +30,7 @@ struct FileChanges {
   int64_t rows_removed = 0;
   int64_t bytes_copied = 0;
   int64_t bytes_encoded = 0;
+  ComputedRows computed;
 
   void Add(const FileChanges& more);
   bool empty() const;

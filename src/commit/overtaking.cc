@@ -4,8 +4,12 @@
 
 namespace intarsia {
 
+bool IsAboutMissingFile(const TableState& read, const CorruptTableError& error) {
+  return !error.path().empty() && !read.storage().Stat(error.path());
+}
+
 TableStatePtr OvertakenBy(const TableState& read, const CorruptTableError& error) {
-  if (error.path().empty() || read.storage().Stat(error.path())) return nullptr;
+  if (!IsAboutMissingFile(read, error)) return nullptr;
   const TableStatePtr newest = read.Newest();
   return newest->version() > read.version() ? newest : nullptr;
 }

@@ -7,12 +7,27 @@
 
 namespace intarsia {
 
+// Whether the error is about a file that does not exist.
+bool IsAboutMissingFile(const TableState& read, const CorruptTableError& error);
+
 // The newest version, if `error` is about a missing file and the table has moved on from `read`.
 // Otherwise null.
 TableStatePtr OvertakenBy(const TableState& read, const CorruptTableError& error);
 
 // Throws ConflictError in place of such an error. Returns for any other.
 void ThrowIfOvertaken(const TableState& read, const CorruptTableError& error);
+
+// Runs `body`, which cannot be run again, with that check.
+template <typename Body>
+auto UnlessOvertaken(TableStatePtr read,
+                     Body&& body) {  // NOLINT(performance-unnecessary-value-param)
+  try {
+    return body();
+  } catch (const CorruptTableError& error) {
+    ThrowIfOvertaken(*read, error);
+    throw;
+  }
+}
 
 // Runs `body` on the newest version, and again for as long as it is overtaken.
 template <typename Body>

@@ -82,10 +82,9 @@ void RecordPatches(const TableState& base, Changes& changes, StagedFiles& files,
       current->timestamp_ms = OldestSnapshotTimeMs(metadata).value_or(current->timestamp_ms) - 1;
     changes.updates.AddSnapshot(*current);
     // Other engines' expiry is to keep it all; ours knows which snapshots are needed.
-    constexpr int64_t kCenturiesMs = int64_t{1} << 44;
     changes.updates.SetRef(kPatchBranch, {.snapshot_id = current->id,
                                           .min_snapshots_to_keep = INT32_MAX,
-                                          .max_ref_age_ms = kCenturiesMs});
+                                          .max_ref_age_ms = kForEverMs});
   }
   if (HasLivePatches(current))
     changes.summary[summary::kPatchSnapshot] = std::to_string(current->id);

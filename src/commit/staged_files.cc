@@ -71,8 +71,11 @@ std::string StagedFiles::WriteMetadataFile(std::string_view prefix, std::string_
   // Table buckets take only names like Java's. A letter in front keeps a manifest out of the
   // listing of versions, which begin with a digit or with "v".
   const std::string name = Cat(prefix, "a", RandomUuid().substr(1));
-  std::string path = Write(
-      Create(FolderFor(*state_, property::kMetadataPath, "metadata") + "/", name, ".avro"), bytes);
+  // Each commit by path lists the versions' folder, which an hour of flushes would flood.
+  const bool lies_apart = state_->is_opened_by_path() && HasFlushes(state_->metadata());
+  const std::string folder =
+      FolderFor(*state_, property::kMetadataPath, lies_apart ? "metadata/manifests" : "metadata");
+  std::string path = Write(Create(folder + "/", name, ".avro"), bytes);
   if (state_->storage().traits().has_round_trips)
     state_->cache().AddFile(state_->Resolve(path), std::string(bytes));
   return path;

@@ -14,9 +14,11 @@
 #include "commit/batch_log.h"
 #include "commit/overtaking.h"
 #include "commit/patch_branch.h"
+#include "commit/routine.h"
 #include "commit/snapshot_writer.h"
 #include "index/head.h"
 #include "index/last_values.h"
+#include "patch/ancestry.h"
 #include "patch/patch_set.h"
 #include "storage/folder_lock.h"
 #include "storage/paths.h"
@@ -128,6 +130,11 @@ void Transaction::CheckWritable() const {
   }
 }
 
+void Transaction::CatchUp() {
+  base_ = base_->Newest();
+  CheckWritable();
+}
+
 void Transaction::ConfirmUnchanged() const {
   RequireVersion(base_->Newest()->version(), base_->version());
 }
@@ -149,24 +156,45 @@ uint64_t Transaction::Commit(const Prepare& prepare, std::optional<int> retries)
     std::optional<Changes> changes;
     try {
       changes = prepare();
-      if (!changes) return CommitNothing();
-      committed_ = base_->At(Attempt(*changes));
+      if (!changes) {
+        turn_.Release();
+        return CommitNothing();
+      }
+      committed_ = base_->At(Attempt(*changes, /*may_wait=*/retries != 0));
       handle_.Advance(committed_);
+      turn_.Release();
       AdvanceIndexes(*base_, committed_, *changes);
+      PruneMetadata(*committed_);
       return committed_->version();
-    } catch (const ConflictError&) {
+    } catch (const ConflictError& lost) {
       // One from `prepare` is a real clash.
-      if (!changes || !may_retry(attempt)) throw;
+      if (!changes || retries == 0) throw;
+      if (!may_retry(attempt)) throw GivingUp(lost, attempt + 1);
     } catch (const CorruptTableError& error) {
       if (!OvertakenBy(*base_, error) || !may_retry(attempt)) {
         ThrowIfOvertaken(*first, error);
         throw;
       }
     }
-    BackOff(attempt);
-    base_ = base_->Newest();
-    CheckWritable();
+    // A holder of the turn that loses has met another holder, or a writer out of patience.
+    BackOff(turn_.is_held() ? std::min(attempt, 3) : attempt);
+    if (attempt > 0) turn_.Take(*base_);
+    CatchUp();
   }
+}
+
+ConflictError Transaction::GivingUp(const ConflictError& last, int attempts) const {
+  std::string winner;
+  BestEffort([&] {
+    auto snapshot = base_->Newest()->current_snapshot();
+    if (!snapshot || snapshot->id == base_->metadata().current_snapshot_id()) return;
+    winner = Cat(" The winner was a commit of the kind '", snapshot->summary["operation"], "', by ",
+                 IsOurs(*snapshot) ? "Intarsia" : "another engine, which waits for nobody", ".");
+  });
+  return {
+      Cat("The call gave up after ", attempts, " tries, each of which lost a race.", winner,
+          " Run it again, or pause the other writer. The last try ended thus: ", last.message()),
+      last.expected(), last.found()};
 }
 
 uint64_t Transaction::CommitNothing() const {
@@ -176,7 +204,7 @@ uint64_t Transaction::CommitNothing() const {
 
 // Stores the last files on an object store, and in the same round trip looks for a rival. Returns
 // whether there was none a moment ago; if there was one, the catalog's own look will say so.
-bool Transaction::UploadAndConfirm(const std::set<std::string>& named) {
+bool Transaction::UploadAndConfirm(const std::set<std::string>& named, bool may_wait) {
   const auto start = Clock::now();
   const bool are_unsent = files_.AreUnsent(named);
   bool is_newest = true;
@@ -187,9 +215,12 @@ bool Transaction::UploadAndConfirm(const std::set<std::string>& named) {
       is_newest = false;
     }
   };
-  InOneRoundTrip(base_->storage(), {confirm, [&] { files_.Sync(); }});
+  bool must_wait = false;
+  InOneRoundTrip(base_->storage(), {confirm, [&] { files_.Sync(); },
+                                    [&] { must_wait = may_wait && turn_.IsAnothers(*base_); }});
+  if (must_wait) turn_.Wait(*base_);
   if (!are_unsent) RequirePresent(*base_, named);
-  return is_newest && Clock::now() - start < std::chrono::seconds(5);
+  return is_newest && !must_wait && Clock::now() - start < std::chrono::seconds(5);
 }
 
 // Adds the updates that make a new snapshot, or a restored one, current.
@@ -200,6 +231,7 @@ void Transaction::MoveMain(Changes& changes, std::set<std::string>& written) {
   if (changes.restored) batches->RollBackTo(*changes.restored);
 
   const bool adds_snapshot = !changes.operation.empty();
+  if (!changes.restored) NoteCommitsBetween(*base_, changes.summary);
   const TableStatePtr from = adds_snapshot && changes.restored
                                  ? base_->WithCurrent(*std::exchange(changes.restored, {}))
                                  : base_;
@@ -219,7 +251,7 @@ void Transaction::MoveMain(Changes& changes, std::set<std::string>& written) {
   if (batches) batches->Store(changes.updates);
 }
 
-StoredTable Transaction::Attempt(Changes changes) {
+StoredTable Transaction::Attempt(Changes changes, bool may_wait) {
   const StoredTable& base = base_->stored();
   std::set<std::string> manifests = changes.named_files;
   if (!changes.operation.empty() || changes.restored) MoveMain(changes, manifests);
@@ -229,9 +261,10 @@ StoredTable Transaction::Attempt(Changes changes) {
   CommitRequest request = changes.updates.ToRequest(*base.metadata);
   std::unique_ptr<FolderLock> lock;
   if (base_->storage().traits().lacks_locks) {
-    request.base_is_confirmed = UploadAndConfirm(named);
+    request.base_is_confirmed = UploadAndConfirm(named, may_wait);
   } else {
     files_.Sync();
+    if (may_wait && turn_.IsAnothers(*base_)) turn_.Wait(*base_);
     // Vacuum and drop delete files only while they hold this lock alone.
     lock = LockFolder(base_->storage(), ParentOf(base.metadata_location), LockMode::kShared);
     RequirePresent(*base_, named);
@@ -243,6 +276,8 @@ StoredTable Transaction::Attempt(Changes changes) {
     files_.Keep(named);
     return stored;
   } catch (const ConflictError&) {
+    // The runner remembers data files for the next attempt.
+    std::erase_if(manifests, [](const std::string& path) { return !path.ends_with(".avro"); });
     files_.Discard(manifests);
     throw;
   } catch (const CommitUnknownError&) {
@@ -255,6 +290,11 @@ StoredTable Transaction::Attempt(Changes changes) {
     files_.Keep(named);
     throw;
   }
+}
+
+void PruneMetadata(const TableState& newest) {
+  const Unattended uninterrupted;
+  BestEffort([&] { newest.catalog().PruneMetadata(newest.stored()); });
 }
 
 void SyncVersion(const TableState& state) {

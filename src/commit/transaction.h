@@ -8,7 +8,9 @@
 
 #include "catalog/activity.h"
 #include "commit/changes.h"
+#include "commit/expired_records.h"
 #include "commit/staged_files.h"
+#include "commit/turn.h"
 
 namespace intarsia {
 
@@ -38,12 +40,16 @@ class Transaction {
     base_ = base_->WithPatches(std::move(patches));
   }
 
+  // Moves base() on to the newest version, before the first attempt.
+  void CatchUp();
+  const Lease& lease() const { return lease_; }
+
   // Works out the changes for base(), or nothing if there is nothing to commit. It is asked again
   // after each lost race, so whatever it checks holds at the commit.
   using Prepare = std::function<std::optional<Changes>()>;
 
   // Returns the version that the table is then at, which is base()'s if nothing was committed.
-  // With no `retries`, it keeps trying for a minute.
+  // With no `retries`, it keeps trying for a minute, and after two lost races asks for a turn.
   uint64_t Commit(const Prepare& prepare, std::optional<int> retries = std::nullopt);
   uint64_t Commit(Changes changes);
   // In place of a commit, when base() already has the result. Returns its version.
@@ -56,17 +62,25 @@ class Transaction {
 
  private:
   void CheckWritable() const;
-  bool UploadAndConfirm(const std::set<std::string>& named);
+  ConflictError GivingUp(const ConflictError& last, int attempts) const;
+  bool UploadAndConfirm(const std::set<std::string>& named, bool may_wait);
   void MoveMain(Changes& changes, std::set<std::string>& written);
-  StoredTable Attempt(Changes changes);
+  StoredTable Attempt(Changes changes, bool may_wait);
 
   TableHandle& handle_;
-  Busy busy_{*handle_.state(), Busy::As::kWriter};
   Options options_;
+  Busy busy_{*handle_.state(),
+             options_.expected_version ? Busy::As::kStrictWriter : Busy::As::kWriter};
   TableStatePtr base_;
   TableStatePtr committed_;
   StagedFiles files_;
+  Lease lease_{*base_};
+  Turn turn_;
 };
+
+// Lets the catalog delete the old metadata files that `newest` has no use for. It reports no
+// failure.
+void PruneMetadata(const TableState& newest);
 
 // Makes a version durable, and shows it to engines that go by the hint, before anything rests on
 // it: its writer may have died before it did.

@@ -43,6 +43,11 @@ Fields ColumnsNamed(const Schema& schema, const std::vector<std::string>& names,
   return fields;
 }
 
+Fields RowKeyOf(const TableState& state) {
+  Fields key = state.KeyColumns();
+  return std::ranges::all_of(key, CanMatchOn) ? key : Fields();
+}
+
 Fields MatchColumns(const TableState& state, const std::optional<std::vector<std::string>>& on) {
   Fields key = on ? ColumnsNamed(state.schema(), *on, "on") : state.KeyColumns();
   if (key.empty()) {
@@ -78,8 +83,8 @@ void CheckAssignable(const TableState& state, const Fields& assigned, const Fiel
 
 Fields PatchEqualityColumns(const TableState& state, const Fields& assigned, const Fields& unique) {
   RefusePartitionSources(state, assigned);
-  Fields key = state.KeyColumns();
-  if (key.empty() || !std::ranges::all_of(key, CanMatchOn)) key = unique;
+  Fields key = RowKeyOf(state);
+  if (key.empty()) key = unique;
   if (key.empty()) {
     throw SchemaMismatchError(Cat("A patch needs a key that is unique: the table's own, or ",
                                   Option("on", "[...]"), " with ", Choice("match", "one"), ". Use ",

@@ -15,6 +15,9 @@ namespace intarsia {
 Fields ColumnsNamed(const Schema& schema, const std::vector<std::string>& names,
                     std::string_view argument);
 
+// The table's key, if it has one that rows can be matched on.
+Fields RowKeyOf(const TableState& state);
+
 // `on`, else the table's key. They come back optional, since a null key has an error of its own.
 Fields MatchColumns(const TableState& state, const std::optional<std::vector<std::string>>& on);
 

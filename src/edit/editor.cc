@@ -43,24 +43,47 @@ Fields Editor::Check(const TableState& state, const Fields& assigned) const {
              : Fields();
 }
 
-FileChanges Editor::EditFiles(const MetadataUpdates& updates, RowEdits edits, Job job) {
-  if (edits.assigned.empty() && edits.files.empty()) return {};
+FileChanges Editor::EditFiles(EditSet& edits) {
+  // The cells give up their memory before new rows are sorted.
+  RowEdits rows = std::exchange(edits.rows, {});
+  if (rows.assigned.empty() && rows.files.empty()) return {};
   const TableStatePtr base = transaction_.shared_base();
-  const TableStatePtr target = updates.empty() ? base : base->With(updates);
-  const Fields equality = edits.assigned.empty() ? Fields() : Check(*target, edits.assigned);
+  const TableStatePtr target = edits.updates.empty() ? base : base->With(edits.updates);
+  const Fields equality = rows.assigned.empty() ? Fields() : Check(*target, rows.assigned);
+  Job& job = edits.job;
   job.equality_ids = IdsOf(equality);
-  const FileVersions files = std::exchange(edits.files, {});
-  FileChanges edited = runner_.RunOnEach(target, job, files, Storing(std::move(edits), job));
-
+  std::vector<FileVersions> tasks;
+  for (FileVersion& version : std::exchange(rows.files, {})) tasks.push_back({std::move(version)});
+  const std::vector<FileChanges> results =
+      runner_.Run(target, job, tasks, Storing(std::move(rows), job));
+  if (edits.on_written) edits.on_written(results);
+  FileChanges edited = AddedUp(results);
   const bool is_checked = base->key() || std::ranges::is_permutation(equality, options_.unique, {},
                                                                      &Field::id, &Field::id);
-  if (is_checked || edited.added_patches.empty()) return edited;
-  FileVersions patches;
-  for (const DataFilePtr& patch : edited.added_patches) patches.push_back({patch});
-  transaction_.files().CloseAll();
-  runner_.Run(base, {.kind = Job::Kind::kCheckKeys, .equality_ids = job.equality_ids}, {patches},
-              {"Matching keys", RequireUniquePatchKeys});
+  if (!is_checked && !edited.added_patches.empty())
+    CheckPatchKeys(edited.added_patches, job.equality_ids);
   return edited;
+}
+
+void Editor::CheckPatchKeys(const DataFiles& patches, const std::vector<int>& equality_ids) {
+  const TableStatePtr base = transaction_.shared_base();
+  FileVersions live = PlanFiles(*base, base->current_snapshot());
+  const FileVersions fresh = VersionsNotIn(live, checked_files_);
+  FileVersions unchecked;
+  for (const DataFilePtr& patch : patches) {
+    const auto may_repeat = [&](const FileVersion& file) {
+      return MayShareRows(*base, *patch, *file.data);
+    };
+    if (!checked_patches_.contains(patch->path) || std::ranges::any_of(fresh, may_repeat))
+      unchecked.push_back({patch});
+  }
+  transaction_.files().CloseAll();
+  if (!unchecked.empty()) {
+    runner_.Run(base, {.kind = Job::Kind::kCheckKeys, .equality_ids = equality_ids}, {unchecked},
+                {"Matching keys", RequireUniquePatchKeys});
+  }
+  checked_patches_ = NewPaths({.added_patches = patches});
+  checked_files_ = std::move(live);
 }
 
 std::string Editor::OperationOf(const FileChanges& all, const FileChanges& edited,
@@ -79,13 +102,12 @@ EditOutcome Editor::Commit(const std::function<EditSet()>& build) {
     outcome = {.is_duplicate = options_.batch.IsCommitted(transaction_.base())};
     if (outcome.is_duplicate) return std::nullopt;
     EditSet edits = build();
-    // The cells give up their memory before new rows are sorted.
-    outcome.edited = EditFiles(edits.updates, std::exchange(edits.rows, {}), edits.job);
+    outcome.edited = EditFiles(edits);
     Changes changes{edits.updates};
     if (edits.inserts) {
       NewRows& rows = edits.inserts();
-      changes = rows.Prepare();
-      rows.CheckUnique(outcome.edited);
+      changes = rows.Prepare(edits.updates);
+      if (options_.checks_buckets) rows.CheckUnique(outcome.edited);
     }
     changes.files.Add(outcome.edited);
     changes.operation = OperationOf(changes.files, outcome.edited, edits.inserts != nullptr);

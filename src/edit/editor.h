@@ -13,11 +13,12 @@ namespace intarsia {
 // What an operation does to one version of the table.
 struct EditSet {
   RowEdits rows;
-  // Called once those are written. The rows set a first schema themselves, so they go with no
-  // `updates`.
+  // Called once those are written.
   std::function<NewRows&()> inserts;
-  MetadataUpdates updates;  // They add the assigned columns that are new.
+  MetadataUpdates updates;  // They add the columns that are new.
   Job job;                  // What a worker needs to make `rows` again.
+  // Is told what has become of each of the files of `rows`.
+  std::function<void(const std::vector<FileChanges>&)> on_written;
 };
 
 struct EditOutcome {
@@ -35,6 +36,7 @@ class Editor {
     Batch batch;
     bool records_idle_batch = false;  // Its id is committed even if no row changes.
     bool replaces_rows = false;       // The snapshot is an overwrite even if no row goes.
+    bool checks_buckets = true;  // False if the operation has looked for its new rows' buckets.
     Properties summary;
     std::optional<int> retries;
     Executor* executor = nullptr;
@@ -53,15 +55,22 @@ class Editor {
   // `build` is asked again for each new base. Only the files that have changed are written again.
   EditOutcome Commit(const std::function<EditSet()>& build);
 
+  // For an operation that matches its columns by name in each version.
+  void SetUnique(Fields unique) { options_.unique = std::move(unique); }
+
   Runner& runner() { return runner_; }
 
  private:
-  FileChanges EditFiles(const MetadataUpdates& updates, RowEdits edits, Job job);
+  FileChanges EditFiles(EditSet& edits);
+  void CheckPatchKeys(const DataFiles& patches, const std::vector<int>& equality_ids);
   std::string OperationOf(const FileChanges& all, const FileChanges& edited, bool may_insert) const;
 
   Transaction& transaction_;
   Options options_;
   Runner runner_;
+  // These patches have unique keys among those files.
+  std::set<std::string> checked_patches_;
+  FileVersions checked_files_;
 };
 
 // Iceberg's name for a snapshot in which rows only go.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/array_edits.h"
 #include "base/parallel.h"
 #include "write/patcher.h"
 #include "write/rewriter.h"
@@ -63,19 +64,21 @@ FileChanges MarkDeleted(const Task& task, const FileReader& reader,
   return changes;
 }
 
-CellSource Counted(const CellSource& cells, std::atomic<int64_t>& rows) {
-  const auto count = [&rows](std::optional<CellEdits> edits) {
-    if (edits) rows += std::ssize(edits->rows);
+CellSource Transformed(CellSource cells, const std::function<void(size_t, CellEdits&)>& change) {
+  const auto changed = [change](size_t group, std::optional<CellEdits> edits) {
+    if (edits) change(group, *edits);
     return edits;
   };
-  CellSource counted = cells;
-  if (cells) counted.whole = [&cells, count](size_t group) { return count(cells(group)); };
+  if (cells)
+    cells.whole = [whole = cells.whole, changed](size_t group) {
+      return changed(group, whole(group));
+    };
   if (cells.piece) {
-    counted.piece = [&cells, count](size_t group, int64_t first_row) {
-      return count(cells.piece(group, first_row));
+    cells.piece = [piece = cells.piece, changed](size_t group, int64_t first_row) {
+      return changed(group, piece(group, first_row));
     };
   }
-  return counted;
+  return cells;
 }
 
 FileChanges StoreEdit(const Task& task, const RowEdits& edits) {
@@ -91,7 +94,8 @@ FileChanges StoreEdit(const Task& task, const RowEdits& edits) {
   if (!edit.cells && rows_removed == 0) return {};
 
   std::atomic<int64_t> rows_set = 0;
-  FileEdits rewrite{edit.cells ? edits.assigned : Fields(), Counted(edit.cells, rows_set)};
+  const auto count = [&](size_t, const CellEdits& cells) { rows_set += std::ssize(cells.rows); };
+  FileEdits rewrite{edit.cells ? edits.assigned : Fields(), Transformed(edit.cells, count)};
   if (rows_removed > 0) rewrite.dropped = [&](size_t group) { return edit.deleted[group]; };
   FileChanges changes;
   if (rows_removed > 0 && !KeepsAnyRow(reader, edit.deleted)) {
@@ -107,6 +111,7 @@ FileChanges StoreEdit(const Task& task, const RowEdits& edits) {
   }
   changes.rows_set = rows_set;
   changes.rows_removed = rows_removed;
+  changes.computed = edit.computed;
   return changes;
 }
 
@@ -118,6 +123,22 @@ RowEdits SettingCells(Fields assigned, std::vector<FileCells> files) {
           [files = std::move(files)](const Task& task, const FileReader&) {
             return FileEdit{files[task.number].cells};
           }};
+}
+
+CellSource KeepingStoredValues(
+    CellSource cells, const FileReader& reader, Fields assigned,
+    std::function<RowIndices(const CellEdits& cells, size_t column)> kept) {
+  return Transformed(std::move(cells), [&reader, assigned = std::move(assigned),
+                                        kept = std::move(kept)](size_t group, CellEdits& edits) {
+    for (size_t column = 0; column < assigned.size(); ++column) {
+      RowIndices places = kept(edits, column);
+      if (places.empty()) continue;
+      RowIndices rows;
+      for (const uint32_t place : places) rows.push_back(edits.rows[place]);
+      const ArrayPtr stored = TakeRows(reader.Column(group, assigned[column], &rows), rows);
+      edits.values[column] = Overlay(edits.values[column], {{std::move(places), stored}});
+    }
+  });
 }
 
 std::vector<RowIndices> RowsByGroup(const FileReader& reader,

@@ -12,6 +12,7 @@ namespace intarsia {
 struct FileEdit {
   CellSource cells;
   std::vector<RowIndices> deleted;  // For each row group, the live rows that go. It may be empty.
+  ComputedRows computed;
 };
 
 // Cells to set and rows to delete. They are worked out file by file, and so never all in memory.
@@ -27,6 +28,11 @@ struct RowEdits {
 };
 
 RowEdits SettingCells(Fields assigned, std::vector<FileCells> files);
+
+// The same cells, but those that `kept` picks, by their places in `cells`, get their stored value.
+CellSource KeepingStoredValues(
+    CellSource cells, const FileReader& reader, Fields assigned,
+    std::function<RowIndices(const CellEdits& cells, size_t column)> kept);
 
 // The rows that `pick` gives for each row group.
 std::vector<RowIndices> RowsByGroup(const FileReader& reader,

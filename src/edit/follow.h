@@ -17,6 +17,8 @@ struct RowSearch {
   // Is given what became of them. If it throws, the cells stay as they were.
   std::function<void(Located& found)> check;
   JoinOptions options;
+  // Every key of the source, if a join with a new file would read many of them again.
+  std::function<JoinSource()> all_keys;
 };
 
 // Carries the cells over to the version `now`. It joins only the files that were not searched

@@ -29,24 +29,6 @@ SourceReader::Rules AppendRules(const TableState& state, bool may_be_partial) {
           IngestTimeField(state), /*may_omit_unknown=*/true};
 }
 
-// A key column that Iceberg lets be null, or negative, still may not be.
-void CheckKeys(const TableState& state, const Arrays& columns, int64_t first_row) {
-  for (const Field& field : state.key()->fields) {
-    const ArrayPtr& column = columns[state.schema().FindRoute(field.id)->column];
-    const bool is_unsigned =
-        field.name == state.key()->spec.index_column && state.key()->spec.index_type == "uint64";
-    for (int64_t row = 0; (is_unsigned || column->null_count() > 0) && row < column->length();
-         ++row) {
-      const Value value = ValueAt(*column, row);
-      if (!IsNull(value) && (!is_unsigned || std::get<int64_t>(value) >= 0)) continue;
-      throw SchemaMismatchError(Cat("In source row ", first_row + row, ", the key column '",
-                                    field.name, "' is ", FormatValue(value, field.type),
-                                    IsNull(value) ? "" : ", but it is a uint64",
-                                    ". Nothing was changed."));
-    }
-  }
-}
-
 // Whether files written for `then` are right for `now`, which evolved from it.
 bool StillFits(const Schema& then, const Schema& now) {
   std::set<int> written;
@@ -60,13 +42,30 @@ bool StillFits(const Schema& then, const Schema& now) {
 
 }  // namespace
 
+void CheckKeyValues(const TableState& state, const Field& field, const arrow::Array& column,
+                    int64_t first_row) {
+  const bool is_unsigned = state.key() && field.name == state.key()->spec.index_column &&
+                           state.key()->spec.index_type == "uint64";
+  for (int64_t row = 0; (is_unsigned || column.null_count() > 0) && row < column.length(); ++row) {
+    const Value value = ValueAt(column, row);
+    if (!IsNull(value) && (!is_unsigned || std::get<int64_t>(value) >= 0)) continue;
+    throw SchemaMismatchError(Cat("In source row ", first_row + row, ", the key column '",
+                                  field.name, "' is ", FormatValue(value, field.type),
+                                  IsNull(value) ? "" : ", but it is a uint64",
+                                  ". Nothing was changed."));
+  }
+}
+
 std::vector<Run> NewRows::WriteRuns(const TableState& state, const Source& source) {
   const WriteSettings settings(state, options_);
   SourceReader reader(source, WritableFields(state.schema().fields()),
                       AppendRules(state, may_be_partial_));
   TableWriter writer(state, transaction_.files(), settings, MemoryLimit() / 5 * 2);
   while (auto columns = reader.Next()) {
-    if (state.key()) CheckKeys(state, *columns, reader.rows_read() - columns->at(0)->length());
+    for (const Field& field : state.key() ? state.key()->fields : Fields()) {
+      const ArrayPtr& column = columns->at(state.schema().FindRoute(field.id)->column);
+      CheckKeyValues(state, field, *column, reader.rows_read() - column->length());
+    }
     StampIngestTime(state, *columns);
     writer.Add(*std::move(columns));
   }
@@ -111,9 +110,9 @@ void NewRows::AddExistingFile(const std::string& path) {
   runs_.push_back({{found.file}});
 }
 
-Changes NewRows::Prepare() {
+Changes NewRows::Prepare(MetadataUpdates updates) {
   const TableState& base = transaction_.base();
-  Changes changes{.operation = "append"};
+  Changes changes{std::move(updates), "append"};
   if (base.awaits_schema() && first_schema_) changes.updates = FirstSchema(base, *first_schema_);
   if (name_mapping_) {
     RequireSameNameMapping(*first_base_, base);
@@ -127,6 +126,7 @@ Changes NewRows::Prepare() {
                                   : StillFits(target_->schema(), now->schema());
   if (!fits && !runs_.empty()) {
     transaction_.files().CloseAll();
+    checked_.reset();
     FileVersions written;
     for (const DataFilePtr& file : files()) written.push_back({file});
     runs_ = WriteRuns(
@@ -149,14 +149,18 @@ Changes NewRows::Prepare() {
 }
 
 void NewRows::CheckUnique(const FileChanges& others) {
-  const auto remaining = [&](const Predicate& near) {
+  if (runs_.empty() || !target_->key()) return;
+  FileVersions near;
+  const auto remaining = [&](const Predicate& bounds) {
     const TableState& base = transaction_.base();
-    FileVersions versions =
-        VersionsNotIn(PlanFiles(base, base.current_snapshot(), near), others.removed);
-    for (const DataFilePtr& file : others.added) versions.push_back({file});
-    return versions;
+    near = VersionsNotIn(PlanFiles(base, base.current_snapshot(), bounds), others.removed);
+    for (const DataFilePtr& file : others.added) {
+      if (file->content == Content::kData) near.push_back({file});
+    }
+    return VersionsNotIn(near, checked_.value_or(FileVersions()));
   };
-  if (!runs_.empty()) intarsia::CheckUnique(target_, runs_, remaining, transaction_.files());
+  intarsia::CheckUnique(target_, runs_, remaining, transaction_.files(), checked_.has_value());
+  checked_ = std::move(near);
 }
 
 DataFiles NewRows::files() const { return FilesOf(runs_); }

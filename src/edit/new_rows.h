@@ -10,6 +10,11 @@
 
 namespace intarsia {
 
+// A key column that Iceberg lets be null, or negative, still may not be. Throws
+// SchemaMismatchError.
+void CheckKeyValues(const TableState& state, const Field& field, const arrow::Array& column,
+                    int64_t first_row);
+
 class NewRows {
  public:
   explicit NewRows(Transaction& transaction, AppendOptions options = {})
@@ -22,13 +27,17 @@ class NewRows {
   // is to take `schema`, which the rows have lost by the time they are written.
   void ExpectPartialRows(const std::shared_ptr<arrow::Schema>& schema);
 
+  // The rows are for the schema of `target`, which the commit itself brings about.
+  void ExpectSchemaOf(TableStatePtr target) { target_ = std::move(target); }
+
   // These add nothing if they throw. The first source of a table without a schema gives it one.
   void Write(const Source& source);
   void AddExistingFile(const std::string& path);
 
   // The changes that add the rows to the transaction's present base. If a rival changed the schema
   // so that the files no longer fit, they are converted by name and written again.
-  Changes Prepare();
+  // `updates` are the commit's own, if it adds columns.
+  Changes Prepare(MetadataUpdates updates = {});
   // Call after Prepare. `others` is what the same commit does to the table's files.
   void CheckUnique(const FileChanges& others = {});
 
@@ -49,6 +58,8 @@ class NewRows {
   std::optional<std::string> name_mapping_;      // If they need a new one.
   std::vector<Run> runs_;
   std::vector<std::string> existing_paths_;
+  std::optional<FileVersions>
+      checked_;  // The files that are known to share no bucket with the runs.
 };
 
 }  // namespace intarsia

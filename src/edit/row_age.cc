@@ -22,9 +22,7 @@ void StampIngestTime(const TableState& state, Arrays& columns) {
   const Field* field = IngestTimeField(state);
   if (field == nullptr) return;
   ArrayPtr& column = columns[state.schema().FindRoute(field->id)->column];
-  RowIndices unset = Without(RowsExcept(column->length()),
-                             RowsWithoutNulls({column}, 1).value_or(RowsExcept(column->length())));
-
+  RowIndices unset = NullRows(*column);
   const ArrayPtr times =
       RepeatValue(CurrentClockAndRandom().NowMicros() * 1000 / field->type.unit_nanos(),
                   field->type, std::ssize(unset));

@@ -32,12 +32,13 @@ ArrayPtr WriteDefault(const Field& field, int64_t rows) {
 
 }  // namespace
 
-void RefuseAbsentValues(const arrow::Schema& source) {
+void RefuseAbsentValues(const arrow::Schema& source, const Message& other_way) {
   for (const auto& field : source.fields()) {
     if (!field->metadata() || !field->metadata()->Contains(kAbsentValueKey)) continue;
     throw InputError(Cat(*field->metadata()->Get(kAbsentValueKey), " leaves out '", field->name(),
                          "', which other lines set, so it would clear that value. Nothing was ",
-                         "changed. Load lines with different keys apart, or write null to clear."));
+                         "changed. Load lines with different keys apart, or write null to clear.",
+                         other_way));
   }
 }
 

@@ -49,6 +49,6 @@ class SourceReader {
 
 // Throws InputError if some nulls of the source stand for keys that lines of JSON left out, and so
 // must not clear a stored value.
-void RefuseAbsentValues(const arrow::Schema& source);
+void RefuseAbsentValues(const arrow::Schema& source, const Message& other_way = {});
 
 }  // namespace intarsia

@@ -46,15 +46,18 @@ class UniquenessCheck {
         buckets_(key_.spec, index_.type),
         codec_(key_.fields) {}
 
-  void Check(const std::vector<Run>& runs, const RemainingFiles& remaining, StagedFiles& staged) {
+  void Check(const std::vector<Run>& runs, const RemainingFiles& remaining, StagedFiles& staged,
+             bool are_runs_unique) {
     FileVersions added;
     Intervals layers;
     for (const Run& run : runs) {
       FileVersions files;
       for (const DataFilePtr& file : run.files) files.push_back({file});
       added.insert(added.end(), files.begin(), files.end());
-      for (int copy = 0; copy < (run.may_repeat_keys ? 2 : 1); ++copy) AddLayer(files, layers);
+      const int copies = are_runs_unique ? 0 : run.may_repeat_keys ? 2 : 1;
+      for (int copy = 0; copy < copies; ++copy) AddLayer(files, layers);
     }
+    if (are_runs_unique) AddLayer(added, layers);
     if (layers.empty()) return;
     const Intervals covered = CoveredBy(layers, 1);
     const auto ceiling = IndexCeiling(*state_);
@@ -75,6 +78,11 @@ class UniquenessCheck {
     const Buckets exact({}, index_.type);
     Report(clashes, /*are_same_keys=*/!key_.spec.index_granularity ||
                         CountOf(FindClashes(added, existing, exact)) == CountOf(clashes));
+  }
+
+  bool Clashes(const FileVersions& added, const FileVersions& existing) {
+    AddLayer(added, contested_);
+    return !added.empty() && CountOf(FindClashes(added, existing, buckets_)) > 0;
   }
 
   void CheckAll() {
@@ -197,8 +205,8 @@ class UniquenessCheck {
 }  // namespace
 
 void CheckUnique(const TableStatePtr& state, const std::vector<Run>& runs,
-                 const RemainingFiles& remaining, StagedFiles& staged) {
-  if (state->key()) UniquenessCheck(state).Check(runs, remaining, staged);
+                 const RemainingFiles& remaining, StagedFiles& staged, bool are_runs_unique) {
+  if (state->key()) UniquenessCheck(state).Check(runs, remaining, staged, are_runs_unique);
 }
 
 void CheckWholeTableIsUnique(const TableStatePtr& state) { UniquenessCheck(state).CheckAll(); }
@@ -222,7 +230,9 @@ void CheckIdentifiersAreUnique(const TableStatePtr& state) {
       repeated.count, codec.ToBatch(example));
 }
 
-void CheckAdoptedKey(const TableStatePtr& state) {
+FileVersions CheckAdoptedKey(const TableStatePtr& state, const FileVersions& checked) {
+  FileVersions live = PlanFiles(*state, state->current_snapshot());
+  const FileVersions fresh = VersionsNotIn(live, checked);
   for (const Field& field : state->key()->fields) {
     if (PatchesOf(*state, state->current_snapshot())->assigned_ids.contains(field.id)) {
       throw SchemaMismatchError(
@@ -231,15 +241,19 @@ void CheckAdoptedKey(const TableStatePtr& state) {
     }
     const auto is_null = std::make_shared<BoundFilter>(
         arrow::compute::is_null(arrow::compute::field_ref(field.name)), state->schema());
-    if (RowStream(state, PlanFiles(*state, state->current_snapshot(), is_null->predicate()), {},
-                  is_null)
-            .Next()) {
+    FileVersions suspects = fresh;
+    std::erase_if(suspects, [&](const FileVersion& version) {
+      return !is_null->predicate().MayMatch(RangesOf(*state, version));
+    });
+    if (RowStream(state, std::move(suspects), {}, is_null).Next()) {
       throw SchemaMismatchError(
           Cat("The column '", field.name,
               "' has nulls, so it cannot be part of a key. Nothing was changed."));
     }
   }
-  CheckWholeTableIsUnique(state);
+  if (checked.empty() || UniquenessCheck(state).Clashes(fresh, VersionsNotIn(live, fresh)))
+    CheckWholeTableIsUnique(state);
+  return live;
 }
 
 }  // namespace intarsia

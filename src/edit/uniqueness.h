@@ -14,8 +14,9 @@ using RemainingFiles = std::function<FileVersions(const Predicate&)>;
 
 // Throws DuplicateKeyError if two rows of `runs`, or one of them and a remaining row, share a
 // bucket. Reads keys only where files' index bounds, widened to whole buckets, overlap.
+// `are_runs_unique` says that an earlier attempt has compared the runs with each other.
 void CheckUnique(const TableStatePtr& state, const std::vector<Run>& runs,
-                 const RemainingFiles& remaining, StagedFiles& staged);
+                 const RemainingFiles& remaining, StagedFiles& staged, bool are_runs_unique);
 
 // The same among all the rows of a time series, for one that we may not have written.
 void CheckWholeTableIsUnique(const TableStatePtr& state);
@@ -23,6 +24,7 @@ void CheckWholeTableIsUnique(const TableStatePtr& state);
 // The same for a plain table's identifier fields, which no append checks.
 void CheckIdentifiersAreUnique(const TableStatePtr& state);
 // Also refuses nulls and pending patches in the key columns, with SchemaMismatchError.
-void CheckAdoptedKey(const TableStatePtr& state);
+// `checked` are files that have passed before. It returns those that have now.
+FileVersions CheckAdoptedKey(const TableStatePtr& state, const FileVersions& checked = {});
 
 }  // namespace intarsia

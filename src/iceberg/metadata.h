@@ -35,6 +35,9 @@ struct Snapshot {
 Snapshot SnapshotFromJson(const Json& json);
 Json SnapshotToJson(const Snapshot& snapshot);
 
+// An age that no reference reaches, and that no engine overflows with.
+inline constexpr int64_t kForEverMs = int64_t{1} << 44;
+
 struct SnapshotRef {
   int64_t snapshot_id = 0;
   bool is_branch = true;

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <system_error>
 
+#include <arrow/io/memory.h>
 #include "base/parallel.h"
 #include "base/posix.h"
 #include "base/status.h"
@@ -30,6 +31,9 @@ FileBytes::FileBytes(const std::string& path) {
     stream_ = OrUnreadable(arrow::io::CompressedInputStream::Make(codec_.get(), file_));
   }
 }
+
+FileBytes::FileBytes(const std::shared_ptr<arrow::Buffer>& bytes)
+    : file_(std::make_shared<arrow::io::BufferReader>(bytes)), stream_(file_) {}
 
 std::shared_ptr<arrow::Buffer> FileBytes::Read(int64_t count) {
   return OrUnreadable(stream_->Read(count));

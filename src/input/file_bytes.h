@@ -15,6 +15,7 @@ namespace intarsia::input {
 class FileBytes {
  public:
   explicit FileBytes(const std::string& path);
+  explicit FileBytes(const std::shared_ptr<arrow::Buffer>& bytes);
 
   // Fewer than `count` only at the end.
   std::shared_ptr<arrow::Buffer> Read(int64_t count);

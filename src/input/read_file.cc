@@ -90,7 +90,7 @@ std::vector<SourceFile> OpenFiles(const std::vector<std::string>& paths,
     CheckInterrupt();
     files.push_back(NamingTheFile(paths[i], [&] {
       SourceFile file = is_parquet[i] ? OpenParquetFile(paths[i], options)
-                                      : SurveyTextFile(paths[i], options, expected, progress);
+                                      : SurveyTextFile({paths[i]}, options, expected, progress);
       AddFolderColumns(file, options);
       return file;
     }));
@@ -163,6 +163,19 @@ class SourceFilesReader : public FileRows {
 
 }  // namespace
 }  // namespace input
+
+std::shared_ptr<FileRows> ReadLines(TextLines lines, const ReadFileOptions& options) {
+  InitializeArrow();
+  input::CheckOptions(options);
+  const input::TextOrigin origin{lines.name, arrow::Buffer::FromString(std::move(lines.text)),
+                                 lines.first_line, lines.is_json};
+  Progress progress("Finding types", "bytes");
+  std::vector<input::SourceFile> files = {input::NamingTheFile(origin.path, [&] {
+    return input::SurveyTextFile(origin, options, input::ExpectedNames(options), progress);
+  })};
+  arrow::FieldVector fields = input::SettleColumns(files, options);
+  return std::make_shared<input::SourceFilesReader>(std::move(files), std::move(fields));
+}
 
 std::shared_ptr<FileRows> ReadFile(const std::string& path, const ReadFileOptions& options) {
   return ReadFiles({path}, options);

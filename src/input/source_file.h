@@ -10,6 +10,7 @@
 #include "input/cell_parser.h"
 #include "input/cell_survey.h"
 #include "input/column_names.h"
+#include "input/text_file.h"
 
 namespace intarsia::input {
 
@@ -40,7 +41,7 @@ struct SourceFile {
 
 // These and their streams throw Unreadable.
 SourceFile OpenParquetFile(const std::string& path, const ReadFileOptions& options);
-SourceFile SurveyTextFile(const std::string& path, const ReadFileOptions& options,
+SourceFile SurveyTextFile(const TextOrigin& origin, const ReadFileOptions& options,
                           const ColumnNames& expected, Progress& progress_bytes);
 
 inline constexpr const char* kFileChanged = "It changed while it was being read";

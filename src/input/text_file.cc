@@ -7,8 +7,10 @@
 
 namespace intarsia::input {
 
-TextFile::TextFile(const std::string& path, const std::optional<std::string>& encoding)
-    : bytes_(path), decoder_(encoding) {
+TextFile::TextFile(const TextOrigin& origin, const std::optional<std::string>& encoding)
+    : bytes_(origin.lines ? FileBytes(origin.lines) : FileBytes(origin.path)),
+      decoder_(encoding),
+      line_(origin.first_line) {
   Extend();
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (text().starts_with(kByteOrderMark)) begin_ += kByteOrderMark.size();

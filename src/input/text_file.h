@@ -14,10 +14,18 @@ namespace intarsia::input {
 inline constexpr size_t kBlockBytes = size_t{4} << 20;
 inline constexpr size_t kMaxLineBytes = size_t{64} << 20;
 
+// A file, or some lines of a stream that are held in memory.
+struct TextOrigin {
+  std::string path;
+  std::shared_ptr<arrow::Buffer> lines;
+  int64_t first_line = 1;
+  std::optional<bool> is_json;  // Otherwise its name or its start tells.
+};
+
 // Every call throws Unreadable.
 class TextFile {
  public:
-  TextFile(const std::string& path, const std::optional<std::string>& encoding);
+  TextFile(const TextOrigin& origin, const std::optional<std::string>& encoding);
 
   // Whole lines, each with its line end; empty only at the end of the file.
   std::string_view text() const { return std::string_view(buffer_).substr(begin_, end_ - begin_); }
@@ -38,7 +46,7 @@ class TextFile {
   std::string buffer_;
   size_t begin_ = 0;
   size_t end_ = 0;
-  int64_t line_ = 1;
+  int64_t line_;
   bool ended_ = false;
 };
 

@@ -65,9 +65,9 @@ void RefuseTotals(const SourceFile& file) {
 
 class TextConverter {
  public:
-  TextConverter(const std::string& path, const ReadFileOptions& options,
+  TextConverter(const TextOrigin& origin, const ReadFileOptions& options,
                 const std::optional<CsvLayout>& layout, const std::vector<FileColumn>& columns)
-      : options_(options), text_(path, options.encoding), reader_(ReaderOf(text_, layout)) {
+      : options_(options), text_(origin, options.encoding), reader_(ReaderOf(text_, layout)) {
     for (const FileColumn& column : columns) {
       positions_.push_back(column.position);
       parsers_.emplace_back(column.plan, options);
@@ -102,16 +102,18 @@ class TextConverter {
 
 }  // namespace
 
-SourceFile SurveyTextFile(const std::string& path, const ReadFileOptions& options,
+SourceFile SurveyTextFile(const TextOrigin& origin, const ReadFileOptions& options,
                           const ColumnNames& expected, Progress& progress_bytes) {
+  const std::string& path = origin.path;
   const auto modified = [path] {
     std::error_code ignored;
     return std::filesystem::last_write_time(path, ignored);
   };
   const auto surveyed_at = modified();
-  TextFile text(path, options.encoding);
+  TextFile text(origin, options.encoding);
   std::optional<CsvLayout> layout;
-  if (!IsJson(path, text.text())) layout = FindCsvLayout(text, options, expected);
+  if (!origin.is_json.value_or(IsJson(path, text.text())))
+    layout = FindCsvLayout(text, options, expected);
   if (layout && layout->doubtful_title_line > 0) {
     Warn(Cat("Line ", layout->doubtful_title_line, " of ", path,
              " was taken for a title, and line ", layout->header_line, " for the header. Set ",
@@ -139,7 +141,7 @@ SourceFile SurveyTextFile(const std::string& path, const ReadFileOptions& option
 
   file.read = [=](const std::vector<FileColumn>& columns) -> NextColumns {
     if (modified() != surveyed_at) throw Unreadable(kFileChanged);
-    return [converter = std::make_shared<TextConverter>(path, options, layout, columns)] {
+    return [converter = std::make_shared<TextConverter>(origin, options, layout, columns)] {
       return converter->Next();
     };
   };

@@ -14,6 +14,21 @@
 
 namespace intarsia {
 
+// What a backfill's later attempt has to know of the files that other commits have replaced.
+struct Trail {
+  // A file that the last attempt filled.
+  struct Filled {
+    FileVersion before;
+    FileVersions after;  // What that attempt made of it.
+    std::vector<int64_t> failed_rows;
+  };
+
+  uint64_t start_version = 0;
+  FileVersions began_with;
+  std::vector<Filled> filled;
+  std::string filled_columns;  // Their schema as JSON, since a new column may get another id now.
+};
+
 // All that a worker needs in order to know the function.
 struct Job {
   enum class Kind : uint8_t {
@@ -25,7 +40,7 @@ struct Job {
     kMatchPatches,    // It has no files.
     kFindSharedKeys,  // Its files are a group to merge. It "removes" them if others share a key.
     kCheckKeys,       // Its files are new patches, whose keys must be unique.
-    kCheckCells,      // Its files are those of a backfill that a rival has changed.
+    kCheckCells,      // Its files are those that a rival has made, on a table with no key.
   };
   struct Column {
     int id = 0;
@@ -38,9 +53,10 @@ struct Job {
   std::vector<Column> columns;
   std::optional<Filter> filter;
   std::vector<int> equality_ids;  // With any, cells are stored as patches.
-  // Of kCheckCells: where the backfill began.
-  uint64_t start_version = 0;
-  int64_t start_snapshot_id = 0;
+  bool nulls_failures = false;
+  // These two change how a result is reached, and not what it is.
+  std::optional<int64_t> batch_size;
+  std::optional<Trail> trail;
 
   // Its results then hold for one version of the table only.
   bool plans_table() const { return kind >= Kind::kMatchPatches; }

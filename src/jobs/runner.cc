@@ -5,6 +5,15 @@
 
 namespace intarsia {
 
+namespace {
+
+std::string TaskKey(std::string job_key, const FileVersions& versions) {
+  for (const FileVersion& version : versions) job_key += Cat("\n\n", version.Identity());
+  return job_key;
+}
+
+}  // namespace
+
 void Runner::MatchPatches() {
   const TableStatePtr base = transaction_.shared_base();
   if (executor_ == nullptr || !MayNeedMatching(*base)) return;
@@ -20,7 +29,7 @@ std::string Runner::KeyOf(const Job& job, const TableState& table) const {
   const TableState& base = transaction_.base();
   return Cat(static_cast<int>(job.kind), "/", job.plans_table() ? base.version() : 0, "/",
              base.schema().id(), "/", base.metadata().last_column_id, "/",
-             base.metadata().format_version);
+             base.metadata().format_version, "/", table.schema().id());
 }
 
 std::vector<FileChanges> Runner::Run(const TableStatePtr& table, const Job& job,
@@ -30,8 +39,7 @@ std::vector<FileChanges> Runner::Run(const TableStatePtr& table, const Job& job,
   std::vector<std::string> keys;
   std::vector<Pending> pending;
   for (const FileVersions& versions : files) {
-    std::string key = job_key;
-    for (const FileVersion& version : versions) key += Cat("\n\n", version.Identity());
+    std::string key = TaskKey(job_key, versions);
     if (!results_.contains(key)) pending.push_back({keys.size(), {key, versions}});
     keys.push_back(std::move(key));
   }
@@ -53,6 +61,19 @@ FileChanges Runner::RunOnEach(const TableStatePtr& table, const Job& job, const 
   std::vector<FileVersions> tasks;
   for (const FileVersion& version : files) tasks.push_back({version});
   return AddedUp(Run(table, job, tasks, work));
+}
+
+FileVersions Runner::Unfinished(const TableState& table, const Job& job, FileVersions files) const {
+  const std::string job_key = KeyOf(job, table);
+  std::erase_if(
+      files, [&](const FileVersion& file) { return results_.contains(TaskKey(job_key, {file})); });
+  return files;
+}
+
+int64_t Runner::RowsComputed() const {
+  int64_t rows = 0;
+  for (const auto& [key, result] : results_) rows += result.computed.computed;
+  return rows;
 }
 
 void Runner::RunHere(const TableStatePtr& table, const Job& job, const std::vector<Pending>& tasks,
@@ -89,7 +110,8 @@ void Runner::RunHere(const TableStatePtr& table, const Job& job, const std::vect
 
 void Runner::RunElsewhere(const TableState& table, const Job& job,
                           const std::vector<Pending>& tasks, const Work& work) {
-  const auto resume = job.plans_table() ? std::nullopt : finished_.resume();
+  // A rerun begins with other rows, so what follows a trail is of no use to it.
+  const auto resume = job.plans_table() || job.trail ? std::nullopt : finished_.resume();
   for (size_t i = 0; resume && i < tasks.size(); ++i) finished_.Expect(tasks[i].request.key);
   Progress progress(work.compute ? "Computing" : work.step, "bytes", BytesOf(tasks));
   const auto finish = [&](size_t i, std::string_view result) {

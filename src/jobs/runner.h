@@ -32,6 +32,12 @@ class Runner {
   FileChanges RunOnEach(const TableStatePtr& table, const Job& job, const FileVersions& files,
                         const Work& work);
 
+  // Those of the files for which RunOnEach would have to run a task.
+  FileVersions Unfinished(const TableState& table, const Job& job, FileVersions files) const;
+
+  // By a user's function, in all attempts.
+  int64_t RowsComputed() const;
+
   // After the commit: removes what was kept for resuming.
   void Finish() const;
 

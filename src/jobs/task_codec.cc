@@ -29,14 +29,24 @@ void EachMember(Is<FileVersion> auto& v, auto& visit) { visit(v.data, v.deletes,
 void EachMember(Is<TaskRequest> auto& task, auto& visit) { visit(task.key, task.versions); }
 void EachMember(Is<Job::Column> auto& column, auto& visit) { visit(column.id, column.name); }
 
+void EachMember(Is<Trail::Filled> auto& f, auto& visit) { visit(f.before, f.after, f.failed_rows); }
+
+void EachMember(Is<Trail> auto& trail, auto& visit) {
+  visit(trail.start_version, trail.began_with, trail.filled, trail.filled_columns);
+}
+
 void EachMember(Is<Job> auto& job, auto& visit) {
-  visit(job.kind, job.reads, job.columns, job.equality_ids, job.filter, job.start_version,
-        job.start_snapshot_id);
+  visit(job.kind, job.reads, job.columns, job.equality_ids, job.filter, job.nulls_failures,
+        job.batch_size, job.trail);
+}
+
+void EachMember(Is<ComputedRows> auto& c, auto& visit) {
+  visit(c.computed, c.reused, c.failed, c.failure);
 }
 
 void EachMember(Is<FileChanges> auto& c, auto& visit) {
   visit(c.added, c.superseded, c.added_patches, c.dropped_patches, c.rows_set, c.rows_removed,
-        c.bytes_copied, c.bytes_encoded);
+        c.bytes_copied, c.bytes_encoded, c.computed);
 }
 
 template <typename T>
@@ -176,7 +186,9 @@ JobRequest DecodeJob(std::string_view bytes) {
   return request;
 }
 
-std::string JobKey(const Job& job, const TableState& table) {
+std::string JobKey(Job job, const TableState& table) {
+  job.batch_size.reset();
+  job.trail.reset();
   const TableMetadata& metadata = table.metadata();
   const uint64_t planned_version = job.plans_table() ? table.version() : 0;
   return Cat(HashBytes(TaskWriter::Sealed(std::string(LibraryVersion()), job, planned_version,

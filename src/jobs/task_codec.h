@@ -21,7 +21,7 @@ std::string EncodeJob(const Job& job, const std::optional<std::string>& resume,
 JobRequest DecodeJob(std::string_view bytes);
 
 // Equal for jobs that give the same result for the same files, in any process.
-std::string JobKey(const Job& job, const TableState& table);
+std::string JobKey(Job job, const TableState& table);
 
 struct TaskRequest {
   std::string key;  // The job's key, and the files' identities.

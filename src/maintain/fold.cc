@@ -1,5 +1,6 @@
 #include "maintain/fold.h"
 
+#include "commit/routine.h"
 #include "patch/patch_set.h"
 #include "write/rewriter.h"
 
@@ -46,7 +47,7 @@ FoldReport Fold(TableHandle& table, Executor* executor) {
     report.replacement_file_bytes = TotalBytes(files.added);
     report.bytes_copied = files.bytes_copied;
     report.bytes_encoded = files.bytes_encoded;
-    return Changes{.operation = "overwrite", .files = files};
+    return Changes{.operation = "overwrite", .files = files, .summary = UpkeepSummary()};
   });
   runner.Finish();
   report.committed_version = version;

@@ -1,10 +1,12 @@
 #include "maintain/maintain.h"
 
 #include <arrow/compute/api.h>
+#include "base/clock.h"
 #include "base/status.h"
 #include "catalog/activity.h"
 #include "catalog/properties.h"
 #include "commit/overtaking.h"
+#include "commit/routine.h"
 #include "edit/row_age.h"
 #include "index/head.h"
 #include "index/last_values.h"
@@ -25,7 +27,7 @@ int64_t ApplyRetention(TableHandle& table) {
   const Field& index = state->key()->fields.back();
   const auto oldest_kept = Unwrap(ArrayFromValues({*cutoff}, index.type)->GetScalar(0));
   return DeleteWhere(table, cp::less(cp::field_ref(index.name), cp::literal(oldest_kept)),
-                     DeleteMode::kCopyOnWrite);
+                     DeleteMode::kCopyOnWrite, UpkeepSummary());
 }
 
 std::optional<Message> ReasonNotToExpire(const TableState& state) {
@@ -67,6 +69,7 @@ MaintainReport Maintain(TableHandle& table, const MaintainOptions& options) {
   step("indexes", options.indexes, [&] { return OnNewest(*newest.state(), UpdateLastValues); });
   step("expiry", options.expiry, [&] {
     report.note = ReasonNotToExpire(*newest.state());
+    if (report.note && !newest.state()->is_moved()) PruneMetadata(*newest.state());
     return !report.note && has_committed(*(report.expiry = ExpireSnapshots(newest, {})));
   });
   step("head", options.head, [&] {
@@ -74,6 +77,15 @@ MaintainReport Maintain(TableHandle& table, const MaintainOptions& options) {
   });
   report.committed_version = newest.state()->version();
   return report;
+}
+
+Backlog::Backlog(const TableMetadata& metadata) {
+  const std::string mark = Cat('"', summary::kRoutine, R"(":")", kUpkeep);
+  for (const MetadataItem& snapshot : metadata.snapshots) {
+    if (snapshot.text.view().find(mark) != std::string_view::npos)
+      cleared_at_ =
+          std::max(cleared_at_, snapshot.text.IntegerMember("sequence-number").value_or(0));
+  }
 }
 
 }  // namespace intarsia

@@ -8,4 +8,19 @@ namespace intarsia {
 
 MaintainReport Maintain(TableHandle& table, const MaintainOptions& options);
 
+// Counts the commits since the last round of upkeep, for whoever does it on a table that is never
+// idle.
+class Backlog {
+ public:
+  explicit Backlog(const TableMetadata& metadata);
+
+  bool HasPiledUp(const TableMetadata& now) const {
+    return now.last_sequence_number - cleared_at_ >= 50;
+  }
+  void Clear(const TableMetadata& now) { cleared_at_ = now.last_sequence_number; }
+
+ private:
+  int64_t cleared_at_ = 0;
+};
+
 }  // namespace intarsia

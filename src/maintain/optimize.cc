@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 #include "catalog/properties.h"
+#include "commit/routine.h"
 #include "jobs/runner.h"
 #include "maintain/merge.h"
 #include "maintain/merge_plan.h"
@@ -26,14 +27,20 @@ DataFiles DeadDeletes(const TableState& state, const FileVersions& staying) {
   return dead;
 }
 
-void DropChangedGroups(const FileVersions& live, std::vector<FileVersions>& groups) {
+// Takes out the groups in which a file has changed, and returns their other files.
+FileVersions DropChangedGroups(const FileVersions& live, std::vector<FileVersions>& groups) {
   std::unordered_set<std::string> identities;
   for (const FileVersion& version : live) identities.insert(version.Identity());
+  const auto is_live = [&](const FileVersion& file) {
+    return identities.contains(file.Identity());
+  };
+  FileVersions unchanged;
   std::erase_if(groups, [&](const FileVersions& group) {
-    return std::ranges::any_of(group, [&](const FileVersion& version) {
-      return !identities.contains(version.Identity());
-    });
+    if (std::ranges::all_of(group, is_live)) return false;
+    std::ranges::copy_if(group, std::back_inserter(unchanged), is_live);
+    return true;
   });
+  return unchanged;
 }
 
 OptimizeReport ReportOn(const FileChanges& files) {
@@ -77,18 +84,27 @@ OptimizeReport Optimize(TableHandle& table, Executor* executor) {
   Runner runner(transaction, executor, ".optimize");  // No backfill can be given this name.
   std::vector<FileVersions> groups;
   std::optional<int> schema_id;
+  int regroupings = 0;
   OptimizeReport report;
   const uint64_t version = transaction.Commit([&]() -> std::optional<Changes> {
     runner.MatchPatches();
     const TableState& base = transaction.base();
     const FileVersions live = PlanFiles(base, base.current_snapshot());
-    // Another writer's change to a file wins over its merge. Newer files wait for the next call.
+    const auto plan = [&](const FileVersions& files) {
+      std::ranges::move(PlanMerges(base, files, WriteSettings(base).file_size_bytes),
+                        std::back_inserter(groups));
+      KeepRepeatedKeysTogether(runner, transaction.shared_base(), MergeableFiles(base, live),
+                               groups);
+    };
     if (std::exchange(schema_id, base.schema().id()) != base.schema().id()) {
-      const FileVersions mergeable = MergeableFiles(base, live);
-      groups = PlanMerges(base, mergeable, WriteSettings(base).file_size_bytes);
-      KeepRepeatedKeysTogether(runner, transaction.shared_base(), mergeable, groups);
+      groups.clear();
+      plan(MergeableFiles(base, live));
     }
-    DropChangedGroups(live, groups);
+    // A file that another writer changes, or adds, waits for the next call. The rest of its group
+    // is merged without it, but not again and again.
+    if (const FileVersions rest = DropChangedGroups(live, groups);
+        !rest.empty() && regroupings++ < 3)
+      plan(rest);
     FileChanges files =
         AddedUp(runner.Run(transaction.shared_base(), {Job::Kind::kMerge}, groups,
                            {.step = "Merging", .run = OptimizeGroup, .needs_all_memory = true}));
@@ -96,7 +112,8 @@ OptimizeReport Optimize(TableHandle& table, Executor* executor) {
     report = ReportOn(files);
     if (files.empty()) return std::nullopt;
     return Changes{.operation = report.patches_folded > 0 ? "overwrite" : "replace",
-                   .files = files};
+                   .files = files,
+                   .summary = UpkeepSummary()};
   });
   runner.Finish();
   report.starting_version = transaction.base().version();

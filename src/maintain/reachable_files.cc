@@ -64,11 +64,14 @@ std::set<std::string> ReachableFiles(const TableState& state,
   return paths;
 }
 
-bool IsUsersFile(const std::string& root, const std::string& path) {
+bool HasEndingOfTableFile(const std::string& path) {
   constexpr std::array kEndings = {".parquet", ".puffin", ".avro", ".orc", ".tmp"};
-  const std::string name = BaseName(path);
-  return IsInside(path, root + "/data") && !name.starts_with('.') &&
-         std::ranges::none_of(kEndings, [&](const char* ending) { return name.ends_with(ending); });
+  return std::ranges::any_of(kEndings, [&](const char* ending) { return path.ends_with(ending); });
+}
+
+bool IsUsersFile(const std::string& root, const std::string& path) {
+  return IsInside(path, root + "/data") && !BaseName(path).starts_with('.') &&
+         !HasEndingOfTableFile(path);
 }
 
 void CheckMayDeleteFiles(const TableState& state) {

@@ -17,6 +17,9 @@ std::set<std::string> ReachableFiles(const TableState& state,
                                      const std::vector<Snapshot>& snapshots,
                                      OnUnreadable on_unreadable, bool with_removed = false);
 
+// Whether it may be a data file, a delete file or a manifest.
+bool HasEndingOfTableFile(const std::string& path);
+
 // Whether the path lies among the data files, but is of a kind that no Iceberg writer makes.
 bool IsUsersFile(const std::string& root, const std::string& path);
 

@@ -58,6 +58,8 @@ RollbackReport Rollback(TableHandle& table, const RollbackOptions& options) {
                          Call("history"), " lists both."));
   }
   Transaction transaction(table);
+  Runner runner(transaction);
+  bool is_key_checked = false;
   RollbackReport report;
   const uint64_t version = transaction.Commit([&]() -> std::optional<Changes> {
     const TableState& base = transaction.base();
@@ -69,10 +71,10 @@ RollbackReport Rollback(TableHandle& table, const RollbackOptions& options) {
     report = {base.version(), 0, base.metadata().current_snapshot_id(), view.snapshot->id};
     if (report.snapshot_before == report.snapshot_id) return std::nullopt;
     const std::vector<Retype> retypes = RetypesSince(base, view);
-    CheckKey(base, *view.snapshot);
+    if (!is_key_checked) CheckKey(base, *view.snapshot);
+    is_key_checked = base.key().has_value();
     LiveFiles(base, view.snapshot);  // A snapshot whose manifests are lost must not become current.
     if (retypes.empty()) return Changes{.restored = view.snapshot};
-    Runner runner(transaction);
     return Changes{.operation = "overwrite",
                    .files = RetypeFiles(runner, base.WithCurrent(*view.snapshot),
                                         transaction.shared_base(), retypes),

@@ -1,6 +1,7 @@
 #include "maintain/tags.h"
 
 #include "base/text.h"
+#include "catalog/kept_states.h"
 #include "catalog/properties.h"
 #include "commit/snapshot_writer.h"
 #include "commit/transaction.h"
@@ -11,9 +12,13 @@
 namespace intarsia {
 namespace {
 
+bool IsReservedTag(const std::string& name) {
+  return name.starts_with(kPatchBranch) || name == kThinnedTag;
+}
+
 // Adds a snapshot beside main that holds the view, and returns its id.
-int64_t AddFoldedCopy(Transaction& transaction, const TableView& view, uint64_t version,
-                      Changes& changes) {
+int64_t AddFoldedCopy(Transaction& transaction, Runner& runner, const TableView& view,
+                      uint64_t version, Changes& changes) {
   const TableState& base = transaction.base();
   const Snapshot& original = *view.snapshot;
   const int last_column_id = base.metadata().last_column_id;
@@ -23,7 +28,6 @@ int64_t AddFoldedCopy(Transaction& transaction, const TableView& view, uint64_t 
 
   const int64_t place =
       original.SummaryNumber(summary::kStandsFor).value_or(original.sequence_number);
-  Runner runner(transaction);
   const Changes folded{.operation = "overwrite",
                        .files = FoldFiles(runner, then, PatchedVersions(*then)),
                        .summary = {{summary::kVersion, std::to_string(version)},
@@ -42,10 +46,11 @@ int64_t AddFoldedCopy(Transaction& transaction, const TableView& view, uint64_t 
 }  // namespace
 
 uint64_t Tag(TableHandle& table, const std::string& name, std::optional<uint64_t> version) {
-  if (Trim(name).empty() || name == kMainBranch || name.starts_with(kPatchBranch))
+  if (Trim(name).empty() || name == kMainBranch || IsReservedTag(name))
     throw InputError(Cat("'", name, "' cannot name a tag."));
   const uint64_t tagged = version.value_or(table.state()->version());
   Transaction transaction(table);
+  Runner runner(transaction);
   return transaction.Commit([&] {
     const TableState& base = transaction.base();
     const TableView view = ViewOfVersion(base, tagged);
@@ -63,14 +68,13 @@ uint64_t Tag(TableHandle& table, const std::string& name, std::optional<uint64_t
                             schema_id == base.schema().id();
     Changes changes;
     if (is_current && !is_whole) {
-      Runner runner(transaction);
       changes.files = FoldFiles(runner, transaction.shared_base(), PatchedVersions(base));
       changes.operation = changes.files.empty() ? "append" : "overwrite";
       changes.tag = name;
       return changes;
     }
     const int64_t id =
-        is_whole ? view.snapshot->id : AddFoldedCopy(transaction, view, tagged, changes);
+        is_whole ? view.snapshot->id : AddFoldedCopy(transaction, runner, view, tagged, changes);
     changes.updates.SetRef(name, {id, /*is_branch=*/false});
     return changes;
   });
@@ -80,7 +84,7 @@ uint64_t DropTag(TableHandle& table, const std::string& name) {
   Transaction transaction(table);
   return transaction.Commit([&] {
     const auto& refs = transaction.base().metadata().refs;
-    if (!refs.contains(name) || refs.at(name).is_branch || name.starts_with(kPatchBranch)) {
+    if (!refs.contains(name) || refs.at(name).is_branch || IsReservedTag(name)) {
       throw InputError(
           Cat("The table has no tag '", name, "'. ", Call("history"), " lists its tags."));
     }

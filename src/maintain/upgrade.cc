@@ -37,7 +37,7 @@ std::optional<IndexSpec> WantedIndex(const TableState& state, const UpgradeOptio
 
 // The steps that change metadata. They are one commit, so a refusal of one leaves nothing behind.
 MetadataUpdates PlanMetadata(const TableState& base, const UpgradeOptions& options,
-                             UpgradeReport& report) {
+                             FileVersions& checked, UpgradeReport& report) {
   const TableMetadata& metadata = base.metadata();
   MetadataUpdates updates;
   if (metadata.format_version < 2) {
@@ -55,7 +55,7 @@ MetadataUpdates PlanMetadata(const TableState& base, const UpgradeOptions& optio
   if (const auto index = WantedIndex(base, options)) {
     AdoptIndex(base, *index, updates);
     updates.SetProperty(property::kKeyAdoptedAt, std::to_string(metadata.last_sequence_number));
-    CheckAdoptedKey(base.With(updates));
+    checked = CheckAdoptedKey(base.With(updates), checked);
     report.steps.emplace_back("adopt-index");
   }
   report.keep_snapshots_until_ms = KeepSnapshotsUntil(metadata);
@@ -77,12 +77,15 @@ UpgradeReport Upgrade(TableHandle& table, const UpgradeOptions& options) {
   Transaction transaction(table, {.allow_format_1 = true, .adopts = true});
   UpgradeReport report;
   TableStatePtr upgraded;
+  FileVersions checked;
   transaction.Commit([&]() -> std::optional<Changes> {
     const TableState& base = transaction.base();
     report = {.dry_run = options.dry_run,
               .version_before = base.version(),
               .snapshot_before = base.metadata().current_snapshot_id()};
-    const MetadataUpdates updates = PlanMetadata(base, options, report);
+    // After a change of schema, the key's names may mean other columns.
+    if (upgraded && upgraded->schema().fields() != base.schema().fields()) checked.clear();
+    const MetadataUpdates updates = PlanMetadata(base, options, checked, report);
     upgraded = base.With(updates);
     return updates.empty() || options.dry_run ? std::nullopt : std::optional(Changes{updates});
   });

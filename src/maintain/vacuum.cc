@@ -7,6 +7,7 @@
 #include "catalog/activity.h"
 #include "catalog/format_gate.h"
 #include "catalog/metadata_folder.h"
+#include "catalog/properties.h"
 #include "catalog/rival_catalog.h"
 #include "commit/claims.h"
 #include "commit/overtaking.h"
@@ -50,6 +51,8 @@ bool IsBookkeeping(const TableState& state, const std::string& path) {
   const std::string name = BaseName(path);
   if (ParentOf(path) == state.root() + "/metadata")
     return name == kVersionHintName || (IsMetadataFileName(name) && !name.starts_with('.'));
+  // Expiry removes the leases that have lapsed.
+  if (ParentOf(path) == SidePath(state, kLeasesFolder)) return HasFlushes(state.metadata());
   return path == SidePath(state, kConditionProbeName) || path == SidePath(state, kHeadName) ||
          path == SidePath(state, kLastValuesName);
 }
@@ -57,6 +60,9 @@ bool IsBookkeeping(const TableState& state, const std::string& path) {
 const char* ReasonFor(const TableState& state, const std::string& path) {
   if (IsInside(path, SidePath(state, "resume")))
     return "a record of a backfill that was not resumed";
+  if (IsInside(path, SidePath(state, kExpiredFolder))) return "a record of expired snapshots";
+  if (path == SidePath(state, kTurnName) || IsInside(path, SidePath(state, kLeasesFolder)))
+    return "a sign of life of a call that was killed";
   if (BaseName(path).starts_with('.') || path.ends_with(".tmp"))
     return "a temporary file that was left behind";
   if (IsInside(path, state.root() + "/metadata"))
@@ -98,7 +104,20 @@ class UsedFiles {
     for (const auto& [claim, file] : claims) {
       if (!paths_.contains(file) && known.storage().Stat(file)) paths_.insert({claim, file});
     }
+    AddRecentlyExpired(*newest);
     return newest;
+  }
+
+  // Readers and long calls may still use the files of thinned snapshots. Expiry deletes those.
+  void AddRecentlyExpired(const TableState& state) {
+    const std::vector<ListedRecord> records = ListExpiredRecords(state);
+    const int64_t cutoff_ms = records.empty() ? 0 : UnneededBeforeMs(state);
+    for (const ListedRecord& record : records) {
+      if (record.time_ms < cutoff_ms || !paths_.insert(SidePath(state, record.name)).second)
+        continue;
+      for (const std::string& file : record.Read(state).files)
+        paths_.insert(Cat(state.root(), "/", file));
+    }
   }
 
   bool contains(const std::string& path) const { return paths_.contains(path); }

@@ -8,6 +8,7 @@
 #include "base/progress.h"
 #include "base/settings.h"
 #include "catalog/activity.h"
+#include "catalog/properties.h"
 #include "maintain/maintain.h"
 
 namespace intarsia {
@@ -58,7 +59,7 @@ class Maintenance::Impl {
  private:
   void Run() {
     const Unattended unattended([this] {
-      if (stops_ || activity_->writers > 0) throw GiveWay();
+      if (stops_ || Rivals() > 0) throw GiveWay();
     });
     const auto pause = std::clamp<std::chrono::milliseconds>(
         idle_ / 4, std::chrono::milliseconds(5), std::chrono::seconds(5));
@@ -77,24 +78,34 @@ class Maintenance::Impl {
     }
   }
 
+  // The calls of this process that it gives way to. A table that is never idle needs upkeep too.
+  int Rivals() const { return has_piled_up_ ? activity_->strict_writers : activity_->writers; }
+
   void Look() {
     if (Clock::now() < retry_at_) return;
     newest_ = (newest_ ? newest_ : table_->state())->Newest();
     const std::pair seen(newest_->version(), activity_->writes_ended.load());
     const auto now = Clock::now();
     if (std::exchange(seen_, seen) != seen || activity_->writers > 0) quiet_since_ = now;
-    if (now - quiet_since_ < idle_ || activity_->readers > 0 || activity_->writers > 0) return;
+    has_piled_up_ = backlog_.HasPiledUp(newest_->metadata());
+    if (Rivals() > 0 || (!has_piled_up_ && (now - quiet_since_ < idle_ || activity_->readers > 0)))
+      return;
 
     // Age alone makes rows and snapshots due; but retention rewrites a file each time that it runs.
     const bool is_hourly = now >= hourly_at_;
     if (maintained_ == seen.first && !is_hourly) return;
     MaintainOptions options = options_;
     options.retention = options.retention && is_hourly;
+    // Only where flushes are thinned does a snapshot's expiry spare its readers.
+    const bool spares_reader =
+        options.expiry && activity_->readers > 0 && !ThinsHistory(newest_->metadata());
+    if (spares_reader) options.expiry = false;
     const MaintainReport report = Maintain(*table_, options);
+    backlog_.Clear(newest_->metadata());
     // A commit of another process in between is looked at in the next round.
     const auto own_commits = std::ranges::count_if(
         report.steps, [](const std::string& step) { return step != "indexes" && step != "head"; });
-    maintained_ = report.starting_version + own_commits;
+    maintained_ = spares_reader ? 0 : report.starting_version + own_commits;
     if (is_hourly) hourly_at_ = now + std::chrono::hours(1);
     failures_ = 0;
     ++rounds_;
@@ -128,6 +139,8 @@ class Maintenance::Impl {
   TableStatePtr newest_;
   std::pair<uint64_t, int64_t> seen_;
   uint64_t maintained_ = 0;
+  Backlog backlog_{table_->state()->metadata()};
+  bool has_piled_up_ = false;
   Clock::time_point quiet_since_;
   Clock::time_point hourly_at_;
   Clock::time_point retry_at_;

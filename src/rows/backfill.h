@@ -7,6 +7,6 @@
 
 namespace intarsia {
 
-UpdateReport Backfill(TableHandle& table, const Compute& compute, const BackfillOptions& options);
+BackfillReport Backfill(TableHandle& table, const Compute& compute, const BackfillOptions& options);
 
 }  // namespace intarsia

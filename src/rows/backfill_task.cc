@@ -1,68 +1,17 @@
 #include "rows/backfill_task.h"
 
+#include <map>
+
+#include "base/clock.h"
 #include "base/hash.h"
 #include "base/parallel.h"
-#include "base/settings.h"
-#include "base/status.h"
+#include "base/row_hash.h"
 #include "base/text.h"
-#include "edit/source_reader.h"
-#include "iceberg/arrow_types.h"
-#include "scan/file_reader.h"
+#include "rows/backfill_trail.h"
+#include "rows/function_caller.h"
 
 namespace intarsia {
 namespace {
-
-// With the names that the function knows.
-struct Signature {
-  Fields reads;
-  Fields columns;
-};
-
-// All that the cells of a row group depend on, but for the group. New columns have no id yet.
-std::string Describe(const Task& task, const Signature& signature, const Fields& filter_columns) {
-  std::string key =
-      Cat(task.table->metadata().uuid, "\n",
-          task.versions[0].NarrowedTo(Concatenated(signature.reads, filter_columns)).Identity());
-  for (const Field& field : signature.reads)
-    key += Cat("\nreads ", field.id, " ", ToString(field.type));
-  for (const Field& field : signature.columns)
-    key += Cat("\nsets ", field.name, " ", ToString(field.type));
-  return key;
-}
-
-Arrays ComputeBatch(const Signature& signature, const Compute& compute, Arrays input,
-                    int64_t rows) {
-  const auto schema = UserSchema(signature.reads);
-  for (int i = 0; i < schema->num_fields(); ++i)
-    input[i] = Reshape(input[i], schema->field(i)->type(), signature.reads[i].name);
-  const BatchPtr output = compute(arrow::RecordBatch::Make(schema, rows, std::move(input)));
-  if (!output || output->num_rows() != rows) {
-    throw SchemaMismatchError(
-        Cat("The function returned ", output ? output->num_rows() : 0, " rows for a batch of ",
-            rows, ". It must return one row for each, in the same order. Nothing was changed."));
-  }
-  SourceReader reader(Unwrap(arrow::RecordBatchReader::Make({output})), signature.columns,
-                      {.expectation = Cat("The function must return exactly ",
-                                          ListNames(NamesOf(signature.columns)), "."),
-                       .is_a_step = false});
-  std::vector<Arrays> parts;
-  while (auto columns = reader.Next()) parts.push_back(*std::move(columns));
-  return ConcatenateColumns(std::move(parts));
-}
-
-Arrays ComputeGroup(const Signature& signature, const Compute& compute, const Arrays& input,
-                    int64_t rows) {
-  const int64_t row_bytes = 1 + (SizeInBytes(input) / rows);
-  const int64_t batch_rows =
-      std::clamp<int64_t>(std::min<int64_t>(MemoryLimit() / 16, 16 << 20) / row_bytes, 1, 1 << 16);
-  std::vector<Arrays> parts;
-  for (int64_t begin = 0; begin < rows; begin += batch_rows) {
-    CheckInterrupt();
-    const int64_t count = std::min(batch_rows, rows - begin);
-    parts.push_back(ComputeBatch(signature, compute, SliceRows(input, begin, count), count));
-  }
-  return ConcatenateColumns(std::move(parts));
-}
 
 Fields FieldsOf(const Schema& schema, const std::vector<Job::Column>& columns) {
   Fields fields;
@@ -71,52 +20,136 @@ Fields FieldsOf(const Schema& schema, const std::vector<Job::Column>& columns) {
   return fields;
 }
 
-// Computes the cells that have no record. Returns an empty function if no row matches.
-CellSource ComputeFile(const Task& task, const Signature& signature, const Compute& compute,
-                       Progress& progress) {
-  const BoundFilter filter(task.job.filter, task.table->schema(), task.table->zone());
-  const FileReader reader(task.versions.at(0), task.deletes);
-  const std::string inputs = Describe(task, signature, filter.columns());
-  std::map<size_t, std::string> keys;
-  for (size_t group = 0; group < reader.group_count(); ++group) {
-    CheckInterrupt();
-    if (RowIndices rows = reader.Matching(group, filter); !rows.empty()) {
-      const uint64_t chosen =
-          HashBytes({reinterpret_cast<const char*>(rows.data()), rows.size() * sizeof(uint32_t)});
-      const std::string& key = keys[group] = Cat(HashBytes(inputs), "/", group, "/", chosen);
-      if (!task.finished.Has(key)) {
-        Arrays input = reader.Columns(group, signature.reads);
-        if (std::ssize(rows) < reader.group(group).rows) input = TakeRows(input, rows);
-        Arrays record = ComputeGroup(signature, compute, input, std::ssize(rows));
-        record.push_back(ArrayOf(std::move(rows)));
-        task.finished.Put(key, std::move(record));
-      }
-    }
-    progress.Advance(reader.group(group).rows);
-  }
-  if (keys.empty()) return nullptr;
-  return [&finished = task.finished,
-          keys = std::move(keys)](size_t group) -> std::optional<CellEdits> {
-    if (!keys.contains(group)) return std::nullopt;
-    const Arrays record = finished.Get(keys.at(group));
-    const auto rows = ValuesOf<uint32_t>(*record.back());
-    return CellEdits{{rows.begin(), rows.end()}, {record.begin(), record.end() - 1}};
-  };
+// A row group's results are one record: the values, whether each row failed, and the rows.
+Arrays RecordOf(CellEdits cells, const RowIndices& failed) {
+  std::vector<uint8_t> flags(cells.rows.size());
+  for (const uint32_t row : failed)
+    flags[std::ranges::lower_bound(cells.rows, row) - cells.rows.begin()] = 1;
+  cells.values.push_back(ArrayOf(std::move(flags)));
+  cells.values.push_back(ArrayOf(std::move(cells.rows)));
+  return std::move(cells.values);
 }
+
+CellEdits CellsOf(const Arrays& record) {
+  const auto rows = ValuesOf<uint32_t>(*record.back());
+  return {{rows.begin(), rows.end()}, {record.begin(), record.end() - 2}};
+}
+
+RowIndices FailedRowsOf(const Arrays& record) {
+  RowIndices failed;
+  const auto flags = ValuesOf<uint8_t>(**(record.end() - 2));
+  for (size_t i = 0; i < flags.size(); ++i) {
+    if (flags[i] != 0) failed.push_back(ValuesOf<uint32_t>(*record.back())[i]);
+  }
+  return failed;
+}
+
+class FileFiller {
+ public:
+  FileFiller(const Task& task, const Signature& signature, const Compute& compute)
+      : task_(task),
+        signature_(signature),
+        filter_(task.job.filter, task.table->schema(), task.table->zone()),
+        key_(RowKeyOf(*task.table)),
+        reader_(task.versions.at(0), task.deletes),
+        caller_(task, reader_, signature, compute) {}
+
+  FileEdit Run(Progress& progress) {
+    std::optional<TrailFollower> follower;
+    if (task_.job.trail) follower.emplace(task_, reader_, signature_, filter_);
+    std::map<size_t, std::string> records;
+    for (size_t group = 0; group < reader_.group_count(); ++group) {
+      CheckInterrupt();
+      if (auto name = follower ? Follow(*follower, group) : FillMatching(group))
+        records[group] = *std::move(name);
+      progress.Advance(reader_.group(group).rows);
+    }
+    if (records.empty()) return {};
+    const auto cells = [&finished = task_.finished, records = std::move(records)](size_t group) {
+      return records.contains(group) ? std::optional(CellsOf(finished.Get(records.at(group))))
+                                     : std::nullopt;
+    };
+    return {.cells = cells, .computed = caller_.tally()};
+  }
+
+ private:
+  // These two return the name of the group's record, if any of its rows is filled.
+  std::optional<std::string> Follow(const TrailFollower& follower, size_t group) {
+    auto cells = follower.Fill(group, caller_);
+    if (!cells) return std::nullopt;
+    std::string name = RandomUuid();
+    task_.finished.Put(name, RecordOf(*std::move(cells), {}));
+    return name;
+  }
+
+  std::optional<std::string> FillMatching(size_t group) {
+    CellEdits input{reader_.Matching(group, filter_)};
+    if (input.rows.empty()) return std::nullopt;
+    input.values = reader_.Columns(group, signature_.reads);
+    if (std::ssize(input.rows) < reader_.group(group).rows)
+      input.values = TakeRows(input.values, input.rows);
+    // Nulls that stand for failures must not pass for results in a run that would have raised.
+    const std::string name = NameOf(group, input);
+    const std::string name_with_failures = name + "/failed";
+    const bool has_failures = task_.job.nulls_failures && task_.finished.Has(name_with_failures);
+    if (has_failures)
+      caller_.NoteFailed(group, FailedRowsOf(task_.finished.Get(name_with_failures)));
+    if (has_failures || task_.finished.Has(name)) {
+      caller_.Reuse(std::ssize(input.rows));
+      return has_failures ? name_with_failures : name;
+    }
+    const FunctionResults results = caller_.Run(group, input);
+    const std::string& stored_as = results.failed.empty() ? name : name_with_failures;
+    task_.finished.Put(stored_as,
+                       RecordOf({std::move(input.rows), results.values}, results.failed));
+    return stored_as;
+  }
+
+  // All that the results depend on. New columns have no id yet.
+  std::string NameOf(size_t group, const CellEdits& input) const {
+    std::string text = Cat(task_.table->metadata().uuid, "\n", DescribeInput(group, input));
+    for (const Field& field : signature_.reads)
+      text += Cat("\nreads ", field.id, " ", ToString(field.type));
+    for (const Field& field : signature_.columns)
+      text += Cat("\nsets ", field.name, " ", ToString(field.type));
+    text.append(reinterpret_cast<const char*>(input.rows.data()),
+                input.rows.size() * sizeof(uint32_t));
+    return HexHash(text);
+  }
+
+  // For a rerun, keys and values stand for the rows, since their file may have been spliced by
+  // then.
+  std::string DescribeInput(size_t group, const CellEdits& input) const {
+    if (!task_.finished.resume() || key_.empty())
+      return Cat(reader_.version().NarrowedTo(signature_.reads).Identity(), "/", group);
+    Arrays columns = TakeRows(reader_.Columns(group, key_), input.rows);
+    columns.insert(columns.end(), input.values.begin(), input.values.end());
+    uint64_t hash = 0;
+    for (const ArrayPtr& column : columns) {
+      for (const uint64_t value : HashValues(column)) hash = ChainHash(hash, value);
+    }
+    return Cat(hash);
+  }
+
+  const Task& task_;
+  const Signature& signature_;
+  const BoundFilter filter_;
+  const Fields key_;
+  const FileReader reader_;
+  FunctionCaller caller_;
+};
 
 }  // namespace
 
 RowEdits ComputingCells(const Schema& schema, const Job& job, const Compute& compute) {
   const Signature signature{FieldsOf(schema, job.reads), FieldsOf(schema, job.columns)};
-  const auto cells = std::make_shared<std::map<size_t, CellSource>>();
+  const auto filled = std::make_shared<std::map<size_t, FileEdit>>();
   RowEdits edits{schema.Select(IdsOf(signature.columns))};
-  edits.compute = [signature, cells, &compute](const Task& task, Progress& progress) {
+  edits.compute = [signature, filled, &compute](const Task& task, Progress& progress) {
     if (!compute) throw InputError("The function to compute with is empty.");
-    (*cells)[task.number] = ComputeFile(task, signature, compute, progress);
+    (*filled)[task.number] = FileFiller(task, signature, compute).Run(progress);
   };
-  edits.in_file = [cells](const Task& task, const FileReader&) {
-    return FileEdit{cells->at(task.number)};
-  };
+  edits.in_file = [filled](const Task& task, const FileReader&) { return filled->at(task.number); };
   return edits;
 }
 

@@ -101,10 +101,11 @@ RowEdits DeletingMatches(const TableState& state, const std::optional<Filter>& f
           .deletes_all = all_match};
 }
 
-int64_t DeleteWhere(TableHandle& table, const Filter& filter, std::optional<DeleteMode> mode) {
+int64_t DeleteWhere(TableHandle& table, const Filter& filter, std::optional<DeleteMode> mode,
+                    const Properties& summary) {
   Transaction transaction(table);
   if (!mode) mode = DefaultMode(transaction.base().metadata());
-  const EditOutcome outcome = Editor(transaction, {}).Commit([&] {
+  const EditOutcome outcome = Editor(transaction, {.summary = summary}).Commit([&] {
     EditSet edits{DeletingMatches(transaction.base(), filter)};
     edits.rows.delete_mode = *mode;
     return edits;

@@ -11,7 +11,8 @@
 
 namespace intarsia {
 
-int64_t DeleteWhere(TableHandle& table, const Filter& filter, std::optional<DeleteMode> mode);
+int64_t DeleteWhere(TableHandle& table, const Filter& filter, std::optional<DeleteMode> mode,
+                    const Properties& summary = {});
 int64_t DeleteByEquality(TableHandle& table, const Source& rows,
                          const std::vector<std::string>& columns);
 

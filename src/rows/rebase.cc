@@ -4,7 +4,9 @@
 #include "edit/cell_guard.h"
 #include "edit/columns.h"
 #include "edit/follow.h"
+#include "edit/trace.h"
 #include "keys/key_errors.h"
+#include "rows/starting_point.h"
 
 namespace intarsia {
 namespace {
@@ -32,18 +34,11 @@ void RequireSameRows(const CellGuard& guard, const TableStatePtr& now, Located& 
   });
 }
 
-}  // namespace
-
 void Rebase(MatchedUpdate& update, const TableStatePtr& now) {
   if (update.cells.files.empty() || now->metadata().current_snapshot_id() == update.snapshot->id)
     return;
   const uint64_t from = update.expected_version;
-  const auto conflict = [&](const std::string& cause) {
-    return ConflictError(
-        Cat("The update cannot be rebased from version ", from, " to ", now->version(), ": ", cause,
-            ". Nothing was changed. Compute the values again from the newest version."),
-        from, now->version());
-  };
+  const auto conflict = [&](const std::string& cause) { return CannotRebase(from, *now, cause); };
   const CellGuard guard{update.key, update.assigned, conflict};
   DeleteLoader old_deletes(update.state);
   const auto rows = [&](const std::vector<FileCells>& moved) -> JoinSource {
@@ -51,8 +46,6 @@ void Rebase(MatchedUpdate& update, const TableStatePtr& now) {
     if (update.key.empty())
       throw conflict(
           "files that it changes were changed, and the table has no key to find their rows by");
-    if (!now->metadata().FindSnapshot(update.snapshot->id))
-      throw conflict("that version has expired");
     SameColumnsIn(*now, update.key, from);
     return GroupByGroup(
         VersionsOf(moved), old_deletes, [&](const FileReader& reader, size_t file, size_t group) {
@@ -60,11 +53,31 @@ void Rebase(MatchedUpdate& update, const TableStatePtr& now) {
           return cells ? std::optional(guard.WithOldValues(reader, group, *cells)) : std::nullopt;
         });
   };
-  FollowRows(update.cells, now,
-             {update.key, update.needs_unique_key && !KeepsUnique(*now, update.key), rows,
-              [&](Located& found) { RequireSameRows(guard, now, found); }});
+  RowSearch search{update.key, update.needs_unique_key && !KeepsUnique(*now, update.key), rows,
+                   [&](Located& found) { RequireSameRows(guard, now, found); }};
+  if (search.may_be_repeated) search.all_keys = [&] { return rows(update.cells.files); };
+  WhileReadingVersion(from, update.snapshot, *now, [&] { FollowRows(update.cells, now, search); });
   update.state = now;
   update.snapshot = now->current_snapshot();
+}
+
+}  // namespace
+
+EditOutcome CommitRebasing(const Transaction& transaction, Editor& editor, MatchedUpdate update,
+                           const std::function<AssignedColumns(const TableState&)>& columns_in) {
+  const MatchedUpdate first = update;
+  return editor.Commit([&] {
+    // The files of the last attempt may have expired, where those of the first are kept.
+    const auto is_kept = [&](const std::optional<Snapshot>& snapshot) {
+      return snapshot && transaction.base().metadata().FindSnapshot(snapshot->id);
+    };
+    if (!is_kept(update.snapshot) && is_kept(first.snapshot)) update = first;
+    AssignedColumns columns = columns_in(transaction.base());
+    update.assigned = columns.fields;
+    Rebase(update, transaction.shared_base());
+    return EditSet{.rows = SettingCells(std::move(columns.fields), update.cells.files),
+                   .updates = std::move(columns.updates)};
+  });
 }
 
 }  // namespace intarsia

@@ -11,50 +11,12 @@
 #include "keys/key_errors.h"
 #include "patch/patch_set.h"
 #include "rows/rebase.h"
+#include "rows/starting_point.h"
 #include "scan/time_travel.h"
 #include "write/patcher.h"
 
 namespace intarsia {
 namespace {
-
-std::optional<Snapshot> SnapshotToRebaseFrom(const TableState& base, uint64_t version) {
-  const auto refuse = [&](std::string_view cause) {
-    return ConflictError(
-        Cat("The update cannot be rebased from version ", version, ", which ", cause,
-            "; the table is at version ", base.version(), ". Nothing was changed."),
-        version, base.version());
-  };
-  if (version > base.version()) throw refuse("does not exist");
-  try {
-    return ViewOfVersion(base, version).snapshot;
-  } catch (const InputError&) {
-    throw refuse("is no longer kept");
-  }
-}
-
-Located MatchRows(const Source& source, const Fields& key, const MatchedUpdate& where,
-                  Match match) {
-  const Fields fields = Concatenated(key, where.assigned);
-  SourceReader reader(source, fields,
-                      {.expectation = Cat("It must hold exactly the key and the assigned columns: ",
-                                          ListNames(NamesOf(fields)), ".")});
-  const KeyCodec codec(key);
-  const auto next_rows = [&] {
-    const int64_t first_row = reader.rows_read();
-    auto columns = reader.Next();
-    if (columns) RefuseNullKeys(codec, *columns, first_row);
-    return columns;
-  };
-  const auto candidates = [&](const Predicate& bounds) {
-    return PlanFiles(*where.state, where.snapshot, bounds);
-  };
-  DeleteLoader deletes(where.state);
-  Located located = LocateRows(codec, next_rows, candidates, deletes);
-  RefuseRepeated(codec, located.join, "Keep one row for each key.");
-  RefuseUnmatched(codec, located.join);
-  if (match == Match::kOne) RefuseAmbiguous(codec, located.join);
-  return located;
-}
 
 CellSource ConstantCells(const FileReader& reader, const BoundFilter& filter,
                          const Arrays& constants) {
@@ -67,14 +29,15 @@ CellSource ConstantCells(const FileReader& reader, const BoundFilter& filter,
 }
 
 // `held` is the version that the caller has seen.
-UpdateReport MatchAndCommit(Transaction& transaction, const TableState& held, const Source& source,
-                            const UpdateOptions& options) {
+UpdateReport MatchAndCommit(Transaction& transaction, const TableStatePtr& held,
+                            const Source& source, const UpdateOptions& options) {
   const uint64_t expected = options.expected_version;
   const TableState& base = transaction.base();
-  MatchedUpdate update{expected, transaction.shared_base(), SnapshotToRebaseFrom(base, expected)};
-
+  const auto start = FindStartingPoint(transaction, held, expected);
+  if (!start) throw CannotRebase(expected, base, "that version is no longer kept");
+  MatchedUpdate update{expected, start->state, start->snapshot};
   // Names mean what they did to the caller, who may not have seen the newest schema.
-  const TableState& named = held.version() >= expected ? held : base;
+  const TableState& named = held->version() >= expected ? *held : base;
   update.assigned = ColumnsNamed(named.schema(), options.columns, "columns");
   const Fields key = MatchColumns(named, options.on);
   SameColumnsIn(base, Concatenated(key, update.assigned), expected);
@@ -82,42 +45,61 @@ UpdateReport MatchAndCommit(Transaction& transaction, const TableState& held, co
   update.needs_unique_key = options.match == Match::kOne;
   Editor editor(transaction, {options.mode, update.needs_unique_key ? key : Fields()});
   editor.Check(base, update.assigned);
-  update.key = update.needs_unique_key ? key : base.KeyColumns();
-  if (std::ranges::any_of(update.key, [](const Field& field) { return field.type.is_nested(); }))
-    update.key.clear();
-
-  RefuseAbsentValues(*source->schema());
-  update.cells = MatchRows(source, key, update, options.match);
+  update.key = update.needs_unique_key ? key : RowKeyOf(base);
+  DeleteLoader deletes(update.state);
+  const auto candidates = [&](const Predicate& bounds) {
+    return PlanFiles(*update.state, update.snapshot, bounds);
+  };
+  update.cells = WhileReadingVersion(expected, update.snapshot, base, [&] {
+    return MatchSource(source, key, update.assigned, candidates, deletes);
+  });
+  RefuseUnmatched(KeyCodec(key), update.cells.join);
+  if (options.match == Match::kOne) RefuseAmbiguous(KeyCodec(key), update.cells.join);
   if (update.cells.files.empty() && options.on_conflict == OnConflict::kFail)
     transaction.ConfirmUnchanged();
-  const MatchedUpdate first = update;
-  const EditOutcome outcome = editor.Commit([&] {
-    // The files of the last attempt may have expired, where those of the first are kept.
-    const auto is_kept = [&](const std::optional<Snapshot>& snapshot) {
-      return snapshot && transaction.base().metadata().FindSnapshot(snapshot->id);
-    };
-    if (!is_kept(update.snapshot) && is_kept(first.snapshot)) update = first;
-    SameColumnsIn(transaction.base(), key, expected);
-    Fields assigned = SameColumnsIn(transaction.base(), update.assigned, expected);
-    Rebase(update, transaction.shared_base());
-    return EditSet{SettingCells(std::move(assigned), update.cells.files)};
-  });
+  const EditOutcome outcome =
+      CommitRebasing(transaction, editor, update, [&](const TableState& now) {
+        SameColumnsIn(now, key, expected);
+        return AssignedColumns{SameColumnsIn(now, update.assigned, expected)};
+      });
   return ReportOnUpdate(outcome, options.mode);
 }
 
 }  // namespace
+
+Located MatchSource(const Source& source, const Fields& key, const Fields& assigned,
+                    const Candidates& candidates, DeleteLoader& deletes) {
+  RefuseAbsentValues(*source->schema());
+  const Fields fields = Concatenated(key, assigned);
+  SourceReader reader(source, fields,
+                      {.expectation = Cat("It must hold exactly the key and the assigned columns: ",
+                                          ListNames(NamesOf(fields)), ".")});
+  const KeyCodec codec(key);
+  const auto next_rows = [&] {
+    const int64_t first_row = reader.rows_read();
+    auto columns = reader.Next();
+    if (columns) RefuseNullKeys(codec, *columns, first_row);
+    return columns;
+  };
+  Located located = LocateRows(codec, next_rows, candidates, deletes);
+  RefuseRepeated(codec, located.join, "Keep one row for each key.");
+  return located;
+}
 
 UpdateReport UpdateRows(TableHandle& table, const Source& source, const UpdateOptions& options) {
   const uint64_t expected = options.expected_version;
   if (expected == 0) throw InputError("expected_version must be given; versions start at 1.");
   const bool rebases = options.on_conflict == OnConflict::kRebase;
   const TableStatePtr held = table.state();
-  Transaction transaction(table, {rebases ? std::nullopt : std::optional(expected)});
   try {
-    return MatchAndCommit(transaction, *held, source, options);
-  } catch (const CorruptTableError& error) {
-    ThrowIfOvertaken(transaction.base(), error);
-    throw;
+    Transaction transaction(table, {rebases ? std::nullopt : std::optional(expected)});
+    return UnlessOvertaken(transaction.shared_base(),
+                           [&] { return MatchAndCommit(transaction, held, source, options); });
+  } catch (const ConflictError& conflict) {
+    if (rebases || conflict.found() <= conflict.expected()) throw;
+    throw ConflictError(Cat(conflict.message(), " Beside a steady writer, pass ",
+                            Choice("on_conflict", "rebase"), ", or use ", Call("set_columns"), "."),
+                        conflict.expected(), conflict.found());
   }
 }
 

@@ -10,6 +10,10 @@ UpdateReport UpdateRows(TableHandle& table, const Source& source, const UpdateOp
 UpdateReport UpdateWhere(TableHandle& table, const Filter& filter, const Constants& values,
                          UpdateMode mode);
 
+// Reads a source of exactly these columns, and finds its rows. It refuses null and repeated keys.
+Located MatchSource(const Source& source, const Fields& key, const Fields& assigned,
+                    const Candidates& candidates, DeleteLoader& deletes);
+
 UpdateReport ReportOnUpdate(const EditOutcome& outcome, UpdateMode mode);
 
 }  // namespace intarsia

@@ -16,6 +16,7 @@
 #include "patch/ancestry.h"
 #include "patch/patch_set.h"
 #include "scan/locate.h"
+#include "write/patcher.h"
 
 namespace intarsia {
 namespace {
@@ -39,6 +40,8 @@ struct Roles {
                                      : assigned)
           .push_back(field);
     }
+    // A null then never reaches an old row, and new rows have a check of their own.
+    for (Field& field : assigned) field.required = field.required && options.nulls == Nulls::kClear;
   }
   Fields all() const {
     return Concatenated(Concatenated(key, assigned), Concatenated(own_key, ingest_time));
@@ -90,12 +93,14 @@ class HeldSource {
 
 class Upserter {
  public:
-  Upserter(Transaction& transaction, const Source& source, const UpsertOptions& options)
-      : transaction_(transaction), options_(options), schema_(source->schema()) {
+  Upserter(Transaction& transaction, Editor& editor, const Source& source,
+           const UpsertOptions& options)
+      : transaction_(transaction), editor_(editor), options_(options), schema_(source->schema()) {
     StartInserts();
     const Roles roles(inserts_->target(), *schema_, options);
     // A bad argument should fail before the source is spent.
-    CheckAssignable(inserts_->target(), roles.assigned);
+    editor.SetUnique(roles.key);
+    if (!roles.assigned.empty()) editor.Check(inserts_->target(), roles.assigned);
     const BoundFilter checked(options.delete_missing, inserts_->target().schema());
     source_.emplace(source, roles);
   }
@@ -104,10 +109,12 @@ class Upserter {
     const TableState& base = transaction_.base();
     const TableState& target = base.awaits_schema() ? inserts_->target() : base;
     const Roles roles(target, *schema_, options_);
+    editor_.SetUnique(roles.key);
     Match(roles);
     matched_in_ = transaction_.shared_base();
     report.rows_inserted = std::ranges::count(is_new_, true);
     report.rows_updated = distinct_keys_ - report.rows_inserted;
+    report.rows_dropped = source_->row_count() - distinct_keys_;
     return {base.awaits_schema() ? RowEdits() : EditsOfOldRows(roles, cells_.files),
             [this]() -> NewRows& { return Inserts(); }};
   }
@@ -163,7 +170,11 @@ class Upserter {
     // Another engine's second row with a key would pass for one that the source lacks.
     const bool stays_unique = KeepsUnique(*base, roles.key) &&
                               HasOnlyOurCommits(matched_in_->metadata(), base->metadata());
-    FollowRows(cells_, base, {roles.key, !stays_unique, rows, check, options});
+    std::vector<bool> all;
+    const auto all_keys = [&] {
+      return NumberedRows(roles, all = std::vector(source_->row_count(), true));
+    };
+    FollowRows(cells_, base, {roles.key, !stays_unique, rows, check, options, all_keys});
   }
 
   // The rows that are sought, and in a last column their numbers in the source.
@@ -198,7 +209,9 @@ class Upserter {
                      Cat("Keep one row for each key, or pass ", Choice("duplicates", "last"), "."));
     }
     RefuseAmbiguous(codec, join);
-    if (join.matched.count > 0) RefuseAbsentValues(*schema_);
+    if (join.matched.count > 0 && options_.nulls == Nulls::kClear)
+      RefuseAbsentValues(*schema_,
+                         Cat(" To leave what is stored, pass ", Choice("nulls", "keep"), "."));
     is_new_ = std::move(is_new);
   }
 
@@ -212,9 +225,9 @@ class Upserter {
         files.push_back({std::move(version)});
       }
     }
-    RowEdits edits{roles.assigned, VersionsOf(files)};
-    edits.in_file = [roles, missing, files = std::move(files)](const Task& task,
-                                                               const FileReader& reader) {
+    RowEdits edits{base.schema().Select(IdsOf(roles.assigned)), VersionsOf(files)};
+    edits.in_file = [roles, missing, nulls = options_.nulls, files = std::move(files)](
+                        const Task& task, const FileReader& reader) {
       const CellSource& cells = files[task.number].cells;
       const auto missing_rows = [&](size_t group) {
         const bool may_drop = missing.predicate().MayMatch(reader.Ranges(group));
@@ -224,8 +237,13 @@ class Upserter {
         if (!may_drop) return RowIndices();
         return Without(reader.Matching(group, missing), matched ? matched->rows : RowIndices());
       };
-      return FileEdit{roles.assigned.empty() ? CellSource() : cells,
-                      RowsByGroup(reader, missing_rows)};
+      FileEdit edit{roles.assigned.empty() ? CellSource() : cells,
+                    RowsByGroup(reader, missing_rows)};
+      if (nulls == Nulls::kClear) return edit;
+      edit.cells = KeepingStoredValues(
+          edit.cells, reader, task.table->schema().Select(IdsOf(roles.assigned)),
+          [](const CellEdits& given, size_t column) { return NullRows(*given.values[column]); });
+      return edit;
     };
     return edits;
   }
@@ -243,6 +261,7 @@ class Upserter {
   }
 
   Transaction& transaction_;
+  Editor& editor_;
   const UpsertOptions& options_;
   std::shared_ptr<arrow::Schema> schema_;
   std::optional<HeldSource> source_;
@@ -262,15 +281,18 @@ UpsertReport Upsert(TableHandle& table, const Source& source, const UpsertOption
   std::optional<Upserter> upserter;
   UpsertReport report;
   // The id is recorded even if no row changed: a replay could delete rows that came since.
-  Editor editor(transaction, {.batch = batch, .records_idle_batch = options.batch_id.has_value()});
+  Editor editor(
+      transaction,
+      {.mode = options.mode, .batch = batch, .records_idle_batch = options.batch_id.has_value()});
   const EditOutcome outcome = editor.Commit([&] {
-    if (!upserter) upserter.emplace(transaction, batch.source(), options);
+    if (!upserter) upserter.emplace(transaction, editor, batch.source(), options);
     return upserter->Build(report);
   });
   if (outcome.is_duplicate) report = {.duplicate = true};
   report.starting_version = outcome.starting_version;
   report.committed_version = outcome.committed_version;
   report.rows_deleted = outcome.edited.rows_removed;
+  if (!outcome.edited.added_patches.empty()) report.note = kPendingPatchesNote;
   return report;
 }
 

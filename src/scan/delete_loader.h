@@ -40,6 +40,8 @@ class DeleteLoader {
   explicit DeleteLoader(TableStatePtr state) : state_(std::move(state)) {}
 
   const TableState& state() const { return *state_; }
+  // To a later version, while no reader uses the loader.
+  void MoveTo(TableStatePtr state) { state_ = std::move(state); }
 
   // The rows that the version's position deletes and deletion vector name.
   Positions PositionsOf(const FileVersion& version);

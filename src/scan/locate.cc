@@ -11,14 +11,41 @@ int64_t UnitOf(size_t file, size_t group) { return static_cast<int64_t>((file <<
 size_t FileOf(int64_t unit) { return static_cast<size_t>(unit >> 32); }
 size_t GroupOf(int64_t unit) { return static_cast<uint32_t>(unit); }
 
+// Turns bounds on the starts of buckets into bounds on all their values.
+Predicate OverBuckets(Predicate bounds, const Field& index, const Buckets& buckets) {
+  using Op = Predicate::Op;
+  constexpr size_t kMaxSpans = 16;
+  const auto up_to = [&](const Value& start) {
+    return Predicate::On(index, Op::kLessEqual, {buckets.Around(std::get<int64_t>(start)).second});
+  };
+  for (Predicate& part : bounds.children) {
+    if (part.field_id != index.id || part.op == Op::kGreaterEqual) continue;
+    if (part.op == Op::kLessEqual) {
+      part = up_to(part.values.at(0));
+      continue;
+    }
+    Predicate spans{Op::kOr, {{Op::kFalse}}};
+    const Values& starts = part.values;
+    const size_t step = 1 + (starts.size() / kMaxSpans);
+    for (size_t i = 0; i < starts.size(); i += step) {
+      spans.children.push_back({Op::kAnd,
+                                {Predicate::On(index, Op::kGreaterEqual, {starts[i]}),
+                                 up_to(starts[std::min(i + step, starts.size()) - 1])}});
+    }
+    part = std::move(spans);
+  }
+  return bounds;
+}
+
 }  // namespace
 
 Located LocateRows(const KeyCodec& codec, const JoinSource& source, const Candidates& candidates,
-                   DeleteLoader& deletes, const JoinOptions& options) {
+                   DeleteLoader& deletes, const JoinOptions& options, const Buckets* buckets) {
   Located located;
   FileVersions& versions = located.searched;
-  const auto target = [&](const Predicate& bounds, const TargetVisitor& visit) {
-    located.bounds = bounds;
+  const auto target = [&](const Predicate& exact, const TargetVisitor& visit) {
+    const Predicate& bounds = located.bounds =
+        buckets != nullptr ? OverBuckets(exact, codec.fields().back(), *buckets) : exact;
     versions = candidates(bounds);
     Progress progress("Matching keys", "rows");
     ForEachGroup(versions, deletes, bounds,
@@ -26,6 +53,8 @@ Located LocateRows(const KeyCodec& codec, const JoinSource& source, const Candid
                    TargetKeys keys{UnitOf(index, group), file.Columns(group, codec.fields()),
                                    file.LiveRows(group)};
                    if (keys.rows) keys.columns = TakeRows(keys.columns, *keys.rows);
+                   if (buckets != nullptr)
+                     keys.columns.back() = buckets->Starts(keys.columns.back());
                    visit(std::move(keys));
                    progress.Advance(file.group(group).rows);
                  });

@@ -1,5 +1,6 @@
 #include "scan/time_travel.h"
 
+#include "catalog/kept_states.h"
 #include "catalog/properties.h"
 
 namespace intarsia {
@@ -20,6 +21,50 @@ TableView ViewOfSnapshot(const TableState& state, int64_t id) {
   return {schema ? VisibleSchema(metadata, schema) : state.shared_schema(), std::move(snapshot)};
 }
 
+// Of the version just before the snapshot's, if that added no snapshot itself.
+std::optional<TableView> ViewBefore(const TableState& state, const Snapshot& snapshot) {
+  const auto id = snapshot.SummaryNumber(summary::kSchemaBefore);
+  const auto schema = id ? state.metadata().FindSchema(static_cast<int>(*id)) : nullptr;
+  auto parent = schema ? state.metadata().FindSnapshot(snapshot.parent_id) : std::nullopt;
+  if (!parent) return std::nullopt;
+  return TableView{VisibleSchema(state.metadata(), schema), std::move(parent)};
+}
+
+std::string TimeInUtc(int64_t time_ms) {
+  return FormatTimestamp(Int128{time_ms} * 1'000'000) + "Z";
+}
+
+std::string DescribeKeptState(const TableMetadata& metadata, int64_t id) {
+  const auto version =
+      metadata.FindSnapshot(id).value_or(Snapshot()).SummaryNumber(summary::kVersion);
+  return Cat(version ? Cat("version ", *version, ", ") : "", "snapshot ", id);
+}
+
+int64_t SnapshotAsOf(const TableMetadata& metadata, int64_t time_ms) {
+  if (const auto id = metadata.SnapshotIdAsOf(time_ms)) return *id;
+  const std::vector<KeptState> kept = KeptStates(metadata);
+  const auto later =
+      std::ranges::find_if(kept, [&](const KeptState& state) { return state.from_ms > time_ms; });
+  if (later != kept.begin() && time_ms < std::prev(later)->until_ms)
+    return std::prev(later)->snapshot_id;
+  if (!metadata.Property(property::kThinnedAt) || metadata.snapshot_log.empty()) {
+    throw InputError(Cat("No snapshot is kept from as early as ", TimeInUtc(time_ms), ". ",
+                         Call("history"), " lists those that are."));
+  }
+  const int64_t next_ms = later != kept.end() ? later->from_ms : metadata.snapshot_log[0].id;
+  const int64_t next_id =
+      later != kept.end() ? later->snapshot_id : metadata.SnapshotIdAsOf(next_ms).value_or(0);
+  std::string nearest = Cat(DescribeKeptState(metadata, next_id), ", from ", TimeInUtc(next_ms));
+  if (later != kept.begin()) {
+    nearest = Cat(DescribeKeptState(metadata, std::prev(later)->snapshot_id), ", from ",
+                  TimeInUtc(std::prev(later)->from_ms), ", and ", nearest);
+  }
+  throw InputError(Cat("No snapshot is kept from ", TimeInUtc(time_ms),
+                       ", since the history of a writer's flushes is thinned. The nearest kept ",
+                       later != kept.begin() ? "states are " : "state is ", nearest,
+                       ". Ask for a kept state by its version or its time."));
+}
+
 }  // namespace
 
 TableView ViewOfVersion(const TableState& state, uint64_t version) {
@@ -36,9 +81,11 @@ TableView ViewOfVersion(const TableState& state, uint64_t version) {
       return {VisibleSchema(then, then.schema), snapshot};
   }
   for (const Snapshot& snapshot : state.metadata().AllSnapshots()) {
-    if (std::cmp_equal(snapshot.SummaryNumber(summary::kVersion).value_or(-1), version)) {
-      return ViewOfSnapshot(state, snapshot.id);
-    }
+    const int64_t its_version = snapshot.SummaryNumber(summary::kVersion).value_or(-1);
+    if (std::cmp_equal(its_version, version)) return ViewOfSnapshot(state, snapshot.id);
+    if (auto view =
+            std::cmp_equal(its_version, version + 1) ? ViewBefore(state, snapshot) : std::nullopt)
+      return *std::move(view);
   }
   throw InputError(Cat("Version ", version, " is no longer kept: its snapshot has expired, or its ",
                        "metadata file was pruned. ", Call("history"),
@@ -62,13 +109,8 @@ TableView ChooseView(const TableState& state, const ScanOptions& options) {
     if (ref->second.is_branch) view.schema = state.shared_schema();
     return view;
   }
-  if (options.as_of_ms) {
-    const auto id = state.metadata().SnapshotIdAsOf(*options.as_of_ms);
-    if (id) return ViewOfSnapshot(state, *id);
-    throw InputError(Cat("No snapshot is kept from as early as ",
-                         FormatTimestamp(Int128{*options.as_of_ms} * 1'000'000), "Z. ",
-                         Call("history"), " lists those that are."));
-  }
+  if (options.as_of_ms)
+    return ViewOfSnapshot(state, SnapshotAsOf(state.metadata(), *options.as_of_ms));
   return ViewOfVersion(state, options.version.value_or(state.version()));
 }
 

@@ -6,6 +6,7 @@
 #include "base/parallel.h"
 #include "base/progress.h"
 #include "catalog/properties.h"
+#include "iceberg/arrow_types.h"
 #include "jobs/runner.h"
 #include "patch/patch_set.h"
 #include "write/rewriter.h"
@@ -32,7 +33,7 @@ bool HaveSameIds(const std::vector<SchemaNode>& a, const std::vector<SchemaNode>
 }
 
 // Other engines know only the newest name mapping, so the files that it would mislead get ids.
-Changes SchemaChanges(Transaction& transaction, const SchemaEditor& editor) {
+Changes SchemaChanges(Transaction& transaction, Runner& runner, const SchemaEditor& editor) {
   const TableState& base = transaction.base();
   Changes changes{editor.ToUpdates()};
   const FileVersions versions = FilesThatNamesWouldMislead(base, changes.updates);
@@ -43,8 +44,8 @@ Changes SchemaChanges(Transaction& transaction, const SchemaEditor& editor) {
                        task.staged);
   };
   changes.operation = "overwrite";
-  changes.files = Runner(transaction)
-                      .RunOnEach(base.With(changes.updates), {}, versions, {"Rewriting", give_ids});
+  changes.files =
+      runner.RunOnEach(base.With(changes.updates), {}, versions, {"Rewriting", give_ids});
   return changes;
 }
 
@@ -89,17 +90,47 @@ uint64_t AddColumns(TableHandle& table, const arrow::Schema& columns) {
   SchemaEditor editor(transaction.base());
   editor.Add({}, columns.fields());
   RefuseArrowMetadata(columns);
-  return transaction.Commit(SchemaChanges(transaction, editor));
+  Runner runner(transaction);
+  return transaction.Commit(SchemaChanges(transaction, runner, editor));
+}
+
+MetadataUpdates AddMissingColumns(const TableState& state, const arrow::FieldVector& fields) {
+  arrow::FieldVector missing = fields;
+  std::erase_if(missing,
+                [&](const auto& field) { return state.schema().FindColumn(field->name()); });
+  if (missing.empty()) return {};
+  SchemaEditor editor(state);
+  editor.Add({}, missing);
+  MetadataUpdates updates = editor.ToUpdates();
+  if (!FilesThatNamesWouldMislead(state, updates).empty()) {
+    throw SchemaMismatchError(
+        Cat("Some data files have no field ids, and hold an earlier column of a new column's name. "
+            "Nothing was changed. Add the columns with ",
+            Call("add_columns"), " first, which rewrites those files."));
+  }
+  return updates;
+}
+
+std::optional<std::string> DescribeOtherType(const TableState& state,
+                                             const std::shared_ptr<arrow::Field>& field) {
+  const Field* existing = state.schema().FindColumn(field->name());
+  if (existing == nullptr) return std::nullopt;
+  const Type wanted = FieldsFromArrow({field}, state.metadata().format_version)[0].type;
+  if (ToString(wanted) == ToString(existing->type)) return std::nullopt;
+  return Cat("'", field->name(), "' exists with the type ", ToString(existing->type), ", not ",
+             ToString(wanted));
 }
 
 TableStatePtr AlterSchema(TableHandle& table, const TableState& planned_on,
                           const std::vector<SchemaStep>& steps) {
   Transaction transaction(table);
+  Runner runner(transaction);
   transaction.Commit([&]() -> std::optional<Changes> {
     const TableState& base = transaction.base();
     try {
       const SchemaEditor editor = Edited(base, steps);
-      return editor.is_changed() ? std::optional(SchemaChanges(transaction, editor)) : std::nullopt;
+      return editor.is_changed() ? std::optional(SchemaChanges(transaction, runner, editor))
+                                 : std::nullopt;
     } catch (const SchemaMismatchError& clash) {
       // It is a conflict only if the steps did fit the schema that they were written for.
       Edited(planned_on, steps).ToUpdates();

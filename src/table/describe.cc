@@ -4,6 +4,7 @@
 #include <map>
 
 #include "catalog/format_gate.h"
+#include "catalog/kept_states.h"
 #include "catalog/properties.h"
 #include "edit/columns.h"
 #include "iceberg/arrow_types.h"
@@ -89,7 +90,8 @@ std::vector<SnapshotInfo> DescribeHistory(const TableState& state) {
                        counter("added-records"), counter("deleted-records"),
                        counter("total-records")});
     for (const auto& [name, ref] : state.metadata().refs) {
-      if (ref.snapshot_id == snapshot.id) history.back().refs.push_back(name);
+      if (ref.snapshot_id == snapshot.id && name != kThinnedTag)
+        history.back().refs.push_back(name);
     }
   }
   FindVersions(state, history);

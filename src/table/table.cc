@@ -14,6 +14,7 @@
 #include "rows/delete.h"
 #include "rows/overwrite.h"
 #include "rows/retype.h"
+#include "rows/set_columns.h"
 #include "rows/update.h"
 #include "rows/upsert.h"
 #include "schema/create.h"
@@ -24,6 +25,7 @@
 #include "table/describe.h"
 #include "table/scan_impl.h"
 #include "table/sources.h"
+#include "table/writer_impl.h"
 
 namespace intarsia {
 
@@ -129,6 +131,15 @@ AppendTransaction Table::NewAppend() {
   });
 }
 
+Writer Table::NewWriter(const WriterOptions& options) {
+  return OnTable(root(), [&] { return Writer(std::make_shared<Writer::Impl>(handle_, options)); });
+}
+
+SetColumnsReport Table::SetColumns(const Source& source, const SetColumnsOptions& options) {
+  return OnTable(root(),
+                 [&] { return intarsia::SetColumns(*handle_, UnreadSource(source), options); });
+}
+
 UpdateReport Table::UpdateRows(const Source& source, const UpdateOptions& options) {
   return OnTable(root(),
                  [&] { return intarsia::UpdateRows(*handle_, UnreadSource(source), options); });
@@ -138,7 +149,7 @@ UpdateReport Table::UpdateWhere(const Filter& filter, const Constants& values, U
   return OnTable(root(), [&] { return intarsia::UpdateWhere(*handle_, filter, values, mode); });
 }
 
-UpdateReport Table::Backfill(const Compute& compute, const BackfillOptions& options) {
+BackfillReport Table::Backfill(const Compute& compute, const BackfillOptions& options) {
   return OnTable(root(), [&] { return intarsia::Backfill(*handle_, compute, options); });
 }
 

@@ -46,8 +46,10 @@ std::optional<std::string> RecordedResult(const TableState& state, const TaskReq
   const auto exists = [&](const std::string& path) {
     return state.storage().Stat(state.Resolve(path)).has_value();
   };
-  if (!std::ranges::all_of(NewPaths(DecodeResult(request, result)), exists)) return std::nullopt;
-  return result;
+  FileChanges changes = DecodeResult(request, result);
+  if (!std::ranges::all_of(NewPaths(changes), exists)) return std::nullopt;
+  changes.computed.reused += std::exchange(changes.computed.computed, 0);
+  return EncodeResult(request, changes);
 }
 
 }  // namespace

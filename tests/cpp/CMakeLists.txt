@@ -15,6 +15,11 @@ if(NOT APPLE)
 endif()
 target_precompile_headers(intarsia_tests PRIVATE <arrow/api.h> <gmock/gmock.h> <nlohmann/json.hpp>)
 
+# The benchmarks and the tests of other engines run it. It needs the tests' simulated clock.
+add_executable(intarsia_day_of_flushes "${PROJECT_SOURCE_DIR}/bench/day_of_flushes.cc")
+target_include_directories(intarsia_day_of_flushes PRIVATE . "${PROJECT_SOURCE_DIR}/src")
+target_link_libraries(intarsia_day_of_flushes PRIVATE intarsia)
+
 # In shards, so that `ctest -j` uses every core.
 foreach(SHARD RANGE 3)
   add_test(NAME shard_${SHARD} COMMAND intarsia_tests --gtest_brief=1

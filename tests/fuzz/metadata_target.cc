@@ -1,10 +1,13 @@
 // Table metadata, with the parts that are parsed only when they are used, and a commit on top.
 #include "catalog/column_names.h"
 #include "catalog/format_gate.h"
+#include "catalog/kept_states.h"
 #include "catalog/properties.h"
 #include "catalog/retypes.h"
 #include "catalog/table_schema.h"
 #include "commit/batch_log.h"
+#include "commit/expired_records.h"
+#include "commit/routine.h"
 #include "iceberg/arrow_types.h"
 #include "iceberg/manifest.h"
 #include "iceberg/schema_json.h"
@@ -61,6 +64,8 @@ Seeds MetadataSeeds() {
   more.SetProperty(property::kReaderFeatures, kPatchesFeature);
   more.SetProperty(property::kBatches, "00000000000000aa:7:1,00000000000000bb::3");
   more.SetProperty(property::kForks, "4:1");
+  more.SetProperty(property::kFlushes, "7:3,9:4");
+  more.SetProperty(property::kKeptStates, "1:1000:2000,3:4:5");
   more.SetProperty(property::kRetypedFields, "1:2,2:3");
   more.SetProperty(property::kFormerNameMappings,
                    R"([{"until":1,"mapping":[{"field-id":1,"names":["a"]}]}])");
@@ -73,6 +78,8 @@ Seeds MetadataSeeds() {
   for (const char* name : {"f", "n", "ns", "x", "r", "v", "m"}) {
     add(WithOneColumn(SampleMetadata().schema->Column(name)));
   }
+  seeds.push_back(
+      EncodeExpiredRecord({WithSnapshot(SampleMetadata(), 1).AllSnapshots(), {"data/a.parquet"}}));
   return seeds;
 }
 
@@ -105,6 +112,11 @@ void UseProperties(const TableMetadata& metadata) {
     ExtendNameMapping(mapping, metadata.schema->fields());
   });
   MayRefuse([&] { ReadNameMappings(metadata); });
+  MayRefuse([&] { FindFlush(metadata, 7, 2); });
+  MayRefuse([&] {
+    MetadataUpdates updates;
+    RecordKeptStates(metadata, {1, 3}, updates);
+  });
   MayRefuse([&] {
     for (const Field& field : metadata.schema->fields())
       RetypedFrom(metadata, Schema(0, {}), field);
@@ -138,6 +150,10 @@ void UseCommits(const TableMetadata& metadata) {
 }
 
 void RunMetadata(std::string_view input) {
+  MustWork([&] {
+    const std::string record = EncodeExpiredRecord(DecodeExpiredRecord(input));
+    Require(EncodeExpiredRecord(DecodeExpiredRecord(record)) == record);
+  });
   const TableMetadata metadata = WhileReading("metadata file", "of the fuzzer", [&] {
     return MetadataFromJson(std::string(input), "file");
   });

@@ -69,7 +69,7 @@ def test_the_function_sees_only_live_matching_rows(series, mode):
     assert column(series, "note", "temp < 2") == ["A0", "B0", "B1"]
 
 
-def test_it_is_rebased_over_appends_and_redoes_changed_files(series, mode):
+def test_it_is_rebased_over_appends_and_redoes_changed_rows(series, mode):
     series.append(readings([4]))
     other = intarsia.Table.open(series.root())
     seen = []
@@ -83,35 +83,21 @@ def test_it_is_rebased_over_appends_and_redoes_changed_files(series, mode):
         return double(batch)
 
     series.backfill(compute, reads=["temp"], columns=TWICE, mode=mode)
-    assert seen == [8, 2, 2]
+    assert seen == [8, 2, 1]
     assert column(series, "twice", "temp > 3") == [8, 80, None, None]
     assert column(series, "rival") == [None] * 12
 
 
-@pytest.mark.parametrize(
-    ("rival", "text"),
-    [
-        (lambda t: update(t, keyed([("a", 1)], note=["theirs"])), "changed the column 'note'"),
-        (
-            lambda t: (
-                t.update_schema()
-                .rename_column("temp", "was")
-                .add_column("temp", pa.float64())
-                .commit()
-            ),
-            "renamed",
-        ),
-    ],
-)
-def test_what_cannot_be_rebased(series, mode, rival, text):
+def test_a_column_of_the_filter_must_keep_its_name(series, mode):
     other = intarsia.Table.open(series.root())
 
     def compute(batch):
         if other.version() == 2:
-            rival(other)
+            change = other.update_schema().rename_column("temp", "was")
+            change.add_column("temp", pa.float64()).commit()
         return batch["device"]
 
-    with pytest.raises(intarsia.ConflictError, match=text):
+    with pytest.raises(intarsia.ConflictError, match="renamed"):
         series.backfill(compute, reads=["device"], columns=["note"], filter="temp > 0", mode=mode)
     assert series.refresh() == other.version()
 
@@ -221,3 +207,71 @@ def test_results_beyond_the_memory_limit_go_to_scratch_space(root, mode, small_m
     assert rows(table.scan(filter="id = 399999")) == rows(
         [{"id": 399_999, "temp": 399_999, "twice": 799_998}]
     )
+
+
+def fail_on_two(batch):
+    if 2 in batch["temp"].to_pylist():
+        raise ValueError("two")
+    return batch["temp"]
+
+
+COPY = dict(reads=["temp"], columns=pa.schema({"copy": pa.float64()}))
+
+
+def test_batch_size_bounds_each_call(series):
+    sizes = []
+    report = series.backfill(lambda b: sizes.append(len(b)) or b["temp"], batch_size=3, **COPY)
+    assert sizes == [3, 3, 2]
+    assert (report.rows_computed, report.rows_reused, report.rows_failed) == (8, 0, 0)
+
+
+def test_an_error_names_the_rows_and_its_remedies_work(series, judges, mode):
+    series.append(readings([1.5], "c"))
+    with pytest.raises(intarsia.InputError) as caught:
+        series.backfill(fail_on_two, batch_size=1, **COPY)
+    for words in ["ValueError: two", "the row device='a', ts=2024-01-01 02:00", "was not kept"]:
+        assert words in str(caught.value)
+    assert isinstance(caught.value.__cause__, ValueError)
+    with pytest.raises(intarsia.InputError, match=r"the 8 rows from .* kept under the name 'job'"):
+        series.backfill(fail_on_two, resume="job", **COPY)
+
+    report = series.backfill(fail_on_two, on_error="null", resume="job", mode=mode, **COPY)
+    assert (report.rows_computed, report.rows_failed, report.rows_updated) == (9, 2, 9)
+    assert "device='a', ts=2024-01-01 02:00" in report.note and "ValueError: two" in report.note
+    assert column(series, "temp", "copy IS NULL") == [2, 2]
+    series.fold()
+    judges.agree(series, series)
+
+
+def test_only_the_functions_own_exceptions_fail_rows(series):
+    class Unloadable:
+        def __init__(self):
+            raise OSError("no model")
+
+    def interrupted(_):
+        raise KeyboardInterrupt
+
+    for function, error in [
+        (Unloadable, intarsia.InputError),
+        (interrupted, KeyboardInterrupt),
+        (lambda batch: ["text"] * len(batch), intarsia.SchemaMismatchError),
+    ]:
+        with refused(series, error):
+            series.backfill(function, on_error="null", **COPY)
+
+
+def test_a_rerun_reuses_rows_whose_file_was_spliced_but_not_nulls_for_failures(series):
+    series.append(readings([9]))
+
+    def stopping(batch):
+        if 9 in batch["temp"].to_pylist():
+            raise KeyboardInterrupt
+        return fail_on_two(batch)
+
+    with pytest.raises(KeyboardInterrupt):
+        series.backfill(stopping, on_error="null", resume="job", **COPY)
+    series.update_where("TRUE", {"note": "spliced"})
+    with pytest.raises(intarsia.InputError, match="two"):
+        series.backfill(fail_on_two, resume="job", **COPY)
+    report = series.backfill(fail_on_two, on_error="null", resume="job", **COPY)
+    assert (report.rows_computed, report.rows_reused, report.rows_failed) == (2, 8, 2)

@@ -20,17 +20,24 @@ def backfill(table, rival, columns=("x",), **options):
             rivals.pop()(intarsia.Table.open(table.root()))
         return pc.multiply(batch["a"], 2)
 
-    table.backfill(double, reads=["a"], columns=columns, **options)
+    return table.backfill(double, reads=["a"], columns=columns, **options)
 
 
-@pytest.fixture(params=["series", "plain"])
-def table(request, root, table_of):
-    data = numbered(a=[1, 2], x=pa.nulls(2, pa.int64()))
-    if request.param == "plain":
-        return table_of(data)
+DATA = numbered(a=[1, 2], x=pa.nulls(2, pa.int64()))
+
+
+@pytest.fixture(params=["series", "identified"])
+def keyed_table(request, root, table_of):
+    if request.param == "identified":
+        return table_of(DATA, keys=["id"])
     table = create_numbered(root)
-    table.append(data)
+    table.append(DATA)
     return table
+
+
+@pytest.fixture
+def table(table_of):
+    return table_of(DATA)
 
 
 def append_and_merge(x):
@@ -50,8 +57,68 @@ def add_and_set(table):
     set_cell(table)
 
 
+def by_id(table):
+    return table.scan().to_arrow().sort_by("id")["x"].to_pylist()
+
+
+@pytest.mark.parametrize(
+    ("rival", "expected", "computed"),
+    [
+        (append_and_merge(99), [2, 4, 99], 2),
+        (append_and_merge(None), [2, 4, None], 2),
+        (set_cell, [2, 99], 2),
+        (add_and_set, [2, 99], 2),
+        (lambda t: t.upsert(numbered(1, a=[10, 3]), mode="patch"), [2, 20, None], 3),
+        (lambda t: t.delete_where("id = 0"), [4], 2),
+    ],
+)
+def test_with_a_key_it_fills_the_rows_that_it_began_with(
+    keyed_table, judges, mode, rival, expected, computed
+):
+    if rival is add_and_set:
+        keyed_table.update_schema().drop_column("x").commit()
+    assert backfill(keyed_table, rival, X, mode=mode).rows_computed == computed
+    assert by_id(keyed_table) == expected
+    keyed_table.fold()
+    judges.agree(keyed_table, keyed_table)
+
+
+def test_the_filter_chooses_its_rows_at_the_start(keyed_table):
+    backfill(keyed_table, lambda t: t.upsert(numbered(a=[5, 1])), filter="a = 1")
+    assert by_id(keyed_table) == [10, None]
+
+
+def test_with_a_key_a_cell_that_a_rival_cleared_stays_clear(keyed_table):
+    keyed_table.update_where("TRUE", {"x": 7})
+    backfill(keyed_table, lambda t: t.update_where("id = 0", {"x": None}))
+    assert by_id(keyed_table) == [None, 4]
+
+
+def test_a_rival_that_sets_one_of_two_columns_keeps_only_that(keyed_table):
+    rivals = [set_cell]
+
+    def both(batch):
+        if rivals:
+            rivals.pop()(intarsia.Table.open(keyed_table.root()))
+        return {"x": batch["a"], "y": batch["a"]}
+
+    keyed_table.backfill(both, reads=["a"], columns=X.append(pa.field("y", pa.int64())))
+    assert by_id(keyed_table) == [1, 99] and column(keyed_table, "y") == [1, 2]
+
+
+def test_an_expiry_of_the_files_that_it_began_with_is_a_conflict(keyed_table):
+    with pytest.raises(intarsia.ConflictError, match="has expired"):
+        backfill(keyed_table, lambda t: (set_cell(t), t.expire_snapshots(keep_last=1)))
+
+
+def test_a_repeated_identifier_that_a_merge_brings_in_is_a_conflict(table_of):
+    table = table_of(DATA, keys=["id"])
+    with pytest.raises(intarsia.ConflictError, match="id=0 does not name just one"):
+        backfill(table, lambda t: (t.append(DATA.slice(0, 1)), t.optimize()))
+
+
 @pytest.mark.parametrize("rival", [append_and_merge(99), set_cell, add_and_set])
-def test_a_rivals_value_stays_and_a_filter_goes_around_it(table, rival):
+def test_with_no_key_a_rivals_value_is_a_conflict_and_a_filter_goes_around_it(table, rival):
     if rival is add_and_set:
         table.update_schema().drop_column("x").commit()
     with pytest.raises(intarsia.ConflictError, match="Run it again, with a filter"):

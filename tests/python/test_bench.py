@@ -31,6 +31,13 @@ def test_benchmark_checks_and_reports_each_job(tmp_path):
     assert chart.read_text().count("<rect x=") == 2
 
 
+def test_benchmarks_of_live_tables():
+    options = "--scale 0.004 --tables live collected --engines intarsia"
+    printed = bench(options, "--jobs", "new-column", "rows-in", "burst", "steady-patch")
+    jobs = ["new-column, beside a writer", "single dicts", "after upkeep", "most live files"]
+    assert all(job in printed for job in jobs) and "fails" not in printed
+
+
 def test_benchmark_of_queries_commits_and_ageing():
     options = "--scale 0.002 --tables tall ageing --engines intarsia --jobs latest commits upkeep"
     printed = bench(options)

@@ -35,7 +35,7 @@ def test_help_has_examples_that_parse(command):
     examples = run(f"{command} --help").split("Examples:")[1].split("Options:")[0]
     assert f"intarsia {command}" in examples
     for line in re.findall(r"(?:^ +|\| )intarsia ([^|\n]*)", examples.replace("\\\n", ""), re.M):
-        name, *arguments = shlex.split(line.removesuffix(" < hot_days.sql"))
+        name, *arguments = shlex.split(re.sub(r" < \w+\.(sql|csv)$", "", line))
         main.commands[name].make_context(name, arguments)  # Raises if it is bad usage.
 
 
@@ -216,15 +216,15 @@ def test_backfill_of_a_plain_table_uses_its_identifiers_or_on(catalog):
         assert table.scan().to_arrow().sort_by("id")["y"].to_pylist() == [-1, -2]
 
 
-def test_commit_in_between_exits_with_3(weather, monkeypatch):
+def test_a_rivals_change_of_the_same_cells_exits_with_3(weather, monkeypatch):
     read = intarsia.Session.sql_reader
 
     def read_after_a_rival(session, query, **options):
-        weather.set_properties({"query": query})
+        weather.update_where("site = 'a'", {"wind": 77})
         return read(session, query, **options)
 
     monkeypatch.setattr(intarsia.Session, "sql_reader", read_after_a_rival)
-    assert "version" in run("backfill air.weather --set 'c = 1'", status=3)
+    assert "version" in run("backfill air.weather --set 'c = 1' --set 'wind = 1'", status=3)
     assert "c" not in intarsia.Table.open(weather.root()).schema().names
 
 

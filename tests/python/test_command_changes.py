@@ -157,3 +157,21 @@ def test_drop_spares_a_folder_that_holds_other_files(weather):
     shutil.copy("january.csv", weather.root())
     with unchanged(weather):
         assert "january.csv" in run("drop air.weather --yes", status=1)
+
+
+def test_update_adds_columns_in_one_commit_and_rebases(weather):
+    Path("scores.csv").write_text("site,at,score\na,2024-01-01T00:00:00Z,1\n")
+    assert "`intarsia update --add-columns`" in run("update air.weather scores.csv", status=1)
+    assert report("update air.weather scores.csv --add-columns")["columns_added"] == ["score"]
+    assert weather.refresh() == 3
+    run("delete air.weather --where \"site = 'b'\"")
+    stale = "update air.weather scores.csv --expect-version 3"
+    assert "pass --rebase" in run(stale, status=3)
+    assert "Updated 1 row" in run(stale, "--rebase")
+
+
+def test_upsert_patches_keeps_and_counts_what_it_drops(weather):
+    Path("fix.csv").write_text("site,at,temp,wind\n" + "a,2024-01-01T00:00:00Z,,9\n" * 3)
+    printed = run("upsert air.weather fix.csv --duplicates last --nulls keep --mode patch")
+    assert "Dropped 2 rows" in printed and "intarsia fold air.weather" in printed
+    assert (column(weather, "temp")[0].as_py(), column(weather, "wind")[0].as_py()) == (32, 9)

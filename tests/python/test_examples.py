@@ -21,7 +21,7 @@ def run(script, *arguments):
 
 def test_main_job(root):
     assert run("main_job.py", EXAMPLES / "weather.csv", root).splitlines() == [
-        "Updated 8 rows at version 4",
+        "Updated 8 rows at version 3",
         "EWR reached 5.0 C",
         "JFK reached 10.0 C",
     ]
@@ -33,7 +33,7 @@ def test_demo_fills_a_column_and_clears_the_impossible_wind(root):
     assert printed.count("bytes copied") == 2 and "bytes copied: 0" not in printed
     table = intarsia.Table.open(root)
     weather = table.scan().to_arrow()
-    assert table.version() == 16 and pc.max(weather["wind_speed"]).as_py() < 50
+    assert table.version() == 15 and pc.max(weather["wind_speed"]).as_py() < 50
     assert weather["temp_c"] == pc.divide(pc.subtract(weather["temp"], 32), 1.8)
 
 
@@ -91,6 +91,16 @@ def test_page_goes_on_from_the_readme(tmp_path, page, holds, rows):
     run_manual(["../README.md", page], "python", [sys.executable, "-c"], tmp_path)
     table = intarsia.Table.open(tmp_path / "lake/weather")
     assert table.scan(filter=holds).count() == rows and table.verify(deep=True).ok
+
+
+def test_live_tables_manual(tmp_path):
+    pages = ["../README.md", "live-tables.md"]
+    assert "2 refused, 1 stored" in run_manual(pages, "python", [sys.executable, "-c"], tmp_path)
+    run_manual("live-tables.md", "sh", ["sh", "-ec"], tmp_path)
+    rows = intarsia.Table.open(tmp_path / "lake/weather").scan(filter="origin = 'LGA'").to_arrow()
+    rows = rows.sort_by("time_hour")
+    assert rows["temp"].to_pylist() == [35, 33.8, 32, 30.5, 29]
+    assert rows["humidity"].to_pylist() == [71, None, None, None, None]
 
 
 def test_command_manual(tmp_path):

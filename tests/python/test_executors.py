@@ -5,7 +5,6 @@ import pickle
 import re
 import threading
 from collections import Counter
-from contextlib import nullcontext
 from pathlib import Path
 
 import pyarrow as pa
@@ -203,19 +202,18 @@ def test_only_the_file_that_a_rival_changed_is_done_again(on_disk, is_new):
 
     executor = InOrder(interfere)
     fill(on_disk, executor=executor)
-    # Where the rival could have set the column, one more task checks that it did not.
-    assert executor.tasks == (7 if is_new else 8)
+    assert executor.tasks == 7
     assert column(on_disk, "double")[-3:] == [10, 100, None]
     assert on_disk.vacuum("0s").files == ()
 
 
-def test_rivals_change_to_an_assigned_cell_is_a_conflict(on_disk):
+def test_rivals_change_to_an_assigned_cell_stays(on_disk):
     on_disk.add_columns(DOUBLE)
     rival = intarsia.Table.open(on_disk.root())
     executor = InOrder(lambda index: index == 3 and update(rival, keyed([("a", 0)], double=[0.5])))
-    with pytest.raises(intarsia.ConflictError, match="double"):
-        fill(on_disk, executor=executor)
-    assert column(rival, "double")[:2] == [0.5, None] and rival.vacuum("0s").files == ()
+    fill(on_disk, executor=executor)
+    assert column(on_disk, "double", "device = 'a'")[:2] == [0.5, 2]
+    assert on_disk.vacuum("0s").files == ()
 
 
 def test_executor_that_loses_or_mixes_up_results_commits_nothing(on_disk):
@@ -283,12 +281,11 @@ def test_a_worker_compares_the_cells_that_a_rival_may_have_changed(cluster, on_d
 
     on_disk.add_columns(DOUBLE)
     rival, executor = intarsia.Table.open(on_disk.root()), Overtaken()
-    conflict = pytest.raises(intarsia.ConflictError, match="changed the column 'double'")
-    with counted() as growth, conflict if changed == "double" else nullcontext():
+    with counted() as growth:
         fill(on_disk, executor=executor)
     assert growth["column_chunks_decoded"] == executor.rivals_chunks
-    if changed == "temp":
-        assert_filled(on_disk)
+    first = column(on_disk, "double", "device = 'a'")[0]
+    assert first == (100 if changed == "temp" else 50)
 
 
 @needs_ray

@@ -114,3 +114,15 @@ def test_a_process_can_fork_and_exit_with_a_worker_running(untidy):
     """
     assert output_of(start_python(script, untidy.root())) == "0"
     assert intarsia.Table.open(untidy.root()).verify(deep=True).ok
+
+
+@pytest.mark.parametrize("is_same_process_busy", [False, True])
+def test_the_worker_keeps_up_with_a_table_that_is_never_idle(series, is_same_process_busy):
+    busy = series.new_append() if is_same_process_busy else None
+    with series.start_maintenance(idle="2s") as worker:
+        for at in range(4, 2000):
+            series.append(readings([at]))
+            if worker.rounds > 0:
+                break
+    assert worker.rounds > 0 and worker.errors == [] and series.info().files < at - 40
+    del busy

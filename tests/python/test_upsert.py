@@ -111,3 +111,30 @@ def test_the_last_row_wins_in_a_source_that_spills(root, small_memory):
         assert counts(table.upsert(stream(*parts), duplicates="last")) == (50_000, 50_000, 0)
     assert work["bytes_spilled"] > 0
     assert rows(table) == rows(numbered(v=[0] * 50_000 + [3] * 100_000))
+
+
+def test_as_a_patch_it_appends_the_new_rows_in_the_same_commit(series, judges):
+    source = keyed([("a", 1), ("a", 9)], temp=[-1.0, 9.0])
+    report = series.upsert(source, mode="patch")
+    assert (report.rows_updated, report.rows_inserted, series.version()) == (1, 1, 3)
+    assert "fold" in report.note and series.info().pending_patches == 1
+    new_row = [source.to_pylist()[1] | {"note": None}]
+    judges.see(series, readings(range(4)), new_row)
+    series.fold()
+    judges.agree(series, updated(readings(range(4)), source), new_row)
+
+
+def test_nulls_keep_the_stored_values_even_of_a_required_column(root, judges, mode):
+    schema = pa.schema([("id", pa.int64()), pa.field("a", pa.int64(), False), ("b", pa.string())])
+    table = create_numbered(root, schema=schema)
+    table.append(numbered(a=[1, 2], b=["x", "y"]))
+    table.upsert(numbered(a=[None, 20, 30], b=["new", None, None]), nulls="keep", mode=mode)
+    with refused(table, intarsia.SchemaMismatchError, "'a'"):
+        table.upsert(numbered(2, a=[3, None]), nulls="keep")
+    table.fold()
+    judges.agree(table, numbered(a=[1, 20, 30], b=["new", "y", None]))
+
+
+def test_counts_the_rows_that_a_later_one_displaces(series):
+    source = keyed([("a", 1), ("a", 9), ("a", 1), ("a", 9), ("a", 9)], temp=[1.0, 2, 3, 4, 5])
+    assert series.upsert(source, duplicates="last").rows_dropped == 3

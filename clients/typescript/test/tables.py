@@ -24,11 +24,13 @@ import pyarrow.parquet as pq
 import intarsia
 
 PROJECT = Path(__file__).parents[3]
-sys.path.insert(0, str(PROJECT / "tests/python"))
+sys.path[:0] = [str(PROJECT / "tests/python"), str(PROJECT)]
 
 from documents import commit_by_hand, current_fields  # noqa: E402
 from sample_types import EVERY_TYPE, PRIMITIVES, list_of  # noqa: E402
 from series import READINGS, create_numbered, create_series, hour, numbered, readings, update  # noqa: E402
+
+from bench import simulated_day  # noqa: E402
 
 FOLDER = Path(sys.argv[1]).resolve()
 CASES: dict[str, list[dict]] = {}
@@ -496,6 +498,11 @@ def heads() -> None:
     refuses_to_open("newer-iceberg", "UnsupportedError", "upgrade the Intarsia client")
 
 
+def day_of_flushes() -> None:
+    simulated_day.write(FOLDER / "thinned", seconds_between_flushes=300, age_hours=6)
+    Queries(intarsia.Table.open(FOLDER / "thinned")).everything()
+
+
 def large() -> None:
     """For counting requests and bytes: 8 files, each with a row group for each of 4 devices."""
     draw = random.Random(3)
@@ -532,6 +539,7 @@ for make in [
     tables_with_little,
     delete_files,
     heads,
+    day_of_flushes,
     large,
 ]:
     make()

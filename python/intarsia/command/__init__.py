@@ -20,6 +20,7 @@ from intarsia.command.editing import append, delete, update, upsert
 from intarsia.command.help_pages import write_help
 from intarsia.command.importing import import_files
 from intarsia.command.info import history, info, ls
+from intarsia.command.ingest import ingest
 from intarsia.command.options import refuse_repeated_options, warehouse_option
 from intarsia.command.reading import changes, scan
 from intarsia.command.series import coverage, gaps, latest
@@ -34,7 +35,7 @@ EXIT_CONFLICT = 3
 EXIT_INTERRUPTED = 130
 
 _SECTIONS = {
-    "Load": [import_files, create, append],
+    "Load": [import_files, create, append, ingest],
     "Look": [ls, info, scan, sql, latest, coverage, gaps],
     "Change": [backfill, upsert, update, delete, alter],
     "Go back": [history, changes, rollback],

@@ -16,13 +16,18 @@ _OPERATIONS = {
     "refresh": "the newest version",
     "register_tstable": "--table",
     "retype_column": "`intarsia alter --retype`",
+    "set_columns": "`intarsia update --add-columns`",
     "set_properties": "`intarsia upgrade TABLE`",
     "upgrade": "`intarsia upgrade TABLE`",
+    "writer": "`intarsia ingest`",
 }
 _OPTIONS = {
     "index_column": "--index COLUMN",
     "null_values": "--null",
+    "on_conflict": "--rebase",
+    "on_error": "on_error in Python",
     "quotes": "--no-quotes",
+    "resume": "resume in Python",
     "schema": "--type",
     "storage_options": "--storage-option",
 }

@@ -5,7 +5,6 @@ from typing import Literal
 
 import click
 
-from intarsia.command.advice import command_line
 from intarsia.command.help_pages import command
 from intarsia.command.options import (
     mode_option,
@@ -14,9 +13,9 @@ from intarsia.command.options import (
     table_argument,
     timezone_option,
 )
-from intarsia.command.outcome import say_undo, say_updated
+from intarsia.command.outcome import say_updated
 from intarsia.command.places import open_table
-from intarsia.command.terminal import print_json, say
+from intarsia.command.terminal import print_json
 
 _ASSIGNMENT = re.compile(r'\s*(?:"((?:[^"]|"")+)"|([^"=\s][^"=]*?))\s*=\s*(\S.*)', re.DOTALL)
 
@@ -60,18 +59,11 @@ def backfill(
 
     parsed = [_parse(assignment) for assignment in assignments]
     handle = open_table(table)
-    report, added = store_computed(handle, parsed, where, timezone, on, mode)
+    report = store_computed(handle, parsed, where, timezone, on, mode)
     if as_json:
-        print_json(report.to_dict() | {"columns_added": added})
-        return
-    for name in added:
-        say(f"Added the column {name}.")
-    say_updated(table, handle, report)
-    if len(added) < len(parsed):
-        say_undo(table, handle, report.starting_version)
+        print_json(report.to_dict())
     else:
-        drops = [word for name in added for word in ("--drop", name)]
-        say(f"To undo: {command_line('alter', table, *drops)}", dim=True)
+        say_updated(table, handle, report, len(parsed))
 
 
 def _parse(assignment: str) -> tuple[str, str]:

@@ -28,6 +28,11 @@ def key_columns(table: Table) -> list[str]:
     return table._table.key_columns()
 
 
+def entity_columns(table: Table) -> list[str]:
+    index = table.index_spec()
+    return list(index["entity_columns"]) if index else []
+
+
 def match_columns(table: Table, on: list[str] | None) -> list[str]:
     if key := spelled_as(table.schema().names, on, "The table") if on else key_columns(table):
         return key

@@ -1,21 +1,17 @@
 """Storing columns that SQL computes, for `intarsia backfill`."""
 
 import re
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Literal
 
 import pyarrow as pa
 
-from intarsia._engine import core
 from intarsia._sql.names import fold, quote
 from intarsia._sql.nan_comparisons import with_nan_unordered
 from intarsia.command.columns import match_columns
 from intarsia.command.options import in_zone
-from intarsia.errors import CommitUnknownError, IntarsiaError, QueryError, SchemaMismatchError
-from intarsia.reports import UpdateReport
+from intarsia.errors import QueryError, SchemaMismatchError
+from intarsia.reports import SetColumnsReport
 from intarsia.session import Session
 from intarsia.table import Table
 
@@ -34,8 +30,7 @@ def store_computed(
     timezone: str | None,
     on: list[str] | None,
     mode: Literal["rewrite", "patch"],
-) -> tuple[UpdateReport, list[str]]:
-    """Returns the report, and the columns that were added."""
+) -> SetColumnsReport:
     schema = table.schema()
     key = match_columns(table, on)
     on = on and key
@@ -54,18 +49,7 @@ def store_computed(
         _cast_as_meant(assignment, probe.field(assignment.column).type, schema)
     values = session.sql_reader(_query(table.name(), key, assignments, where))
 
-    added = [assignment.column for assignment in assignments if assignment.stored_type is None]
-    if not added:
-        return table.update_rows(
-            values, columns=columns, expected_version=table.version(), on=on, mode=mode
-        ), []
-    # All values come first, so that SQL that fails on its last row has changed nothing.
-    with _spooled(values) as computed:
-        version = table.add_columns(pa.schema([(c, values.schema.field(c).type) for c in added]))
-        with _dropped_on_failure(table, added):
-            return table.update_rows(
-                computed, columns=columns, expected_version=version, on=on, mode=mode
-            ), added
+    return table.set_columns(values, on=on, mode=mode)
 
 
 def _as_condition(
@@ -122,31 +106,3 @@ def _uses_decimals(assignment: _Assignment, schema: pa.Schema) -> bool:
     words = ["decimal", "numeric", *(f.name for f in schema if pa.types.is_decimal(f.type))]
     pattern = rf"(?<!\w)({'|'.join(map(re.escape, words))})(?!\w)"
     return re.search(pattern, assignment.expression, re.IGNORECASE) is not None
-
-
-@contextmanager
-def _spooled(values: pa.RecordBatchReader) -> Iterator[pa.RecordBatchReader]:
-    with tempfile.TemporaryFile(dir=core.scratch_dir()) as file:
-        with pa.ipc.new_stream(file, values.schema) as writer:
-            for batch in values:
-                writer.write_batch(batch)
-        file.seek(0)
-        yield pa.ipc.open_stream(file)
-
-
-@contextmanager
-def _dropped_on_failure(table: Table, columns: list[str]) -> Iterator[None]:
-    """Leaves the columns alone once another writer may have used them."""
-    version = table.version()
-    try:
-        yield
-    except CommitUnknownError:
-        raise
-    except BaseException:
-        with suppress(IntarsiaError):
-            if table.refresh() == version:
-                update = table.update_schema()
-                for column in columns:
-                    update.drop_column(column)
-                update.commit()
-        raise

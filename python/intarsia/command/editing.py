@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 import click
 
+from intarsia._remedies import Message, Remedy
 from intarsia.command.columns import match_columns
 from intarsia.command.help_pages import command
 from intarsia.command.input_files import InputFiles, files_argument
@@ -19,7 +20,7 @@ from intarsia.command.options import (
 from intarsia.command.outcome import say_added, say_done, say_undo, say_updated
 from intarsia.command.places import open_table
 from intarsia.command.terminal import counted, print_json
-from intarsia.errors import InputError
+from intarsia.errors import InputError, SchemaMismatchError
 
 duplicates_option: Decorator = click.option(
     "--duplicates",
@@ -64,6 +65,14 @@ def append(table: str, files: InputFiles, batch_id: str | None, as_json: bool) -
     "--delete-missing",
     metavar="FILTER",
     help="Delete the rows that match this and are not in the files.",
+)
+@mode_option
+@click.option(
+    "--nulls",
+    type=click.Choice(["clear", "keep"]),
+    default="clear",
+    show_default=True,
+    help="With keep, an empty cell leaves the stored value.",
 )
 @batch_id_option
 @files_argument
@@ -118,6 +127,12 @@ def upsert(
     show_default=True,
     help="With rebase, go on over later commits that left these cells alone.",
 )
+@click.option("--rebase", is_flag=True, help="Short for --on-conflict rebase.")
+@click.option(
+    "--add-columns",
+    is_flag=True,
+    help="Add the columns that the table lacks, in the same commit. It rebases too.",
+)
 @files_argument
 @report_options
 def update(
@@ -125,6 +140,8 @@ def update(
     files: InputFiles,
     expect_version: int | None,
     on: list[str] | None,
+    rebase: bool,
+    add_columns: bool,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -136,24 +153,36 @@ def update(
     \b
     Examples:
       intarsia update air.weather corrected_temps.csv
-      intarsia update air.weather scores.parquet --expect-version 7 --mode patch
+      intarsia update air.weather scores.parquet --add-columns
+      intarsia update air.weather scores.parquet --expect-version 7 --rebase --mode patch
       intarsia update air.weather cities.csv --on origin --match all
     """
+    if add_columns and options["match"] == "all":
+        raise click.UsageError("--add-columns needs a key that is unique, so no --match all.")
+    if rebase:
+        options["on_conflict"] = "rebase"
     handle = open_table(table)
     key = match_columns(handle, on)
     source = files.read_for(handle, key)
     if not (columns := [name for name in source.schema.names if name not in key]):
         raise InputError(f"{files.paths[0]} has only key columns, so there is nothing to set.")
+    if not add_columns and (new := [c for c in columns if c not in handle.schema().names]):
+        advice = Message(
+            f"The table has no column {new[0]!r}. ", Remedy("set_columns"), " adds it."
+        )
+        raise SchemaMismatchError(advice, table_root=handle.root())
     version = expect_version or handle.version()
-    report = handle.update_rows(
-        source, columns=columns, expected_version=version, on=on and key, **options
+    report = (
+        handle.set_columns(source, on=on and key, mode=options["mode"], expected_version=version)
+        if add_columns
+        else handle.update_rows(
+            source, columns=columns, expected_version=version, on=on and key, **options
+        )
     )
     if as_json:
         print_json(report.to_dict())
     else:
-        say_updated(table, handle, report)
-        if not report.no_op:
-            say_undo(table, handle, report.committed_version - 1)
+        say_updated(table, handle, report, len(columns))
 
 
 @command()

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import intarsia
-from intarsia.command.columns import key_columns, spelled_as
+from intarsia.command.columns import entity_columns, key_columns, spelled_as
 from intarsia.command.options import Callback, combined, names_option, pairs_option
 from intarsia.errors import InputError
 
@@ -41,24 +41,30 @@ class InputFiles:
     def read(
         self, keys: Sequence[str], fields: Sequence[pa.Field[Any]] = ()
     ) -> pa.RecordBatchReader:
-        """The types of `fields` apply where `--type` gives none."""
-        import pyarrow as pa
-
-        from intarsia.command.type_names import parse_type
-
-        chosen = {name.casefold(): (name, parse_type(kind)) for name, kind in self.types.items()}
-        known = [f.with_type(chosen.pop(f.name.casefold(), (f.name, f.type))[1]) for f in fields]
-        schema = pa.schema([*known, *(pa.field(*column) for column in chosen.values())])
+        schema = with_types(fields, self.types)
         source = intarsia.read_file(self.paths, schema=schema, keys=keys, **self.options)
         spelled_as(source.schema.names, self.types, self.paths[0])
         return source
 
     def read_for(self, table: Table, on: Sequence[str] | None = None) -> pa.RecordBatchReader:
-        """A null in a key is refused as it is read, when its file and line are known."""
-        index = table.index_spec()
-        key = [*key_columns(table), *(on or ())]
-        fields = [f.with_nullable(False) if f.name in key else f for f in table.schema()]
-        return self.read(index["entity_columns"] if index else [], fields)
+        return self.read(entity_columns(table), fields_to_read(table, on))
+
+
+def with_types(fields: Sequence[pa.Field[Any]], types: dict[str, str]) -> pa.Schema:
+    """The types of `fields` apply where `--type` gives none."""
+    import pyarrow as pa
+
+    from intarsia.command.type_names import parse_type
+
+    chosen = {name.casefold(): (name, parse_type(kind)) for name, kind in types.items()}
+    known = [f.with_type(chosen.pop(f.name.casefold(), (f.name, f.type))[1]) for f in fields]
+    return pa.schema([*known, *(pa.field(*column) for column in chosen.values())])
+
+
+def fields_to_read(table: Table, on: Sequence[str] | None = None) -> list[pa.Field[Any]]:
+    """A null in a key is refused as it is read, when its file and line are known."""
+    key = [*key_columns(table), *(on or ())]
+    return [f.with_nullable(False) if f.name in key else f for f in table.schema()]
 
 
 def _delimiter(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
@@ -69,8 +75,7 @@ def _delimiter(_: click.Context, __: click.Parameter, text: str | None) -> str |
     return text
 
 
-_options = combined(
-    click.argument("files", nargs=-1, required=True, type=click.Path(allow_dash=True)),
+text_options = combined(
     pairs_option(
         "--type",
         "types",
@@ -108,17 +113,22 @@ _options = combined(
 )
 
 
+def take_read_options(arguments: dict[str, Any]) -> dict[str, Any]:
+    options = {name: arguments.pop(name) for name in READ_OPTIONS}
+    return options | {"column_names": options["column_names"] or ()}
+
+
 def files_argument(callback: Callback) -> Callback:
     """Gives the command one argument for them all: `files`, an `InputFiles`."""
 
     @functools.wraps(callback)
     def gather(files: Sequence[str], types: dict[str, str], **arguments: Any) -> None:
-        options = {name: arguments.pop(name) for name in READ_OPTIONS}
-        options["column_names"] = options["column_names"] or ()
+        options = take_read_options(arguments)
         paths = [path for word in files for path in _expand(word)]
         callback(files=InputFiles(paths, types, options), **arguments)
 
-    return _options(gather)
+    paths = click.argument("files", nargs=-1, required=True, type=click.Path(allow_dash=True))
+    return paths(text_options(gather))
 
 
 def _expand(word: str) -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from intarsia.command.advice import command_line
 from intarsia.command.terminal import counted, say, size
-from intarsia.reports import AppendReport, UpdateReport, UpsertReport
+from intarsia.reports import AppendReport, SetColumnsReport, UpdateReport, UpsertReport
 
 if TYPE_CHECKING:
     from intarsia import Table
@@ -32,17 +32,33 @@ def say_added(name: str, table: Table, report: AppendReport | UpsertReport) -> N
         deleted = f", deleted {report.rows_deleted:,}" if report.rows_deleted else ""
         rows = f"{counted(report.rows_updated, 'row')} of {name}"
         say_done(f"Updated {rows}{deleted} and added {report.rows_inserted:,}", table)
+        if report.rows_dropped:
+            say(f"Dropped {counted(report.rows_dropped, 'row')} whose key a later row repeats.")
+        if report.note:
+            _say_to_fold(name)
     if not report.duplicate:
         say_undo(name, table, report.starting_version)
 
 
-def say_updated(name: str, table: Table, report: UpdateReport) -> None:
+def say_updated(name: str, table: Table, report: UpdateReport, column_count: int) -> None:
+    added = report.columns_added if isinstance(report, SetColumnsReport) else ()
+    for column in added:
+        say(f"Added the column {column}.")
     rows = f"Updated {counted(report.rows_updated, 'row')} of {name}"
     if report.no_op:
         say_done(rows, table)
     elif report.mode == "patch":
         say_done(f"{rows}, in a patch of {size(report.patch_file_bytes)}", table)
-        say(f"Other engines see the old values until: {command_line('fold', name)}")
+        _say_to_fold(name)
     else:
         work = f"{size(report.bytes_copied)} copied, {size(report.bytes_encoded)} encoded"
         say_done(f"{rows}: {work}", table)
+    if len(added) == column_count:
+        drops = [word for column in added for word in ("--drop", column)]
+        say(f"To undo: {command_line('alter', name, *drops)}", dim=True)
+    elif not report.no_op:
+        say_undo(name, table, report.starting_version)
+
+
+def _say_to_fold(name: str) -> None:
+    say(f"Other engines see the old values until: {command_line('fold', name)}")

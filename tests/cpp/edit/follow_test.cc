@@ -2,6 +2,7 @@
 #include <random>
 
 #include "base/text.h"
+#include "faults/simulated_world.h"
 #include "fixtures.h"
 #include "intarsia/filesystem_catalog.h"
 #include "watched_storage.h"
@@ -38,6 +39,7 @@ class FollowTest : public testing::Test {
                                               .on_conflict = OnConflict::kRebase});
   }
 
+  WorldWithoutPauses world_;
   TemporaryFolder folder_;
   std::shared_ptr<WatchedStorage> storage_ = std::make_shared<WatchedStorage>();
   Table table_ = CreateSeries(folder_ / "table", storage_);
@@ -65,6 +67,49 @@ TEST_F(FollowTest, AnUpdateJoinsOnlyTheFileThatARivalChanged) {
   EXPECT_THAT(reread_, testing::Not(testing::Contains(untouched)));
   EXPECT_THAT(reread_, testing::Not(testing::IsEmpty()));
   EXPECT_EQ(RowsOf(table_, {.filter = "v > 0"}), (Series{{3, 7}, {15, 7}}));
+}
+
+TEST_F(FollowTest, KeysThatARivalAddsAmongOursCostNoJoinOnAPlainTable) {
+  UsePlainTable();
+  Series even;
+  for (int64_t t = 0; t < 6000; t += 2) even[t] = 0;
+  const std::string ours = table_.Append(SourceOf(even)).files.at(0);
+  Rivals({[](Table rival) { rival.Append(SourceOf({{1, 1}})); },
+          [&](Table rival) {
+            reread_.clear();
+            rival.Append(SourceOf({{3, 1}}));
+          }});
+  EXPECT_EQ(Update(even).rows_updated, 3000);
+  EXPECT_THAT(reread_, testing::Not(testing::Contains(ours)));
+}
+
+TEST_F(FollowTest, AnAppendComparesItsKeysWithEachFileOnce) {
+  const std::string old_file = table_.Append(SourceOf({{0, 0}, {9, 0}})).files.at(0);
+  Rivals({[](Table rival) { rival.Append(SourceOf({{4, 0}})); },
+          [](Table rival) { rival.Append(SourceOf({{5, 0}})); }});
+  EXPECT_THROW(table_.Append(SourceOf({{1, 0}, {5, 0}})), DuplicateKeyError);
+  EXPECT_EQ(strikes_, 2);
+  EXPECT_THAT(reread_, testing::Not(testing::Contains(old_file)));
+}
+
+TEST_F(FollowTest, OptimizeMergesTheRestOfAGroupInWhichARivalChangesOneFile) {
+  for (int64_t t = 0; t < 4; ++t) table_.Append(SourceOf({{t, 0}}));
+  Rivals({4, [&](Table rival) { rival.Upsert(SourceOf({{3, static_cast<int64_t>(strikes_)}})); }});
+  EXPECT_EQ(table_.Optimize().files_removed, 3);
+  EXPECT_EQ(RowsOf(table_), (Series{{0, 0}, {1, 0}, {2, 0}, {3, 4}}));
+}
+
+TEST_F(FollowTest, AdoptingAnIndexChecksOnlyWhatARivalAdds) {
+  UsePlainTable();
+  const std::string far = table_.Append(SourceOf(Span(100, 110, 0))).files.at(0);
+  table_.Append(SourceOf(Span(0, 10, 0)));
+  Rivals({[](Table rival) { rival.Append(SourceOf({{50, 0}})); },
+          [&](Table rival) {
+            EXPECT_THAT(reread_, testing::Not(testing::Contains(far)));
+            rival.Append(SourceOf({{5, 0}}));
+          }});
+  EXPECT_THROW(table_.Upgrade({.index_column = "t"}), DuplicateKeyError);
+  EXPECT_EQ(strikes_, 2);
 }
 
 TEST_F(FollowTest, AnUpdateConflictsWithALaterRivalOfItsMovedCell) {

@@ -6,7 +6,9 @@
 #include <nlohmann/json.hpp>
 #include "base/clock.h"
 #include "base/status.h"
+#include "faults/simulated_world.h"
 #include "intarsia/filesystem_catalog.h"
+#include "maintain/expiry_plan.h"
 #include "storage/tree.h"
 
 namespace intarsia {
@@ -90,6 +92,34 @@ void WithManyVersions(const StoragePtr& storage) {
   for (int i = 0; i < 99; ++i) table.SetProperties({{"round", std::to_string(i)}});
 }
 
+// Runs `body` with only the newest two states safe from thinning.
+void WithShortHistory(const std::function<void()>& body) {
+  const std::shared_ptr<void> restore(
+      nullptr, [usual = std::exchange(unthinned_states, 2)](void*) { unthinned_states = usual; });
+  body();
+}
+
+void Thin(Table& table) {
+  WithShortHistory([&] { table.ExpireSnapshots(); });
+}
+
+// With files that are due to be deleted, and with a state to keep that has a patch.
+void Flushed(const StoragePtr& storage) {
+  SimulatedWorld world(kSetupMinute - 5);
+  Table table = Create(kRoot, storage);
+  table.SetProperties({{"history.expire.max-snapshot-age-ms", std::nullopt}});
+  Writer writer = table.NewWriter(
+      {.duplicates = Duplicates::kLast, .mode = UpdateMode::kPatch, .maintain = false});
+  const auto flush = [&](const Series& rows) {
+    writer.Write(SourceOf(rows));
+    writer.Flush();
+  };
+  for (const int64_t v : {1, 2, 3, 4}) flush({{1, v}});
+  Thin(table);
+  table.SetProperties({{"owner", "weather"}});
+  for (const Series& rows : {Series{{1, 5}}, {{1, 6}, {2, 20}}, {{1, 10}}, {{3, 30}}}) flush(rows);
+}
+
 void WithoutIndex(const StoragePtr& storage) {
   const arrow::Schema schema(
       {arrow::field("t", arrow::int64(), false), arrow::field("v", arrow::int64())});
@@ -150,6 +180,33 @@ Change Backfill(UpdateMode mode, const std::optional<std::string>& resume) {
   };
   return [=](Table& t) {
     t.Backfill(copy_index, {.reads = {"t"}, .columns = {"v"}, .mode = mode, .resume = resume});
+  };
+}
+
+// The source also has the column w, which is new.
+Change SetColumns(UpdateMode mode) {
+  return [=](Table& t) {
+    const auto rows = Unwrap(SourceOf({{1, 11}, {3, 33}})->Next());
+    const auto wider = Unwrap(rows->AddColumn(2, "w", rows->column(1)));
+    t.SetColumns(Unwrap(arrow::RecordBatchReader::Make({wider})), {.mode = mode});
+  };
+}
+
+// A flush that fails is tried again, as the writer's timer would.
+Change Flush(UpdateMode mode, const Series& rows) {
+  return [=](Table& t) {
+    Writer writer = t.NewWriter({.duplicates = Duplicates::kLast, .mode = mode, .maintain = false});
+    writer.Write(SourceOf(rows));
+    try {
+      writer.Flush();
+    } catch (const Error&) {
+      const std::exception_ptr first = std::current_exception();
+      try {
+        writer.Flush();
+      } catch (const Error&) {
+        std::rethrow_exception(first);
+      }
+    }
   };
 }
 
@@ -214,6 +271,15 @@ std::vector<Operation> AllOperations() {
       On(TwoFiles, "Upsert",
          [](Table& t) { t.Upsert(SourceOf({{3, 33}, {4, 40}}), {.delete_missing = "t = 1"}); },
          {{2, 20}, {3, 33}, {4, 40}}),
+      On(TwoFiles, "PatchUpsert",
+         [](Table& t) { t.Upsert(SourceOf({{3, 33}, {4, 40}}), {.mode = kPatch}); },
+         {{1, 10}, {2, 20}, {3, 33}, {4, 40}}),
+      MayConflict(On(TwoFiles, "SetColumns", SetColumns(kRewrite), updated)),
+      MayConflict(On(Layered, "SetColumnsAsPatch", SetColumns(kPatch), updated)),
+      On(TwoFiles, "Flush", Flush(kRewrite, {{4, 40}, {100, 0}}), appended),
+      On(TwoFiles, "FlushThatReplaces", Flush(kPatch, {{3, 33}, {4, 40}}),
+         {{1, 10}, {2, 20}, {3, 33}, {4, 40}}),
+      On(Flushed, "Thin", Thin),
       On(Layered, "Fold", [](Table& t) { t.Fold(); }),
       On(
           TwoFiles, "DeleteByCopy", [](Table& t) { t.DeleteWhere("t = 2"); }, deleted),

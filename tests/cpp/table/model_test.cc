@@ -75,12 +75,12 @@ class ModelTest : public testing::TestWithParam<int> {
     return row;
   }
 
-  ModelRows NewRows() {
+  ModelRows NewRows(int64_t offset = 0) {
     ModelRows rows;
     const int64_t first = random_.Between(-5, 25);
     for (int64_t count = random_.Between(1, 30); count > 0; --count) {
       const int64_t device = random_.Between(1, kDevices);
-      rows[{device, (kStep * (first + random_.Between(0, 7))) + device}] = NewRow();
+      rows[{device, (kStep * (first + random_.Between(0, 7))) + device + offset}] = NewRow();
     }
     return rows;
   }
@@ -147,7 +147,7 @@ class ModelTest : public testing::TestWithParam<int> {
 
   void Append() {
     ModelRows rows = NewRows();
-    std::erase_if(rows, [&](const auto& entry) { return model_.rows.contains(entry.first); });
+    std::erase_if(rows, [&](const auto& entry) { return InBucketOf(entry.first).has_value(); });
     table_.Append(SourceOf(rows, model_.columns));
     model_.Set(rows, model_.columns);
   }
@@ -179,6 +179,75 @@ class ModelTest : public testing::TestWithParam<int> {
     }
     update();
     model_.Set(rows, columns);
+  }
+
+  // It rests on a version a few commits back, and may name rows that have come since.
+  void SetColumns() {
+    const auto [version, then] =
+        *std::prev(history_.end(), std::min<int64_t>(std::ssize(history_), random_.Between(1, 4)));
+    std::vector columns = {Pick(model_.columns)};
+    const bool adds = model_.columns.size() < 6 && random_.OneIn(2);
+    if (adds) model_.columns.push_back(columns.emplace_back(NewColumn()));
+    const ModelRows rows = NewValuesForOldRows(model_.rows);
+    const auto set = [&, version = version] {
+      return table_.SetColumns(SourceOf(rows, columns),
+                               {.mode = Mode(), .expected_version = version});
+    };
+    for (const auto& [key, row] : rows) {
+      const Cell before =
+          then.rows.contains(key) ? CellOf(then.rows.at(key), columns[0]) : std::nullopt;
+      if (CellOf(model_.rows.at(key), columns[0]) == before) continue;
+      EXPECT_THROW(set(), ConflictError);
+      if (adds) model_.columns.pop_back();
+      return;
+    }
+    EXPECT_EQ(set().columns_added.size(), adds ? 1 : 0);
+    model_.Set(rows, columns);
+  }
+
+  // One flush of several writes, each with columns of its own, and with rows that share buckets.
+  void Flush() {
+    const auto duplicates =
+        Pick(std::vector{Duplicates::kError, Duplicates::kFirst, Duplicates::kLast});
+    int64_t given_back = 0;
+    const OnRefusal count = [&](const GivenRows& rows, const Error&) {
+      for (const BatchPtr& batch : rows.batches) given_back += batch->num_rows();
+    };
+    Writer writer = table_.NewWriter({.flush_ms = 3'600'000,
+                                      .duplicates = duplicates,
+                                      .new_columns = NewColumns::kAdd,
+                                      .mode = Mode(),
+                                      .on_error = count,
+                                      .maintain = false});
+    int64_t repeated = 0;
+    for (int64_t writes = random_.Between(1, 3); writes > 0; --writes) {
+      if (duplicates == Duplicates::kLast && model_.columns.size() < 6 && random_.OneIn(4))
+        model_.columns.push_back(NewColumn());
+      std::vector<ModelColumn> columns = SomeColumns();
+      if (columns.back().id != model_.columns.back().id) columns.push_back(model_.columns.back());
+      const ModelRows rows = NewRows(/*offset=*/random_.OneIn(3) ? 5 : 0);
+      writer.Write(SourceOf(rows, columns));
+      for (const auto& [key, row] : rows) {
+        const auto other = InBucketOf(key);
+        repeated += other ? 1 : 0;
+        if (other && duplicates != Duplicates::kLast) continue;
+        if (other && other != key) model_.rows.erase(*other);
+        model_.Set({{key, row}}, columns);
+      }
+    }
+    writer.Close();
+    const WriterStats stats = writer.stats();
+    EXPECT_EQ(stats.rows_replaced + stats.rows_dropped + stats.rows_refused, repeated);
+    EXPECT_EQ(given_back, duplicates == Duplicates::kError ? repeated : 0);
+    EXPECT_EQ(stats.rows_written, stats.rows_committed + stats.rows_dropped + stats.rows_refused);
+  }
+
+  std::optional<ModelKey> InBucketOf(const ModelKey& key) const {
+    const int64_t start = FloorDiv(key.second, kStep) * kStep;
+    const auto row = model_.rows.lower_bound({key.first, start});
+    const bool is_inside =
+        row != model_.rows.end() && row->first < ModelKey(key.first, start + kStep);
+    return is_inside ? std::optional(row->first) : std::nullopt;
   }
 
   void UpdateAllRowsOfADevice() {
@@ -235,8 +304,11 @@ class ModelTest : public testing::TestWithParam<int> {
 
   void Upsert() {
     const auto columns = SomeColumns();
-    const ModelRows rows = NewRows();
-    UpsertOptions options;
+    ModelRows rows = NewRows();
+    std::erase_if(rows, [&](const auto& entry) {
+      return InBucketOf(entry.first).value_or(entry.first) != entry.first;
+    });
+    UpsertOptions options{.mode = Mode(), .nulls = random_.OneIn(3) ? Nulls::kKeep : Nulls::kClear};
     size_t deleted = 0;
     if (random_.OneIn(3)) {
       const ModelFilter filter = NewFilter(model_);
@@ -246,7 +318,12 @@ class ModelTest : public testing::TestWithParam<int> {
       });
     }
     const size_t before = model_.rows.size();
-    model_.Set(rows, columns);
+    ModelRows stored = rows;
+    for (auto& [key, row] : stored) {
+      if (options.nulls == Nulls::kKeep && model_.rows.contains(key))
+        row.merge(ModelRow(model_.rows[key]));
+    }
+    model_.Set(stored, columns);
     const UpsertReport report = table_.Upsert(SourceOf(rows, columns), options);
     EXPECT_EQ(report.rows_deleted, deleted);
     EXPECT_EQ(report.rows_inserted, model_.rows.size() - before);
@@ -448,6 +525,9 @@ TEST_P(ModelTest, AgreesAfterEveryStep) {
       {"update", [&] { Update(); }},
       {"update", [&] { Update(); }},
       {"rebased update", [&] { RebasedUpdate(); }},
+      {"set columns", [&] { SetColumns(); }},
+      {"flush", [&] { Flush(); }},
+      {"flush", [&] { Flush(); }},
       {"update all", [&] { UpdateAllRowsOfADevice(); }},
       {"update where", [&] { UpdateWhere(); }},
       {"backfill", [&] { Backfill(); }},

@@ -1,0 +1,89 @@
+#include "ingest/arrivals.h"
+
+#include "base/parallel.h"
+#include "edit/columns.h"
+#include "iceberg/arrow_types.h"
+#include "keys/key_codec.h"
+
+namespace intarsia {
+
+Arrivals::Arrivals(const TableState& target, const Sifted& rows, Duplicates duplicates)
+    : key(RowKeyOf(target)) {
+  Gather(target.schema(), rows);
+  is_whole.resize(size());
+  if (key.empty() || size() == 0) {
+    winner_of_row = RowsExcept(size());
+    return;
+  }
+  for (const Field& field : key) keys.push_back(ColumnOf(field));
+  if (target.key() && target.key()->spec.index_granularity)
+    keys.back() = buckets.emplace(target.key()->spec, key.back().type).Starts(keys.back());
+  ByteDictionary distinct;
+  winner_of_row = CodesOf(*EncodeRows(keys, size()), distinct);
+  if (distinct.size() < size()) KeepOneForEachBucket(distinct.size(), duplicates);
+}
+
+const ArrayPtr& Arrivals::ColumnOf(const Field& field) const {
+  return columns.at(std::ranges::find(fields, field.id, &Field::id) - fields.begin());
+}
+
+void Arrivals::Gather(const Schema& schema, const Sifted& rows) {
+  std::set<std::string_view> names;
+  for (const GivenColumns& part : rows.columns) {
+    for (const auto& [name, column] : part) names.insert(name);
+  }
+  std::ranges::copy_if(schema.fields(), std::back_inserter(fields),
+                       [&](const Field& field) { return names.contains(field.name); });
+  columns.resize(fields.size());
+  absent.resize(fields.size());
+  const int64_t total = RowCountOf(rows.good);
+  for (size_t i = 0; i < fields.size(); ++i) {
+    CheckInterrupt();
+    Arrays pieces;
+    for (int64_t part = 0, offset = 0; part < std::ssize(rows.good);
+         offset += rows.good[part++].size()) {
+      const int64_t count = rows.good[part].size();
+      const auto given = rows.columns[part].find(fields[i].name);
+      const GivenColumn column =
+          given != rows.columns[part].end()
+              ? given->second
+              : GivenColumn{NullArray(StoredType(fields[i].type), count), RowsExcept(count)};
+      pieces.push_back(column.values);
+      if (!column.absent.empty()) absent[i].resize(total);
+      for (const uint32_t row : column.absent) absent[i][offset + row] = true;
+    }
+    columns[i] = ConcatenateArrays(pieces);
+  }
+}
+
+void Arrivals::KeepOneForEachBucket(uint32_t count, Duplicates duplicates) {
+  constexpr uint32_t kNone = UINT32_MAX;
+  const auto index = buckets ? AsInt64(*ColumnOf(key.back())) : nullptr;
+  RowIndices winners(count, kNone);
+  RowIndices merged_with(size(), kNone);  // The earlier row that has the very same key.
+  is_whole.assign(count, false);
+  for (uint32_t row = 0; row < size(); ++row) {
+    uint32_t& winner = winners[winner_of_row[row]];
+    if (winner != kNone && duplicates != Duplicates::kLast) continue;
+    if (winner != kNone && index && index->Value(winner) != index->Value(row)) {
+      is_whole[winner_of_row[row]] = true;
+    } else {
+      merged_with[row] = winner;
+    }
+    winner = row;
+  }
+  for (size_t i = 0; i < columns.size(); ++i) {
+    RowIndices picks = winners;
+    std::vector<bool> still_absent;
+    for (size_t winner = 0; !absent[i].empty() && winner < count; ++winner) {
+      uint32_t& row = picks[winner];
+      while (absent[i][row] && merged_with[row] != kNone) row = merged_with[row];
+      still_absent.push_back(absent[i][row]);
+    }
+    columns[i] = TakeRows(columns[i], picks);
+    absent[i] = std::move(still_absent);
+  }
+  keys = TakeRows(keys, winners);
+}
+
+}  // namespace intarsia
