@@ -95,7 +95,7 @@ def _burst(root: Path, scale: float) -> _Figures:
 
 
 def _steady(root: Path, scale: float, mode: Literal["rewrite", "patch"]) -> _Figures:
-    """In each flush, one row is held back for up to a minute, and one of that minute is repeated."""
+    """In each flush, one row is held back for up to a minute, and a recent one is repeated."""
     table, flushes = _create(root), max(20, round(6000 * scale))
     draw = np.random.default_rng(0)
     late: dict[int, list[pa.Table]] = {}

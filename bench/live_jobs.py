@@ -1,4 +1,4 @@
-"""The jobs that run beside a writer, as each engine does them, and the rows that each must leave."""
+"""The jobs that run beside a writer, as each engine does them, and what each must leave."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -113,6 +113,11 @@ void WriteDicts(const HeldWriter& held, const nb::list& dicts, const nb::callabl
   held.writer->Write(std::move(rows));
 }
 
+// A stream through Python would cost a small batch more than its rows do.
+void WriteBatch(const HeldWriter& held, const std::shared_ptr<arrow::RecordBatch>& batch) {
+  held.writer->Write(arrow::RecordBatchReader::Make({batch}).ValueOrDie());
+}
+
 template <auto Method>
 auto Settling(const HeldWriter& held) {
   struct Release {
@@ -165,6 +170,7 @@ void BindWriter(nb::module_& module) {
       .def(
           "write", [](const HeldWriter& held, const Source& source) { held.writer->Write(source); },
           WithoutGil())
+      .def("write_batch", &WriteBatch, WithoutGil())
       .def("flush", &Settling<&Writer::Flush>)
       .def("close", &Settling<&Writer::Close>)
       .def("stats", [](const HeldWriter& held) { return held.writer->stats(); }, WithoutGil());

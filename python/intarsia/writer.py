@@ -44,6 +44,10 @@ class Writer:
         """
         if type(rows) is dict:
             self._writer.write_dicts([rows], self._cell)
+        elif isinstance(rows, pa.RecordBatch):
+            self._writer.write_batch(rows)
+        elif isinstance(rows, pa.Table) and len(batches := rows.to_batches()) == 1:
+            self._writer.write_batch(batches[0])
         elif isinstance(rows, Mapping | list | tuple):
             given = [rows] if isinstance(rows, Mapping) else rows
             dicts = [
@@ -58,7 +62,7 @@ class Writer:
         return self._writer.flush()
 
     def close(self) -> None:
-        """Flushes and ends. If the flush fails, the writer stays open and the error has its rows."""
+        """Flushes and ends. If the flush fails, it stays open, and the error has its rows."""
         self._writer.close()
         self._at_exit.cancel()
 

@@ -6,6 +6,23 @@
 #include "keys/key_codec.h"
 
 namespace intarsia {
+namespace {
+
+// Most rows come in the order of time, which shows that none repeats at a tenth of a hash table's
+// cost.
+bool RiseForEachEntity(const Fields& key, const Arrays& columns) {
+  const EncodedKeys keys = KeyCodec(key).Encode(columns);
+  ByteDictionary entities;
+  const std::vector<uint32_t> codes = CodesOf(*keys.prefix, entities);
+  std::vector<int64_t> newest(entities.size(), INT64_MIN);
+  for (int64_t row = 0; row < keys.rows(); ++row) {
+    if (std::exchange(newest[codes[row]], keys.last->Value(row)) >= keys.last->Value(row))
+      return false;
+  }
+  return true;
+}
+
+}  // namespace
 
 Arrivals::Arrivals(const TableState& target, const Sifted& rows, Duplicates duplicates)
     : key(RowKeyOf(target)) {
@@ -18,6 +35,10 @@ Arrivals::Arrivals(const TableState& target, const Sifted& rows, Duplicates dupl
   for (const Field& field : key) keys.push_back(ColumnOf(field));
   if (target.key() && target.key()->spec.index_granularity)
     keys.back() = buckets.emplace(target.key()->spec, key.back().type).Starts(keys.back());
+  if (RiseForEachEntity(key, keys)) {
+    winner_of_row = RowsExcept(size());
+    return;
+  }
   ByteDictionary distinct;
   winner_of_row = CodesOf(*EncodeRows(keys, size()), distinct);
   if (distinct.size() < size()) KeepOneForEachBucket(distinct.size(), duplicates);

@@ -62,7 +62,7 @@ def correct(table, log, rounds):
 
 
 def read(table, log, rounds):
-    """Each flush is whole, and no row goes or comes twice. Its scan is a little old when it runs."""
+    """Each flush is whole, and no row goes or comes twice. It reads a slightly old state."""
     known = set()
     for _ in rounds:
         table.refresh()

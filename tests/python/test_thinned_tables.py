@@ -61,9 +61,8 @@ def test_spark_reads_it_and_expires_it(spark, name):
     before = rows(table.scan(snapshot_id=mistake.parent_id))
 
     for cutoff in (mistake.timestamp - timedelta(hours=2), mistake.timestamp + timedelta(days=1)):
-        spark.run(
-            f"CALL system.expire_snapshots(table => 'db.{name}', older_than => TIMESTAMP '{cutoff}')"
-        )
+        arguments = f"table => 'db.{name}', older_than => TIMESTAMP '{cutoff}'"
+        spark.run(f"CALL system.expire_snapshots({arguments})")
         spark.agrees(name)
         table.refresh()
         assert rows(table) == expected and table.verify(deep=True).ok

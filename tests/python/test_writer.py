@@ -354,7 +354,7 @@ def test_it_keeps_files_and_history_short_unless_told_not_to(root):
         "write()",
         "threading.Thread(target=write).start()",
         "write(); os.fork() or sys.exit(); os.wait()",
-        "child = multiprocessing.get_context('fork').Process(target=write); child.start(); child.join()",
+        "p = multiprocessing.get_context('fork').Process(target=write); p.start(); p.join()",
     ],
     ids=["plain", "thread", "fork", "multiprocessing"],
 )

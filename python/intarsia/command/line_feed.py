@@ -76,7 +76,7 @@ class LineFeed:
         print_error(cause, f"\n  {text}", label=f"Refused line {line.number}:")
 
     def _find_format(self, line: Line) -> bool:
-        """Returns whether the line is a row. A stream may begin with part of one, or with a title."""
+        """Returns whether the line is a row. A stream may begin with part of one, or a title."""
         text = line.text.removeprefix(b"\xef\xbb\xbf").strip()
         if not text or line.number < (self._options["header_line"] or 1):
             return False
