@@ -75,7 +75,7 @@ class Table {
   // table, two rows in one bucket are a DuplicateKeyError. An empty source commits nothing.
   AppendReport Append(const Source& source, const AppendOptions& options = {});
   AppendTransaction NewAppend();
-  // For rows that keep arriving. Its commits move this handle.
+  // For rows that keep arriving. Only its Flush and Close move this handle.
   Writer NewWriter(const WriterOptions& options = {});
 
   // Sets the source's columns in existing rows, found by key, and adds those that the table lacks.

@@ -94,7 +94,11 @@ Row RowOf(nb::handle given, nb::handle convert) {
   row.fields.reserve(copy.size());
   for (const auto [key, value] : copy) {
     auto& [name, scalar] = row.fields.emplace_back();
-    if (!nb::try_cast(key, name)) throw nb::type_error("The names of a row's fields must be str.");
+    // csv.DictReader puts surplus cells under None. With no scalar, only this row is refused.
+    if (!nb::try_cast(key, name)) {
+      name = nb::repr(key).c_str();
+      continue;
+    }
     scalar = PlainScalarOf(value);
     if (!scalar) nb::try_cast(Invoke(convert, nb::make_tuple(key, value)), scalar);
   }

@@ -208,7 +208,7 @@ class Table:
         on_error: OnError | None = None,
         maintain: bool = True,
     ) -> Writer:
-        """Returns a `Writer`, for rows that keep arriving. Its commits move this handle.
+        """Returns a `Writer`, for rows that keep arriving. `flush` and `close` move this handle.
 
         Args:
             flush: How often all that is buffered becomes a commit.

@@ -329,8 +329,21 @@ TableStatePtr TableHandle::StateToRead() const {
 }
 
 void TableHandle::Advance(TableStatePtr state) {
+  TableStatePtr seen;  // Like `state`, it is destroyed with no lock held.
   const std::scoped_lock lock(ForkSafeMutex());
+  last_seen_.swap(seen);
   if (state->version() > state_->version()) state_.swap(state);
+}
+
+void TableHandle::AdvanceUnasked(TableStatePtr state) {
+  const std::scoped_lock lock(ForkSafeMutex());
+  if (!last_seen_ && state->version() > state_->version() + 1) last_seen_ = state_;
+  if (state->version() > state_->version()) state_.swap(state);
+}
+
+TableStatePtr TableHandle::LastSeen() const {
+  const std::scoped_lock lock(ForkSafeMutex());
+  return last_seen_ ? last_seen_ : state_;
 }
 
 }  // namespace intarsia

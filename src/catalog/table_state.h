@@ -147,9 +147,14 @@ class TableHandle {
 
   // Never moves back, though threads may finish their commits out of order.
   void Advance(TableStatePtr state);
+  // For the background worker, which may pass commits that the handle's user has not seen.
+  void AdvanceUnasked(TableStatePtr state);
+  // The state before that first happened, on which the user's values may rest. Else the handle's.
+  TableStatePtr LastSeen() const;
 
  private:
   TableStatePtr state_;
+  TableStatePtr last_seen_;
 };
 
 }  // namespace intarsia

@@ -35,12 +35,35 @@ ArrayPtr RoundedFor(const Field& field, ArrayPtr values) {
   return rounds ? CastArray(values, arrow::float32()) : std::move(values);
 }
 
-ArrowType WithDoubles(const ArrowType& type) {
+ArrowType Roomier(const ArrowType& type) {
   if (arrow::is_integer(type->id()) || arrow::is_floating(type->id())) return arrow::float64();
+  if (arrow::is_decimal(type->id()))
+    return arrow::decimal128(
+        38, std::clamp(static_cast<const arrow::DecimalType&>(*type).scale(), 9, 38));
   arrow::FieldVector children = type->fields();
-  for (auto& child : children) child = child->WithType(WithDoubles(child->type()));
+  for (auto& child : children) child = child->WithType(Roomier(child->type()));
   if (type->id() == arrow::Type::LIST) return arrow::list(children[0]);
   return type->id() == arrow::Type::STRUCT ? arrow::struct_(children) : type;
+}
+
+// The general error advises a cast of whole columns, which is no help for a single value.
+void RequireTimeAsTime(const arrow::Scalar& value, const Field& field) {
+  const ArrowType stored = StoredType(field.type);
+  if (!value.is_valid || !arrow::is_temporal(stored->id())) return;
+  if (arrow::is_string(value.type->id())) {
+    throw SchemaMismatchError(Cat("The field '", field.name, "' holds the text '", value.ToString(),
+                                  "', and its column has the type ", ToString(field.type),
+                                  ". Parse it first, as fromisoformat() does."));
+  }
+  const auto has_zone = [](const arrow::DataType& type) {
+    return !static_cast<const arrow::TimestampType&>(type).timezone().empty();
+  };
+  if (value.type->id() == arrow::Type::TIMESTAMP && stored->id() == arrow::Type::TIMESTAMP &&
+      !has_zone(*value.type) && has_zone(*stored)) {
+    throw SchemaMismatchError(
+        Cat("The field '", field.name, "' holds ", value.ToString(),
+            ", which has no time zone, and its column needs one. Give the time a tzinfo."));
+  }
 }
 
 }  // namespace
@@ -88,6 +111,7 @@ ArrayPtr ColumnOfCells(const arrow::ScalarVector& values, const Field& field, in
     if (!cells.empty() && type.fingerprint().empty() && !cells[0]->type->Equals(type))
       throw SchemaMismatchError(
           Cat("The rows give the column '", field.name, "' values of different types."));
+    if (rows.empty()) RequireTimeAsTime(*values[row], field);
     rows.push_back(row);
     cells.push_back(values[row]);
   }
@@ -101,10 +125,10 @@ ArrayPtr ColumnOfCells(const arrow::ScalarVector& values, const Field& field, in
 }
 
 ArrowType TypeForCell(const std::shared_ptr<arrow::Scalar>& value) {
-  ArrowType doubles = WithDoubles(value->type);
+  ArrowType roomy = Roomier(value->type);
   try {
-    ColumnOfCells({value}, FieldsFromArrow({arrow::field("value", doubles)}, 3)[0], 0);
-    return doubles;
+    ColumnOfCells({value}, FieldsFromArrow({arrow::field("value", roomy)}, 3)[0], 0);
+    return roomy;
   } catch (const SchemaMismatchError&) {
     return value->type;
   }

@@ -39,7 +39,8 @@ bool MayBeAboutOneRow(const Error& error) {
 }  // namespace
 
 Collector::Collector(std::shared_ptr<TableHandle> table, const WriterOptions& options)
-    : table_(std::move(table)),
+    : owner_(std::move(table)),
+      table_(std::make_shared<TableHandle>(owner_->state())),
       options_(options),
       capacity_bytes_(std::min<int64_t>(MemoryLimit() / 8, 128 << 20)),
       refusals_(options.on_error, table_->state()->root()),
@@ -265,6 +266,8 @@ void Collector::FlushOrWarn() {
 uint64_t Collector::Flush() {
   RequireOpen();
   const uint64_t version = CommitAll();
+  owner_->Advance(table_->state());
+  refusals_.Settle();
   refusals_.DeliverOrThrow();
   return version;
 }
@@ -284,7 +287,7 @@ void Collector::Close() {
   try {
     // Twice, since on_error or another thread may write during the first.
     CommitAll();
-    refusals_.Deliver();
+    refusals_.Settle();
     {
       const std::scoped_lock lock(mutex_);
       is_closed_ = true;
@@ -302,6 +305,8 @@ void Collector::Close() {
   lock.unlock();
   if (upkeep_ && !timers.empty()) upkeep_->Finish(flushing_);
   timers.clear();
+  owner_->Advance(table_->state());
+  refusals_.Settle();
   refusals_.DeliverOrThrow();
 }
 

@@ -46,6 +46,8 @@ class Collector {
   void FlushOrWarn();
   Parts Unflushed();
 
+  // It moves only when its user asks for a flush, since their values may rest on its version.
+  const std::shared_ptr<TableHandle> owner_;
   const std::shared_ptr<TableHandle> table_;
   const WriterOptions options_;
   const int64_t id_ = RandomPositiveLong();

@@ -87,7 +87,8 @@ void Intake::AddUnknownFields(const Part& part) {
     for (const auto& [name, value] : row.fields) {
       if (!value)
         throw SchemaMismatchError(
-            Cat("The value of the field '", name, "' is of no type that fits its column."));
+            Cat("The field '", name,
+                "' has a name that is not text, or a value of no type that fits its column."));
       if (is_new(name, value->type->id() != arrow::Type::NA))
         added.push_back(arrow::field(name, IsKeyName(name) ? value->type : TypeForCell(value)));
     }

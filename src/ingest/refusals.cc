@@ -1,5 +1,6 @@
 #include "ingest/refusals.h"
 
+#include "base/parallel.h"
 #include "base/text.h"
 #include "intarsia/errors.h"
 
@@ -15,7 +16,9 @@ void Refusals::Add(std::vector<RefusedRows> refused) {
 
 void Refusals::Deliver() {
   if (!has_any_) return;
-  const std::scoped_lock delivering(delivering_);
+  // on_error may be waiting for a lock that our caller holds.
+  const std::unique_lock delivering(delivering_, std::try_to_lock);
+  if (!delivering) return;
   std::unique_lock lock(mutex_);
   while (!undelivered_.empty()) {
     RefusedRows refused = std::move(undelivered_.front());
@@ -43,6 +46,12 @@ void Refusals::Deliver() {
     }
   }
   has_any_ = !untaken_.empty();
+}
+
+void Refusals::Settle() {
+  std::unique_lock delivering(delivering_, std::defer_lock);
+  while (!delivering.try_lock_for(std::chrono::milliseconds(50))) CheckInterrupt();
+  Deliver();
 }
 
 void Refusals::DeliverOrThrow(const std::string& note) {

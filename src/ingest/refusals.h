@@ -19,16 +19,19 @@ class Refusals {
   void Add(std::vector<RefusedRows> refused);
   bool empty() const { return !has_any_; }
 
-  // Gives them to on_error, if there is one. Call it with no lock held: that may use the writer.
+  // Gives them to on_error, if there is one and no other thread is at it. Call it with no lock
+  // held: on_error may use the writer.
   void Deliver();
+  // The same, after waiting for that other thread.
+  void Settle();
 
-  // Does the same, and throws one error for all that nobody has taken. `note` ends its message.
+  // Delivers them, and throws one error for all that nobody has taken. `note` ends its message.
   void DeliverOrThrow(const std::string& note = "");
 
  private:
   const OnRefusal on_error_;
   const std::string table_root_;
-  std::recursive_mutex delivering_;
+  std::recursive_timed_mutex delivering_;
   std::mutex mutex_;
   std::deque<RefusedRows> undelivered_;
   std::vector<RefusedRows> untaken_;

@@ -48,7 +48,7 @@ void WriterUpkeep::RunIfDue(std::timed_mutex& flushing) {
     });
     // Retention rewrites a file each time that it runs.
     const bool applies_retention = now_ms >= retention_at_ms_;
-    Maintain(table_, {.retention = applies_retention});
+    Maintain(table_, {.retention = applies_retention}, /*is_in_background=*/true);
     if (applies_retention) retention_at_ms_ = now_ms + kHourMs;
     hourly_at_ms_ = now_ms + kHourMs;
     backlog_.Clear(state->metadata());

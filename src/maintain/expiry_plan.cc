@@ -30,11 +30,13 @@ std::map<int64_t, int64_t> LastCurrentTimes(const TableMetadata& metadata,
   return times_ms;
 }
 
-// Whether a state may expire before its age. `next` is the snapshot that followed it on main.
+// Whether a state may expire before its age. `next` is the snapshot that followed it on main. A
+// commit with no snapshot can be found only through the one after it.
 bool MayBeThinned(const Snapshot& state, const Snapshot& next) {
   constexpr int64_t kHourMs = 3'600'000;
   return state.summary.contains(summary::kRoutine) && next.summary.contains(summary::kRoutine) &&
          !next.summary.contains(summary::kFollowsChange) &&
+         !state.summary.contains(summary::kFollowsChange) &&
          state.timestamp_ms / kHourMs == next.timestamp_ms / kHourMs;
 }
 

@@ -46,7 +46,7 @@ std::optional<Message> ReasonNotToExpire(const TableState& state) {
 
 }  // namespace
 
-MaintainReport Maintain(TableHandle& table, const MaintainOptions& options) {
+MaintainReport Maintain(TableHandle& table, const MaintainOptions& options, bool is_in_background) {
   const Busy busy(*table.state(), Busy::As::kWriter);
   // The steps work on a handle of their own, so that a failure before any commit moves nothing.
   TableHandle newest(table.state()->Newest());
@@ -54,7 +54,8 @@ MaintainReport Maintain(TableHandle& table, const MaintainOptions& options) {
   const auto step = [&](const char* name, bool wanted, const auto& work) {
     const uint64_t before = newest.state()->version();
     if (wanted && work()) report.steps.emplace_back(name);
-    if (newest.state()->version() > before) table.Advance(newest.state());
+    if (newest.state()->version() == before) return;
+    is_in_background ? table.AdvanceUnasked(newest.state()) : table.Advance(newest.state());
   };
   const auto has_committed = [](const auto& done) {
     return done.committed_version > done.starting_version;
@@ -63,8 +64,12 @@ MaintainReport Maintain(TableHandle& table, const MaintainOptions& options) {
   step("retention", options.retention,
        [&] { return (report.rows_deleted = ApplyRetention(newest)) > 0; });
   step("fold", options.fold, [&] { return has_committed(*(report.fold = Fold(newest))); });
-  step("optimize", options.optimize,
-       [&] { return has_committed(*(report.optimize = Optimize(newest))); });
+  step("optimize", options.optimize, [&] {
+    const bool is_live = is_in_background && HasFlushes(newest.state()->metadata());
+    report.optimize =
+        Optimize(newest, nullptr, is_live ? NewestFiles::kKeepSmall : NewestFiles::kMerge);
+    return has_committed(*report.optimize);
+  });
   // Before expiry, which may take the snapshot that the index can be brought forward from.
   step("indexes", options.indexes, [&] { return OnNewest(*newest.state(), UpdateLastValues); });
   step("expiry", options.expiry, [&] {

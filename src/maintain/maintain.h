@@ -6,7 +6,8 @@
 
 namespace intarsia {
 
-MaintainReport Maintain(TableHandle& table, const MaintainOptions& options);
+MaintainReport Maintain(TableHandle& table, const MaintainOptions& options,
+                        bool is_in_background = false);
 
 // Counts the commits since the last round of upkeep, for whoever does it on a table that is never
 // idle.

@@ -13,6 +13,7 @@ struct Candidate {
   std::vector<ColumnRange> box;  // In each column of the order.
   bool is_dirty = false;         // It is rewritten even alone.
   bool is_chosen = false;
+  int64_t band = 0;  // It is merged only with files of the same one.
 
   int64_t bytes() const { return version->data->size_bytes; }
   bool is_merged() const { return version->data->path.ends_with(kMergedSuffix); }
@@ -57,7 +58,7 @@ std::vector<ColumnRange> BoxOf(const TableState& state, const SortOrder& order,
 // All small files that were never merged; and with them the others, up to the largest that is at
 // most twice the sum of those below it. So a row's file grows by half each time that it is
 // rewritten.
-void ChooseSmallFiles(std::vector<Candidate>& files, int64_t target_bytes) {
+void ChooseSmallFiles(std::vector<Candidate>& files, int64_t target_bytes, NewestFiles newest) {
   std::vector<Candidate*> small;
   for (Candidate& file : files) {
     if (file.bytes() < target_bytes / 2) small.push_back(&file);
@@ -67,7 +68,8 @@ void ChooseSmallFiles(std::vector<Candidate>& files, int64_t target_bytes) {
   };
   std::ranges::stable_sort(
       small, {}, [&](const Candidate* file) { return std::pair(is_settled(file), file->bytes()); });
-  if (small.empty() || is_settled(small[0])) return;
+  // Files that were kept small have to grow as they age.
+  if (small.empty() || (is_settled(small[0]) && newest == NewestFiles::kMerge)) return;
   size_t count = 0;
   int64_t sum = 0;
   for (size_t i = 0; i < small.size(); sum += small[i++]->bytes()) {
@@ -93,12 +95,12 @@ std::vector<size_t> ChooseOverlapping(std::vector<Candidate>& files) {
 }
 
 // Neighbours go together, up to the target size, so that files keep to short spans of the index.
-void PlanPartition(std::vector<Candidate> files, int64_t target_bytes,
+void PlanPartition(std::vector<Candidate> files, int64_t target_bytes, NewestFiles newest,
                    std::vector<FileVersions>& groups) {
   std::ranges::stable_sort(files, {}, [](const Candidate& file) {
     return file.box.empty() ? Value() : file.along().lower;
   });
-  ChooseSmallFiles(files, target_bytes);
+  ChooseSmallFiles(files, target_bytes, newest);
   const std::vector<size_t> reach = ChooseOverlapping(files);
 
   FileVersions group;
@@ -121,6 +123,23 @@ void PlanPartition(std::vector<Candidate> files, int64_t target_bytes,
   close();
 }
 
+// From the newest rows back, each band is twice as large as the one before. A file that would fill
+// its own waits alone.
+void AssignBands(std::vector<Candidate>& files, int64_t target_bytes) {
+  std::ranges::stable_sort(files, std::greater(), [](const Candidate& file) {
+    return file.box.empty() ? Value() : file.along().upper;
+  });
+  int64_t band_bytes = 256 << 10;
+  int64_t newer_bytes = 0;
+  int64_t lone_files = 0;
+  for (Candidate& file : files) {
+    while (newer_bytes >= 2 * band_bytes && band_bytes < target_bytes) band_bytes *= 2;
+    file.band =
+        file.bytes() >= band_bytes && band_bytes < target_bytes ? -++lone_files : band_bytes;
+    newer_bytes += file.bytes();
+  }
+}
+
 }  // namespace
 
 bool IsUnsorted(const TableState& state, const DataFile& file) {
@@ -129,20 +148,25 @@ bool IsUnsorted(const TableState& state, const DataFile& file) {
 }
 
 std::vector<FileVersions> PlanMerges(const TableState& state, const FileVersions& versions,
-                                     int64_t target_bytes) {
+                                     int64_t target_bytes, NewestFiles newest) {
   SortOrder order = OrderToWrite(state);
   // Beyond a time series, only the leading column says where a file lies.
   if (!state.key() && !order.fields.empty())
     order.fields.resize(order.fields[0].transform.kind() == Transform::Kind::kBucket ? 0 : 1);
-  std::map<std::string, std::vector<Candidate>> partitions;
+  std::vector<Candidate> all;
   for (const FileVersion& version : versions) {
     const bool is_dirty =
         !version.deletes.empty() || (order.id != 0 && version.data->sort_order_id != order.id);
-    partitions[version.data->PartitionKey()].push_back(
-        {&version, BoxOf(state, order, version), is_dirty});
+    all.push_back({&version, BoxOf(state, order, version), is_dirty});
   }
+  if (!state.key()) newest = NewestFiles::kMerge;
+  if (newest == NewestFiles::kKeepSmall) AssignBands(all, target_bytes);
+  std::map<std::pair<std::string, int64_t>, std::vector<Candidate>> partitions;
+  for (Candidate& file : all)
+    partitions[{file.version->data->PartitionKey(), file.band}].push_back(std::move(file));
   std::vector<FileVersions> groups;
-  for (auto& [partition, files] : partitions) PlanPartition(std::move(files), target_bytes, groups);
+  for (auto& [partition, files] : partitions)
+    PlanPartition(std::move(files), target_bytes, newest, groups);
   return groups;
 }
 

@@ -12,8 +12,13 @@ inline constexpr const char* kMergedSuffix = "-merged.parquet";
 // Whether the table has an order, and the file is not known to be in it.
 bool IsUnsorted(const TableState& state, const DataFile& file);
 
+// Late rows and corrections meet the newest rows of a series, and each rewrites a whole file. So
+// beside a writer, no file may grow much larger than all that is newer.
+enum class NewestFiles : uint8_t { kMerge, kKeepSmall };
+
 // Each group lies in one partition, and is to be rewritten as one sorted run.
 std::vector<FileVersions> PlanMerges(const TableState& state, const FileVersions& versions,
-                                     int64_t target_bytes);
+                                     int64_t target_bytes,
+                                     NewestFiles newest = NewestFiles::kMerge);
 
 }  // namespace intarsia

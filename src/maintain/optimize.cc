@@ -6,7 +6,6 @@
 #include "commit/routine.h"
 #include "jobs/runner.h"
 #include "maintain/merge.h"
-#include "maintain/merge_plan.h"
 #include "maintain/repeated_keys.h"
 #include "patch/patch_set.h"
 #include "write/rewriter.h"
@@ -79,7 +78,7 @@ FileChanges OptimizeGroup(const Task& task) {
                  : MergeFiles(group, task.deletes, settings, task.staged);
 }
 
-OptimizeReport Optimize(TableHandle& table, Executor* executor) {
+OptimizeReport Optimize(TableHandle& table, Executor* executor, NewestFiles newest) {
   Transaction transaction(table);
   Runner runner(transaction, executor, ".optimize");  // No backfill can be given this name.
   std::vector<FileVersions> groups;
@@ -91,7 +90,7 @@ OptimizeReport Optimize(TableHandle& table, Executor* executor) {
     const TableState& base = transaction.base();
     const FileVersions live = PlanFiles(base, base.current_snapshot());
     const auto plan = [&](const FileVersions& files) {
-      std::ranges::move(PlanMerges(base, files, WriteSettings(base).file_size_bytes),
+      std::ranges::move(PlanMerges(base, files, WriteSettings(base).file_size_bytes, newest),
                         std::back_inserter(groups));
       KeepRepeatedKeysTogether(runner, transaction.shared_base(), MergeableFiles(base, live),
                                groups);

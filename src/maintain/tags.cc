@@ -16,10 +16,26 @@ bool IsReservedTag(const std::string& name) {
   return name.starts_with(kPatchBranch) || name == kThinnedTag;
 }
 
-// Adds a snapshot beside main that holds the view, and returns its id.
-int64_t AddFoldedCopy(Transaction& transaction, Runner& runner, const TableView& view,
-                      uint64_t version, Changes& changes) {
+// The newest version, as if it still had the state of `held`, if that has just been thinned.
+TableStatePtr WithThinnedState(const Transaction& transaction, const TableState& held) {
   const TableState& base = transaction.base();
+  const auto state = held.current_snapshot();
+  if (!state || !HasFlushes(base.metadata()) || base.metadata().FindSnapshot(state->id))
+    return nullptr;
+  transaction.lease().TakeNow();
+  if (state->timestamp_ms < UnneededBeforeMs(base) ||
+      !base.storage().Stat(base.Resolve(state->manifest_list)))
+    return nullptr;
+  MetadataUpdates updates;
+  updates.AddSnapshot(*state);
+  const auto patches = PatchSnapshotOf(held, *state);
+  if (patches && !base.metadata().FindSnapshot(patches->id)) updates.AddSnapshot(*patches);
+  return base.With(updates);
+}
+
+// Adds a snapshot beside main that holds the view, and returns its id.
+int64_t AddFoldedCopy(Transaction& transaction, Runner& runner, const TableState& base,
+                      const TableView& view, uint64_t version, Changes& changes) {
   const Snapshot& original = *view.snapshot;
   const int last_column_id = base.metadata().last_column_id;
   MetadataUpdates old_schema;
@@ -48,12 +64,15 @@ int64_t AddFoldedCopy(Transaction& transaction, Runner& runner, const TableView&
 uint64_t Tag(TableHandle& table, const std::string& name, std::optional<uint64_t> version) {
   if (Trim(name).empty() || name == kMainBranch || IsReservedTag(name))
     throw InputError(Cat("'", name, "' cannot name a tag."));
-  const uint64_t tagged = version.value_or(table.state()->version());
+  const TableStatePtr held = table.state();
+  const uint64_t tagged = version.value_or(held->version());
   Transaction transaction(table);
   Runner runner(transaction);
   return transaction.Commit([&] {
     const TableState& base = transaction.base();
-    const TableView view = ViewOfVersion(base, tagged);
+    const TableStatePtr revived =
+        tagged == held->version() ? WithThinnedState(transaction, *held) : nullptr;
+    const TableView view = revived ? ViewOfVersion(*held, tagged) : ViewOfVersion(base, tagged);
     if (!view.snapshot)
       throw InputError(
           Cat("Version ", tagged, " has no snapshot to tag: no rows were written yet."));
@@ -62,7 +81,8 @@ uint64_t Tag(TableHandle& table, const std::string& name, std::optional<uint64_t
           Cat("A tag or branch named '", name, "' exists. Drop it first, or choose another name."));
     }
     const int schema_id = view.schema->id();
-    const bool is_whole = view.snapshot->schema_id.value_or(base.schema().id()) == schema_id &&
+    const bool is_whole = !revived &&
+                          view.snapshot->schema_id.value_or(base.schema().id()) == schema_id &&
                           !HasLivePatches(PatchSnapshotOf(base, *view.snapshot));
     const bool is_current = view.snapshot->id == base.metadata().current_snapshot_id() &&
                             schema_id == base.schema().id();
@@ -73,8 +93,9 @@ uint64_t Tag(TableHandle& table, const std::string& name, std::optional<uint64_t
       changes.tag = name;
       return changes;
     }
-    const int64_t id =
-        is_whole ? view.snapshot->id : AddFoldedCopy(transaction, runner, view, tagged, changes);
+    const int64_t id = is_whole ? view.snapshot->id
+                                : AddFoldedCopy(transaction, runner, revived ? *revived : base,
+                                                view, tagged, changes);
     changes.updates.SetRef(name, {id, /*is_branch=*/false});
     return changes;
   });

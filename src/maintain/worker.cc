@@ -100,7 +100,7 @@ class Maintenance::Impl {
     const bool spares_reader =
         options.expiry && activity_->readers > 0 && !ThinsHistory(newest_->metadata());
     if (spares_reader) options.expiry = false;
-    const MaintainReport report = Maintain(*table_, options);
+    const MaintainReport report = Maintain(*table_, options, /*is_in_background=*/true);
     backlog_.Clear(newest_->metadata());
     // A commit of another process in between is looked at in the next round.
     const auto own_commits = std::ranges::count_if(

@@ -51,18 +51,24 @@ void CheckBackfillOptions(const Compute& compute, const BackfillOptions& options
   if (options.batch_size.value_or(1) < 1) throw InputError("batch_size must be at least 1.");
 }
 
-// The files that may hold rows which lay in `gone` at the start.
-FileVersions SuccessorsOf(const FileVersions& gone, const TableState& start, const TableState& now,
-                          const Predicate& filter) {
-  const Fields key = RowKeyOf(now);
+std::set<std::string> PathsOf(const FileVersions& versions) {
   std::set<std::string> paths;
-  for (const FileVersion& version : gone) paths.insert(version.data->path);
+  for (const FileVersion& version : versions) paths.insert(version.data->path);
+  return paths;
+}
+
+// The files that may hold rows which lay in `gone` at the start. A rollback brings back old ones.
+FileVersions SuccessorsOf(const FileVersions& gone, const FileVersions& unchanged,
+                          const TableState& start, const TableState& now, const Predicate& filter) {
+  const Fields key = RowKeyOf(now);
+  const std::set<std::string> gone_paths = PathsOf(gone);
+  const std::set<std::string> unchanged_paths = PathsOf(unchanged);
   std::map<int64_t, bool> is_append;
   const auto is_unrelated = [&](const FileVersion& version) {
-    if (paths.contains(version.data->path)) return false;
-    if (version.data->file_sequence_number <= start.metadata().last_sequence_number) return true;
+    if (gone_paths.contains(version.data->path)) return false;
+    if (unchanged_paths.contains(version.data->path)) return true;
     const auto [known, is_new] = is_append.try_emplace(version.data->snapshot_id.value_or(0));
-    if (is_new) {
+    if (is_new && version.data->file_sequence_number > start.metadata().last_sequence_number) {
       auto snapshot = now.metadata().FindSnapshot(known->first);
       known->second = snapshot && snapshot->summary["operation"] == "append";
     }
@@ -174,8 +180,9 @@ class Backfiller {
     const TableState& base = transaction_.base();
     const FileVersions gone = VersionsNotIn(*first_, matching);
     FileVersions files = VersionsNotIn(*first_, gone);
-    const FileVersions fresh =
-        gone.empty() ? FileVersions() : SuccessorsOf(gone, *start_, base, filter.predicate());
+    const FileVersions fresh = gone.empty()
+                                   ? FileVersions()
+                                   : SuccessorsOf(gone, files, *start_, base, filter.predicate());
     files.insert(files.end(), fresh.begin(), fresh.end());
     const FileVersions unfinished = editor_.runner().Unfinished(target, job, files);
     if (unfinished.empty()) return files;

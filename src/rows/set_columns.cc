@@ -144,7 +144,7 @@ MatchedUpdate MatchInNewest(Transaction& transaction, const Source& source,
 
 SetColumnsReport SetColumns(TableHandle& table, const Source& source,
                             const SetColumnsOptions& options) {
-  const TableStatePtr held = table.state();
+  const TableStatePtr held = options.expected_version ? table.state() : table.LastSeen();
   const uint64_t expected = options.expected_version.value_or(held->version());
   Transaction transaction(table);
   if (expected == 0) throw InputError("expected_version is 0, and versions start at 1.");

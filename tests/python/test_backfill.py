@@ -275,3 +275,20 @@ def test_a_rerun_reuses_rows_whose_file_was_spliced_but_not_nulls_for_failures(s
         series.backfill(fail_on_two, resume="job", **COPY)
     report = series.backfill(fail_on_two, on_error="null", resume="job", **COPY)
     assert (report.rows_computed, report.rows_reused, report.rows_failed) == (2, 8, 2)
+
+
+@pytest.mark.parametrize("undone", [lambda t: t.optimize(), lambda t: t.upsert(readings([0]))])
+def test_it_fills_the_files_that_a_rollback_brings_back(series, mode, undone):
+    series.append(readings([4]))
+    earlier = series.version()
+    undone(series)
+    other = intarsia.Table.open(series.root())
+
+    def compute(batch):
+        if other.version() == earlier + 1:
+            other.rollback(version=earlier)
+        return double(batch)
+
+    series.backfill(compute, reads=["temp"], columns=TWICE, mode=mode)
+    assert other.version() == earlier + 2
+    assert column(series, "twice") == [2 * temp for temp in column(series, "temp")]

@@ -100,6 +100,7 @@ def test_live_tables_manual(tmp_path):
     rows = intarsia.Table.open(tmp_path / "lake/weather").scan(filter="origin = 'LGA'").to_arrow()
     rows = rows.sort_by("time_hour")
     assert rows["temp"].to_pylist() == [35, 33.8, 32, 30.5, 29]
+    assert intarsia.Table.open(tmp_path / "lake/weather").scan(filter="temp = 0").count() == 0
     assert rows["humidity"].to_pylist() == [71, None, None, None, None]
 
 

@@ -284,8 +284,7 @@ def test_a_worker_compares_the_cells_that_a_rival_may_have_changed(cluster, on_d
     with counted() as growth:
         fill(on_disk, executor=executor)
     assert growth["column_chunks_decoded"] == executor.rivals_chunks
-    first = column(on_disk, "double", "device = 'a'")[0]
-    assert first == (100 if changed == "temp" else 50)
+    assert column(on_disk, "double")[-1] == (100 if changed == "temp" else 50)
 
 
 @needs_ray

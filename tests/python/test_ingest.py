@@ -101,7 +101,30 @@ def test_new_columns_and_a_first_schema(exports):
     assert column(table, "temp").to_pylist() == [20, 20.5]
 
 
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT])
+def test_the_first_lines_do_not_spoil_the_first_schema(exports):
+    run("create air.new --index at --index-type timestamp --entity site")
+    command = [INSTALLED, "ingest", "air.new", "--max-rows", "1"]
+    table = intarsia.Table.open("warehouse/air/new")
+    pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    with subprocess.Popen(command, text=True, **pipes) as process:
+        print(HEADER + "c,soon,1,\nc,2024-01-01T00:00Z,1,", file=process.stdin, flush=True)
+        while table.refresh() == 1:
+            assert process.poll() is None
+            time.sleep(0.01)
+        _, errors = process.communicate("c,2024-01-01T01:00Z,2,7\n")
+    assert "Refused line 2:" in errors and "Refused 1 line" in errors
+    assert column(table, "wind").to_pylist() == [None, 7]
+
+
+def test_the_undo_says_that_it_takes_a_writers_later_rows(weather):
+    ingest(line(0, temp=1))
+    printed = run("backfill air.weather --set 'temp = 0'")
+    assert "drop all rows that arrive later: intarsia rollback air.weather --version 3" in printed
+    ingest(line(1, temp=1))
+    assert "undoes all 2 commits since" in run("rollback air.weather --version 3")
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
 def test_lines_are_stored_as_they_arrive_and_on_a_signal(weather, ending):
     command = [INSTALLED, "ingest", "air.weather", "--flush", "1h", "--max-rows", "2"]
     pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)

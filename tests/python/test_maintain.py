@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from checks import output_of, rows, start_python, unchanged
-from series import keyed, patch, readings, stream
+from series import create_series, keyed, patch, readings, stream
 
 import intarsia
 
@@ -126,3 +126,18 @@ def test_the_worker_keeps_up_with_a_table_that_is_never_idle(series, is_same_pro
                 break
     assert worker.rounds > 0 and worker.errors == [] and series.info().files < at - 40
     del busy
+
+
+def test_the_worker_hides_no_correction_from_set_columns(root):
+    table = create_series(root)
+    table.append(readings([0], "a"))
+    values = table.scan(["device", "ts", "temp"]).to_arrow()
+    other = intarsia.Table.open(root)
+    other.update_where("device = 'a'", {"temp": 99}, mode="patch")
+    with table.start_maintenance(idle="1ms"):
+        while other.refresh() == 3:
+            time.sleep(0.005)
+    with pytest.raises(intarsia.ConflictError, match="temp"):
+        table.set_columns(values)
+    table.refresh()
+    assert table.set_columns(values).rows_updated == 1

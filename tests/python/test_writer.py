@@ -58,11 +58,11 @@ def test_dicts_lists_and_sources_become_one_commit(table, judges):
 def test_flushes_by_itself_and_at_max_rows(table):
     with table.writer(flush="10ms") as writer:
         writer.write(reading("a", 0))
-        wait_until(lambda: table.version() == 2)
+        wait_until(lambda: table.refresh() == 2)
     with table.writer(flush="1h", max_rows=2) as writer:
         for at in range(1, 6):
             writer.write(reading("a", at))
-        assert table.scan().count() == 5
+        assert table.refresh() == 4 and table.scan().count() == 5
 
 
 def test_what_the_caller_changes_afterwards_is_not_stored(root):
@@ -128,7 +128,9 @@ BAD_ROWS = [
     (reading("a", 9, wind=1), 'new_columns="add"'),
     (reading(None, 9), "device"),
     ({"device": "a"}, "'ts' is part of the key"),
-    ({"device": "a", "ts": datetime(2024, 1, 1)}, "no time zone"),
+    ({"device": "a", "ts": datetime(2024, 1, 1)}, "Give the time a tzinfo"),
+    ({"device": "a", "ts": "2024-01-01T00:00Z"}, "fromisoformat"),
+    (reading("a", 9) | {None: ["surplus"]}, "name that is not text"),
     ({"device": "a", "ts": pd.Timestamp(1, tz="UTC")}, "finer than a microsecond"),
     ({}, "no fields"),
 ]
@@ -163,7 +165,7 @@ def test_the_bad_rows_of_a_source_are_found_and_come_back_as_a_table(table):
     assert table.scan().count() == 48 and writer.stats().rows_refused == 52
 
 
-@pytest.mark.parametrize("given", ["path", 3, [1], [{1: 2}]])
+@pytest.mark.parametrize("given", ["path", 3, [1]])
 def test_other_things_are_no_rows(table, given):
     with table.writer() as writer, pytest.raises(TypeError):
         writer.write(given)
@@ -383,3 +385,69 @@ def test_commits_through_a_catalog_and_is_thinned_there(pyiceberg_catalog):
     assert len(table.history()) in (102, 103)
     assert sorted(theirs.refresh().scan().to_arrow()["id"].to_pylist()) == list(range(1, 112))
     assert table.scan(as_of=table.history()[0].timestamp).count() in (4, 3)
+
+
+def test_a_new_decimal_column_has_room(table):
+    with table.writer(new_columns="add") as writer:
+        writer.write(reading("a", 0, price=Decimal("1.1")))
+        writer.flush()
+        writer.write(reading("a", 1, price=Decimal("21.55")))
+    assert column(table, "price") == [Decimal("1.1"), Decimal("21.55")]
+
+
+def test_a_flush_in_the_background_hides_no_correction_from_set_columns(table):
+    table.append(readings([0], "a"))
+    with table.writer(flush="1ms") as writer:
+        values = table.scan(["device", "ts", "temp"]).to_arrow()
+        intarsia.Table.open(table.root()).update_where("device = 'a'", {"temp": 99})
+        writer.write(reading("b", 0))
+        wait_until(lambda: writer.stats().rows_committed == 1)
+        with pytest.raises(intarsia.ConflictError, match="temp"):
+            table.set_columns(values)
+    assert column(table, "temp") == [99, None]
+
+
+def test_write_does_not_wait_for_an_on_error_that_waits_for_its_caller(table):
+    lock, has_begun, refused = threading.Lock(), threading.Event(), []
+
+    def on_error(given, error):
+        has_begun.set()
+        with lock:
+            refused.extend(given)
+
+    with table.writer(flush="1ms", on_error=on_error) as writer, lock:
+        writer.write([reading("a", 0)] * 2)
+        has_begun.wait()
+        writer.write([reading("a", 1), reading("a", 2)])
+    assert refused == [reading("a", 0)] and table.scan().count() == 3
+
+
+def test_close_waits_for_an_on_error_that_uses_the_writer(table):
+    has_flushed, has_ended = threading.Event(), threading.Event()
+
+    def on_error(given, error):
+        writer.write([row | {"device": "again"} for row in given])
+        writer.flush()
+        has_flushed.set()
+        time.sleep(0.1)
+        has_ended.set()
+
+    with table.writer(flush="1ms", on_error=on_error) as writer:
+        writer.write([reading("a", 0)] * 2)
+        has_flushed.wait()
+    assert has_ended.is_set() and column(table, "device") == ["a", "again"]
+
+
+def test_the_newest_rows_stay_in_small_files_and_the_old_ones_are_merged(root):
+    table, draw = create_numbered(root), np.random.default_rng(0)
+    for begin in range(0, 1_000_000, 250_000):
+        with table.writer(flush="1h") as writer:
+            for first in range(begin, begin + 250_000, 5000):
+                writer.write(pa.table({"id": range(first, first + 5000), "x": draw.random(5000)}))
+                writer.flush()
+        # A round that close() had no time for is made up.
+        with table.start_maintenance(idle="1ms") as worker:
+            wait_until(lambda: worker.rounds > 0)
+    sizes = [file.rows for file in table.scan().files()]
+    [newest] = table.scan(filter="id = 999999").files()
+    assert newest.rows <= 100_000 < max(sizes) and len(sizes) < 20

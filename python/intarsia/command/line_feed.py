@@ -41,6 +41,7 @@ class LineFeed:
         self._adds_columns = writer_options["new_columns"] == "add"
         self._merges_rows = writer_options["duplicates"] == "last"
         self._new_fields: dict[str, pa.Field[Any]] = {}
+        self._first_names: list[str] = []  # The writer adds them once they have a value.
         self._is_json = False
         self._header: bytes | None = b"" if read_options["column_names"] else None
         self._open_record: _Record = []
@@ -142,13 +143,27 @@ class LineFeed:
         names, known = rows.schema.names, self._table.schema().names
         if missing := [name for name in key_columns(self._table) if name not in names]:
             raise InputError(f"It lacks the key column {missing[0]!r}.")
-        unknown = [name for name in names if name not in known and name not in self._new_fields]
+        if not known:
+            self._require_index_type(rows.schema)
+            self._first_names = self._first_names or names
+        settled = {*known, *self._new_fields, *self._first_names}
+        unknown = [name for name in names if name not in settled]
         if not unknown or not known or self._adds_columns:
             return rows
         # Somebody may have added it.
         if self._table.refresh() and self._table.schema().names != known:
             return self._read(lines)
         raise InputError(f"The table has no column {unknown[0]!r}. --new-columns add adds it.")
+
+    def _require_index_type(self, schema: pa.Schema) -> None:
+        """One bad line must not decide the types of the first schema."""
+        spec = self._table.index_spec()
+        if spec is None:
+            return
+        name, wanted = spec["index_column"], spec["index_type"]
+        checks = {"timestamp": pa.types.is_timestamp, "date": pa.types.is_date}
+        if not checks.get(wanted, pa.types.is_integer)(schema.field(name).type):
+            raise InputError(f"The index column {name!r} must hold a value of the type {wanted}.")
 
     def _with_new_columns(self, rows: pa.Table) -> pa.Table:
         """As for a writer's dicts, a number makes a column of doubles, and a null makes none."""

@@ -23,9 +23,11 @@ def lines_until_stopped(
 ) -> Iterator[Iterator[list[Line]]]:
     """Gives the lines that have come, or none after each short wait.
 
-    SIGTERM or Ctrl-C ends them as the end of the input does. A second signal acts as usual.
+    SIGTERM, SIGHUP or Ctrl-C ends them as the end of the input does. A second signal acts as usual.
     """
     usual = {number: signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGINT)}
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # Under nohup it is ignored.
+        usual[signal.SIGHUP] = signal.SIG_DFL
     signals: list[int] = []
 
     def restore() -> None:

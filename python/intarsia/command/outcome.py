@@ -19,7 +19,9 @@ def say_done(sentence: str, table: Table) -> None:
 def say_undo(name: str, table: Table, version_before: int) -> None:
     """The first rows of a table have no earlier snapshot to go back to."""
     if table.version() > version_before and table.history()[-1:] and table.history()[-1].parent_id:
-        say(f"To undo: {command_line('rollback', name, '--version', version_before)}", dim=True)
+        is_live = "intarsia.flushes" in table.properties()
+        aim = "To undo this, and drop all rows that arrive later" if is_live else "To undo"
+        say(f"{aim}: {command_line('rollback', name, '--version', version_before)}", dim=True)
 
 
 def say_added(name: str, table: Table, report: AppendReport | UpsertReport) -> None:

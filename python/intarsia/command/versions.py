@@ -49,6 +49,8 @@ def rollback(table: str, snapshot: int | None, version: int | None, as_json: boo
         say_done(f"{table} has the rows of {state} already", handle)
     else:
         say_done(f"{table} has the rows of {state} again", handle)
+        if version and report.starting_version - version > 1:
+            say(f"That undoes all {report.starting_version - version:,} commits since.")
         say_undo(table, handle, report.starting_version)
 
 

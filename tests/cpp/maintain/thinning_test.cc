@@ -78,10 +78,11 @@ TEST_F(ThinningTest, KeepsTheStatesAroundEveryOtherCommitButNotThePatchesBetween
   Flush(250);
   table_.Maintain();
 
-  EXPECT_LE(table_.History().size(), 100 + 5);
-  EXPECT_LT(nlohmann::json::parse(table_.metadata_json())["snapshots"].size(), 215);
+  EXPECT_LE(table_.History().size(), 100 + 7);
+  EXPECT_LT(nlohmann::json::parse(table_.metadata_json())["snapshots"].size(), 219);
   EXPECT_EQ(RowsOf(table_, {.filter = "v = -1", .version = mistake}).size(), 5);
   EXPECT_EQ(RowsOf(table_, {.version = before_property}).at(0), 10);
+  EXPECT_EQ(RowsOf(table_, {.version = before_property + 1}).at(0), 10);
   EXPECT_EQ(RowsOf(table_, {.tag = "kept"}).at(0), 15);
   table_.Rollback({.version = mistake - 1});
   EXPECT_EQ(RowsOf(table_), before_mistake);
@@ -96,6 +97,19 @@ TEST_F(ThinningTest, AMistakeJustAfterAThinningIsUndoneByTheVersionBeforeIt) {
   const uint64_t mistake = table_.Refresh();
   Flush(150);
   EXPECT_EQ(RowsOf(table_, {.version = mistake - 1}), before);
+}
+
+TEST_F(ThinningTest, AHandleTagsItsOwnStateAfterThatWasThinned) {
+  Flush(5);
+  Table old = Open();
+  const Series then = rows_;
+  Flush(170);
+  ASSERT_THROW(table_.NewScan({.version = old.version()}), InputError);
+  old.Tag("then");
+  world_.Advance(2 * kHourMs);
+  Flush(60);
+  EXPECT_EQ(RowsOf(table_, {.tag = "then"}), then);
+  EXPECT_TRUE(table_.Verify(/*deep=*/true).ok);
 }
 
 TEST_F(ThinningTest, NothingIsThinnedWhereTheTableSaysSo) {
