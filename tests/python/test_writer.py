@@ -448,6 +448,6 @@ def test_the_newest_rows_stay_in_small_files_and_the_old_ones_are_merged(root):
         # A round that close() had no time for is made up.
         with table.start_maintenance(idle="1ms") as worker:
             wait_until(lambda: worker.rounds > 0)
-    sizes = [file.rows for file in table.scan().files()]
+    sizes = [file.row_count for file in table.scan().files()]
     [newest] = table.scan(filter="id = 999999").files()
-    assert newest.rows <= 100_000 < max(sizes) and len(sizes) < 20
+    assert newest.row_count <= 100_000 < max(sizes) and len(sizes) < 20

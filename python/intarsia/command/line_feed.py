@@ -161,8 +161,8 @@ class LineFeed:
         if spec is None:
             return
         name, wanted = spec["index_column"], spec["index_type"]
-        checks = {"timestamp": pa.types.is_timestamp, "date": pa.types.is_date}
-        if not checks.get(wanted, pa.types.is_integer)(schema.field(name).type):
+        kind = schema.field(name).type
+        if not (pa.types.is_integer if "int" in wanted else pa.types.is_temporal)(kind):
             raise InputError(f"The index column {name!r} must hold a value of the type {wanted}.")
 
     def _with_new_columns(self, rows: pa.Table) -> pa.Table:
