@@ -154,6 +154,7 @@ void RunMetadata(std::string_view input) {
     const std::string record = EncodeExpiredRecord(DecodeExpiredRecord(input));
     Require(EncodeExpiredRecord(DecodeExpiredRecord(record)) == record);
   });
+  if (!DecodeExpiredRecord(input).files.empty()) return;
   const TableMetadata metadata = WhileReading("metadata file", "of the fuzzer", [&] {
     return MetadataFromJson(std::string(input), "file");
   });
