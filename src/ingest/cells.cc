@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 
+#include <arrow/builder.h>
 #include "base/array_edits.h"
 #include "base/status.h"
 #include "base/text.h"

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <arrow/compute/api.h>
+#include <nlohmann/json.hpp>
 #include "base/status.h"
 #include "base/text.h"
 #include "faults/operations.h"
