@@ -10,6 +10,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "intarsia/scan.h"
@@ -26,7 +27,8 @@ using Source = std::shared_ptr<arrow::RecordBatchReader>;
 
 using Properties = std::map<std::string, std::string>;
 
-// What makes a table a time series. The key is the entity columns plus the index column.
+// What makes a table a time series. The key is the entity columns, the index column, and the
+// sequence column if there is one.
 struct IndexSpec {
   std::string index_column;
   std::string index_type;  // "int64", "uint64", "timestamp" or "date"
@@ -34,7 +36,10 @@ struct IndexSpec {
   // holds at most one row per entity and bucket; without this, per entity and index value.
   std::optional<std::string> index_granularity;
   std::vector<std::string> entity_columns;
-  std::optional<std::string> timezone;  // The calendar of days and months, as an IANA name.
+  std::optional<std::string> timezone;  // The clock and calendar of buckets, as an IANA name.
+  // An integer column that orders the rows which share an entity and an index value. Such a table
+  // has no granularity.
+  std::optional<std::string> sequence_column;
 };
 
 // What every new table can be given.
@@ -99,9 +104,6 @@ struct SetColumnsOptions {
   // The version that the values were computed from. Default: the handle's.
   std::optional<uint64_t> expected_version;
 };
-
-// Column names and their constants.
-using Constants = std::map<std::string, std::shared_ptr<arrow::Scalar>>;
 
 // What a null in the source does to a stored value.
 enum class Nulls : uint8_t { kClear, kKeep };
@@ -177,12 +179,52 @@ struct ExpireOptions {
   bool dry_run = false;
 };
 
-// Each item gives some or all entity columns. With no list, every entity is meant.
-using Entities = std::optional<std::vector<Constants>>;
-
 struct LatestOptions {
   std::optional<std::vector<std::string>> columns;  // Beside the key. Default: all.
   Entities entities;
+  // At most one of these two picks an earlier state, as for a scan.
+  std::optional<uint64_t> version;
+  std::optional<std::string> tag;
+};
+
+struct GetRowsOptions {
+  std::optional<std::vector<std::string>> columns;  // Beside the key. Default: all.
+  std::optional<uint64_t> version;
+  std::optional<std::string> tag;
+};
+
+struct AsofOptions {
+  std::optional<std::vector<std::string>> columns;  // Default: all but the entity and the index.
+  // The time and the entity columns of `left`. Default: those of the same names as the table's.
+  std::optional<std::string> on;
+  std::optional<std::vector<std::string>> by;
+  // The greatest age of a match: a duration, or on an integer index a number.
+  std::optional<std::string> tolerance;
+  bool allow_exact_matches = true;
+  bool skip_nulls = false;  // Each column comes from the newest row in which it is not null.
+  std::string prefix;       // For the names of `columns`.
+  std::optional<std::string> matched;  // Adds a column of this name, with the matched row's index.
+  std::optional<uint64_t> version;
+  std::optional<std::string> tag;
+};
+
+// What stands for a value that a bucket lacks. With any of these, no bucket is left out.
+enum class Fill : uint8_t { kNull, kPrevious, kLinear };
+
+struct ResampleOptions {
+  std::string every;  // The size of a bucket, written like a granularity.
+  // Names, and text such as "max(price)" or "count()". The functions are count, sum, mean, min,
+  // max, std, first, last, time_weighted_mean and increase. They skip nulls.
+  std::vector<std::pair<std::string, std::string>> aggregates;
+  // These four choose rows as in a scan.
+  std::shared_ptr<arrow::Scalar> start;
+  std::shared_ptr<arrow::Scalar> end;
+  Entities entities;
+  std::optional<Filter> filter;
+  std::optional<Fill> fill;
+  std::optional<std::string> timezone;  // Default: the table's.
+  std::optional<uint64_t> version;
+  std::optional<std::string> tag;
 };
 
 struct CoverageOptions {

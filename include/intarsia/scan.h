@@ -5,6 +5,7 @@
 #include <arrow/type_fwd.h>
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -21,6 +22,17 @@ using Filter = std::variant<std::string, arrow::compute::Expression>;
 // Arrow follows an expression on the stack. Throws QueryError if that many levels are too many.
 void CheckFilterDepth(int64_t depth);
 
+// Column names and their constants.
+using Constants = std::map<std::string, std::shared_ptr<arrow::Scalar>>;
+
+// Each item gives some or all entity columns. With no list, every entity is meant.
+using Entities = std::optional<std::vector<Constants>>;
+
+enum class RowOrder : uint8_t {
+  kAny,
+  kKey,  // By entity, then index, then sequence.
+};
+
 struct ScanOptions {
   std::optional<std::vector<std::string>> columns;  // Default: all, in schema order.
   std::optional<Filter> filter;
@@ -30,6 +42,12 @@ struct ScanOptions {
   std::optional<std::string> tag;
   std::optional<int64_t> as_of_ms;
   std::optional<int64_t> limit;
+  // The rest is for a time series.
+  RowOrder order = RowOrder::kAny;
+  Entities entities;
+  // The rows in [start, end). They are index values, or times as text.
+  std::shared_ptr<arrow::Scalar> start;
+  std::shared_ptr<arrow::Scalar> end;
 };
 
 // A data file that a scan would read.
@@ -42,7 +60,7 @@ struct ScanFile {
 };
 
 // An immutable query on one state of a table; it can be run any number of times, from any thread.
-// Rows come in no promised order.
+// Rows come in no promised order, unless one was asked for.
 class Scan {
  public:
   struct Impl;
@@ -58,7 +76,7 @@ class Scan {
   // The files that survive pruning.
   std::vector<ScanFile> Files() const;
 
-  // The same state and limit, with other columns (default: all) and another filter.
+  // The same scan, with other columns (default: all) and another filter.
   Scan Select(const std::optional<std::vector<std::string>>& columns,
               const std::optional<Filter>& filter) const;
 

@@ -64,6 +64,9 @@ class Table {
   Table Reopen() const;
 
   Scan NewScan(const ScanOptions& options = {}) const;
+  // One row for each row of `keys`, in its order: the key, then the columns, which are null where
+  // the table has no such row. The source's other columns are ignored.
+  std::shared_ptr<arrow::Table> Get(const Source& keys, const GetRowsOptions& options = {}) const;
   TableInfo Info() const;
   // The kept snapshots, oldest first.
   std::vector<SnapshotInfo> History() const;
@@ -165,7 +168,7 @@ class Table {
   explicit Table(std::shared_ptr<TableHandle> handle) : handle_(std::move(handle)) {}
 };
 
-// A table with an index: at most one row per entity and bucket.
+// A table with an index: at most one row per entity and bucket, or per sequence number in it.
 class TimeSeriesTable : public Table {
  public:
   // Throws TableExistsError where a table exists, also in a race.
@@ -180,6 +183,11 @@ class TimeSeriesTable : public Table {
 
   // Each entity's newest row, in key order, with its columns in schema order.
   std::shared_ptr<arrow::Table> Latest(const LatestOptions& options = {}) const;
+  // Every row of `left`, in its order, with columns of its entity's newest row at or before its
+  // time, or with nulls. `left` is read as the result is, and may be larger than memory.
+  Source JoinAsof(const Source& left, const AsofOptions& options = {}) const;
+  // In key order: the entity, each bucket's start under the index's name, and the aggregates.
+  Source Resample(const ResampleOptions& options) const;
   // For each entity: `filled` and `expected` buckets, their `ratio`, and the `longest_gap` in index
   // units, which for times is a duration.
   std::shared_ptr<arrow::Table> Coverage(const CoverageOptions& options = {}) const;

@@ -42,6 +42,14 @@ Reader ChangesBetween(const Table& table, const ChangesOptions& options) {
   return Reader(table.ChangesBetween(options));
 }
 
+Reader JoinAsof(const TimeSeriesTable& table, const Source& left, const AsofOptions& options) {
+  return Reader(table.JoinAsof(left, options));
+}
+
+Reader Resample(const TimeSeriesTable& table, const ResampleOptions& options) {
+  return Reader(table.Resample(options));
+}
+
 uint64_t AddColumns(Table& table, const SchemaPtr& columns) { return table.AddColumns(*columns); }
 
 Table CreateTable(FilesystemCatalog& catalog, const std::string& name_space,
@@ -80,6 +88,7 @@ void BindTable(nb::module_& module) {
       .def("reopen", &Table::Reopen, WithoutGil())
       .def("object_store", &StoreOf)
       .def("new_scan", &Table::NewScan, WithoutGil())
+      .def("get", &Table::Get, WithoutGil())
       .def("info", &Table::Info, WithoutGil())
       .def("history", &Table::History, WithoutGil())
       .def("append", &Table::Append, WithoutGil())
@@ -122,6 +131,8 @@ void BindTable(nb::module_& module) {
       .def_static("create", &TimeSeriesTable::Create, WithoutGil())
       .def_static("open", &TimeSeriesTable::Open, WithoutGil())
       .def("latest", &TimeSeriesTable::Latest, WithoutGil())
+      .def("join_asof", &JoinAsof, WithoutGil())
+      .def("resample", &Resample, WithoutGil())
       .def("coverage", &TimeSeriesTable::Coverage, WithoutGil())
       .def("coverage_span", &TimeSeriesTable::CoverageSpan, WithoutGil())
       .def("gaps", &TimeSeriesTable::Gaps, WithoutGil())

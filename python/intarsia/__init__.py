@@ -72,6 +72,7 @@ __all__ = [
     "Problem",
     "QueryError",
     "Report",
+    "Result",
     "RetypeReport",
     "RollbackReport",
     "Scan",
@@ -109,6 +110,7 @@ _MODULE_OF = {
     "AppendTransaction": "builders",
     "FilesystemCatalog": "catalog",
     "Maintenance": "maintenance",
+    "Result": "result",
     "Scan": "scan",
     "SchemaUpdate": "builders",
     "Session": "session",
@@ -126,6 +128,7 @@ if TYPE_CHECKING:
     from intarsia.config import configure
     from intarsia.files import read_file
     from intarsia.maintenance import Maintenance
+    from intarsia.result import Result
     from intarsia.scan import Scan
     from intarsia.session import Session
     from intarsia.table import Table, TimeSeriesTable

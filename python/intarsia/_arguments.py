@@ -185,18 +185,20 @@ def duration_micros(name: str, value: object) -> int:
         raise ValueError(f"{name}: {error}") from None
 
 
-def length(name: str, value: object) -> str:
+def length(name: str, value: object, low: int = 1) -> str:
     """A duration or a count, as the text that the engine reads and the table shows."""
     if isinstance(value, str):
         return text(name, value)
     if not isinstance(value, timedelta):
         if not hasattr(value, "__index__"):
             refuse_type(name, "an int, a timedelta or a duration such as '1h'", value)
-        return str(integer(name, value, 1))
+        return str(integer(name, value, low))
     micros = duration_micros(name, value)
+    if nanos := getattr(value, "nanoseconds", 0):  # Of pandas.
+        return f"{micros * 1000 + nanos}ns"
     unit = next(unit for unit, scale in _MICROS_IN.items() if micros % scale == 0)
     return f"{micros // _MICROS_IN[unit]}{unit}"
 
 
-def optional_length(name: str, value: object) -> str | None:
-    return None if value is None else length(name, value)
+def optional_length(name: str, value: object, low: int = 1) -> str | None:
+    return None if value is None else length(name, value, low)

@@ -2,7 +2,7 @@
 
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NoReturn, Protocol, TypeAlias
 
@@ -65,6 +65,21 @@ def reader_of(schema: pa.Schema, batches: Iterator[pa.RecordBatch]) -> pa.Record
 def to_engine(source: object, table_root: str) -> core.Source:
     reader = open_source(source, table_root)
     return core.Source(reader.schema, batches_of(source, reader, table_root))
+
+
+def repeatably(source: object, table_root: str) -> Callable[[], core.Source]:
+    """For a query that may start several times. Only a start that reads uses the source up."""
+    unread = [open_source(source, table_root)]
+    schema = unread[0].schema
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        try:
+            reader = unread.pop()
+        except IndexError:
+            reader = open_source(source, table_root)
+        yield from batches_of(source, reader, table_root)
+
+    return lambda: core.Source(schema, batches())
 
 
 def batches_of(

@@ -10,10 +10,11 @@ from typing import Any, Literal
 import pyarrow as pa
 
 from intarsia import _arguments as check
-from intarsia import _extras
+from intarsia import _extras, _selection
 from intarsia._arguments import Cutoff, Filter, Location, PropertyValue, SchemaLike
 from intarsia._engine import core
 from intarsia._executors import Computation, Executor, to_engine_executor
+from intarsia._selection import IndexValue
 from intarsia._sources import Source, to_engine, to_pyarrow
 from intarsia._storage import StorageOptions, located
 from intarsia._values import constants
@@ -118,7 +119,10 @@ class Table:
         return self._table.metadata_location()
 
     def index_spec(self) -> dict[str, Any] | None:
-        """The arguments of `TimeSeriesTable.create` from `index_column` to `timezone`, if any."""
+        """The arguments of `TimeSeriesTable.create` from `index_column` to `timezone`, if any.
+
+        It has `sequence_column` only if the table does.
+        """
         return _index_arguments(self._table.index_spec())
 
     def info(self) -> TableInfo:
@@ -140,6 +144,10 @@ class Table:
         tag: str | None = None,
         as_of: Cutoff | None = None,
         limit: int | None = None,
+        order: Literal["key"] | None = None,
+        entity: object = None,
+        start: IndexValue | None = None,
+        end: IndexValue | None = None,
     ) -> Scan:
         """Prepares to read the handle's version, or an earlier state with the schema that it had.
 
@@ -148,17 +156,37 @@ class Table:
         Args:
             filter: SQL-like text, as in `"site = 'a' AND ts >= '2024-03-01'"`, or a
                 `pyarrow.compute.Expression`. A time with no offset is in the table's zone.
+            order: With `key`, the rows of a time series come by entity, then by index.
+            entity: Only the rows of these entities, as for `latest`.
+            start: With `end`, only the rows whose index lies in [start, end).
         """
         options = dict(
+            _selection.rows(self._table, entity, start, end) | _selection.state(version, tag),
             columns=check.optional_names("columns", columns),
             filter=check.optional_filter(filter),
-            version=check.optional_version(version),
             snapshot_id=check.optional_snapshot_id(snapshot_id),
-            tag=check.optional_text("tag", tag),
+            order=None if order is None else check.choice("order", order, ["key"]),
             as_of_ms=check.optional_cutoff_ms("as_of", as_of),
             limit=check.optional_integer("limit", limit, 0),
         )
         return Scan(self._table.new_scan(options))
+
+    def get(
+        self,
+        keys: Source,
+        columns: Sequence[str] | None = None,
+        *,
+        version: int | None = None,
+        tag: str | None = None,
+    ) -> pa.Table:
+        """One row for each row of `keys`, in its order: the key, then `columns` (by default all).
+
+        They are null where the table has no such row. Other columns of `keys` are ignored.
+        """
+        options = dict(
+            _selection.state(version, tag), columns=check.optional_names("columns", columns)
+        )
+        return self._table.get(self._source(keys), options)
 
     def append(
         self,
@@ -665,6 +693,7 @@ class TimeSeriesTable(Table, SeriesQueries):
         index_granularity: Length | None = None,
         entity_columns: Sequence[str] | None = None,
         timezone: str | None = None,
+        sequence_column: str | None = None,
         schema: SchemaLike | None = None,
         partition_by: Sequence[str] | None = None,
         ingest_time: bool = False,
@@ -678,7 +707,9 @@ class TimeSeriesTable(Table, SeriesQueries):
         Args:
             index_granularity: The size of a bucket: a positive integer, or for times a duration
                 such as `"15m"` or `"1mo"`. Default: each index value is its own bucket.
-            timezone: The calendar that days and months follow, as an IANA name.
+            timezone: The clock and the calendar that buckets follow, as an IANA name.
+            sequence_column: An integer column that follows the index in the key, so that rows may
+                share a time. Such a table has no granularity.
             schema: Default: the first append sets it.
             partition_by: As in `["day(ts)", "bucket(16, id)", "site"]`.
             ingest_time: Adds `_ingest_ts`: when the row arrived, unless the source says.
@@ -698,6 +729,7 @@ class TimeSeriesTable(Table, SeriesQueries):
             index_granularity=check.optional_length("index_granularity", index_granularity),
             entity_columns=check.optional_names("entity_columns", entity_columns),
             timezone=check.optional_text("timezone", timezone),
+            sequence_column=check.optional_text("sequence_column", sequence_column),
         )
         options = dict(
             index=index,
@@ -733,7 +765,11 @@ def _update_mode(mode: object) -> str:
 
 
 def _index_arguments(index: dict[str, Any] | None) -> dict[str, Any] | None:
+    if index is None:
+        return None
+    if index["sequence_column"] is None:
+        del index["sequence_column"]
     # The engine keeps every granularity as text.
-    if index is not None and (index["index_granularity"] or "").isdigit():
+    if (index["index_granularity"] or "").isdigit():
         return index | {"index_granularity": int(index["index_granularity"])}
     return index

@@ -6,6 +6,7 @@
 #include <arrow/util/bitmap_ops.h>
 #include <arrow/util/byte_size.h>
 
+#include <arrow/util/bit_util.h>
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -86,6 +87,15 @@ ArrayPtr Gather(const arrow::Array& array, std::span<const uint32_t> rows) {
 
 }  // namespace
 
+ArrayPtr IntegersAs(std::vector<int64_t> values, const ArrowType& type) {
+  if (type->byte_width() == 8) return Unwrap(ArrayOf(std::move(values))->View(type));
+  std::vector<int32_t> narrow(values.size());
+  std::ranges::transform(values, narrow.begin(), [](int64_t value) {
+    return static_cast<int32_t>(std::clamp<int64_t>(value, INT32_MIN, INT32_MAX));
+  });
+  return Unwrap(ArrayOf(std::move(narrow))->View(type));
+}
+
 BatchPtr BatchOf(Arrays columns, int64_t rows) {
   arrow::FieldVector fields;
   for (const ArrayPtr& column : columns) fields.push_back(arrow::field("", column->type()));
@@ -103,6 +113,18 @@ Arrays TakeRows(const Arrays& columns, std::span<const uint32_t> rows) {
   Arrays taken;
   for (const ArrayPtr& column : columns) taken.push_back(TakeRows(column, rows));
   return taken;
+}
+
+ArrayPtr TakeOrNull(const ArrayPtr& array, std::span<const uint32_t> rows) {
+  if (std::ranges::find(rows, kNoRow) == rows.end()) return TakeRows(array, rows);
+  const std::shared_ptr<arrow::Buffer> validity =
+      Unwrap(arrow::AllocateEmptyBitmap(std::ssize(rows)));
+  for (int64_t i = 0; i < std::ssize(rows); ++i) {
+    if (rows[i] != kNoRow) arrow::bit_util::SetBit(validity->mutable_data(), i);
+  }
+  const arrow::UInt32Array indices(std::ssize(rows), arrow::Buffer::Wrap(rows.data(), rows.size()),
+                                   validity, arrow::kUnknownNullCount);
+  return Unwrap(arrow::compute::Take(*array, indices));
 }
 
 Arrays SliceRows(const Arrays& columns, int64_t offset, int64_t length) {

@@ -19,6 +19,9 @@ using Arrays = arrow::ArrayVector;
 // Positions in an array that is held in memory: a row group, or a run of a source.
 using RowIndices = std::vector<uint32_t>;
 
+// Stands for a row that is not there.
+inline constexpr uint32_t kNoRow = UINT32_MAX;
+
 // Takes over the vector's memory.
 template <typename T>
 ArrayPtr ArrayOf(std::vector<T> values) {
@@ -32,11 +35,16 @@ std::span<const T> ValuesOf(const arrow::Array& array) {
   return {array.data()->GetValues<T>(1), static_cast<size_t>(array.length())};
 }
 
+// As dates, times or integers of that type. In 32 bits, those that do not fit become the nearest.
+ArrayPtr IntegersAs(std::vector<int64_t> values, const ArrowType& type);
+
 // A batch of columns that are known by position alone.
 BatchPtr BatchOf(Arrays columns, int64_t rows);
 
 ArrayPtr TakeRows(const ArrayPtr& array, std::span<const uint32_t> rows);
 Arrays TakeRows(const Arrays& columns, std::span<const uint32_t> rows);
+// It gives a null for kNoRow.
+ArrayPtr TakeOrNull(const ArrayPtr& array, std::span<const uint32_t> rows);
 Arrays SliceRows(const Arrays& columns, int64_t offset, int64_t length);
 ArrayPtr ConcatenateArrays(const Arrays& parts);
 // Joins batches into one array per column, freeing the input column by column.

@@ -21,6 +21,14 @@ bool HasYearlyRule(const TimeZone& zone) {
   return date::year_month_day(date::floor<date::days>(last)).year() == date::year(2037);
 }
 
+// Rules name weekdays from March on, so they fall alike in years whose Marches begin alike. This is
+// how far the year lies after such a year that the zone files list.
+int64_t SecondsAfterItsLike(int64_t year) {
+  int64_t like = std::min<int64_t>(year, 2037);
+  while ((FirstOfMarch(year) - FirstOfMarch(like)) % 7 != 0) --like;
+  return (FirstOfMarch(year) - FirstOfMarch(like)) * kSecondsPerDay;
+}
+
 }  // namespace
 
 const TimeZone* FindZone(const std::string& name) {
@@ -33,13 +41,9 @@ const TimeZone* FindZone(const std::string& name) {
 }
 
 LocalTime LookUpLocalTime(const TimeZone& zone, int64_t local_seconds) {
-  // Rules name weekdays from March on, so they fall alike in years whose Marches begin alike.
   const int64_t year =
       1970 + FloorDiv<int64_t>(MonthOfDay(FloorDiv(local_seconds, kSecondsPerDay)) - 2, 12);
-  const bool goes_by_rule = year > 2037 && HasYearlyRule(zone);
-  int64_t like = goes_by_rule ? 2037 : year;
-  while ((FirstOfMarch(year) - FirstOfMarch(like)) % 7 != 0) --like;
-  const int64_t shift = (FirstOfMarch(year) - FirstOfMarch(like)) * kSecondsPerDay;
+  const int64_t shift = year > 2037 && HasYearlyRule(zone) ? SecondsAfterItsLike(year) : 0;
 
   const date::local_info info =
       zone.get_info(date::local_seconds(std::chrono::seconds(local_seconds - shift)));
@@ -59,6 +63,24 @@ LocalTime LookUpLocalTime(const TimeZone& zone, int64_t local_seconds) {
     time.earliest_instant = end;
   }
   return time;
+}
+
+std::vector<OffsetChange> OffsetChanges(const TimeZone& zone) {
+  std::vector<OffsetChange> changes;
+  const auto add_years = [&](int64_t first, int64_t end, int64_t shift) {
+    for (int64_t at = FirstOfMarch(first) * kSecondsPerDay;
+         at < FirstOfMarch(end) * kSecondsPerDay;) {
+      const auto info = zone.get_info(date::sys_seconds(std::chrono::seconds(at - shift)));
+      if (changes.empty() || changes.back().offset_seconds != info.offset.count())
+        changes.push_back({at, info.offset.count()});
+      at = SecondsOf(info.end) + shift;
+    }
+  };
+  const int64_t first_by_rule = HasYearlyRule(zone) ? 2038 : 10'000;
+  add_years(1, first_by_rule, 0);
+  for (int64_t year = first_by_rule; year < 10'000; ++year)
+    add_years(year, year + 1, SecondsAfterItsLike(year));
+  return changes;
 }
 
 Int128 EarliestInstant(const TimeZone* zone, Int128 local_nanos) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "base/calendar.h"
 
@@ -31,6 +32,14 @@ struct LocalTime {
 };
 
 LocalTime LookUpLocalTime(const TimeZone& zone, int64_t local_seconds);
+
+struct OffsetChange {
+  int64_t at_seconds;
+  int64_t offset_seconds;
+};
+
+// Ascending, to the end of the year 9999. The first one also stands for all earlier time.
+std::vector<OffsetChange> OffsetChanges(const TimeZone& zone);
 
 // The first instant at which the zone's clocks show that time or a later one.
 Int128 EarliestInstant(const TimeZone* zone, Int128 local_nanos);

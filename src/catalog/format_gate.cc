@@ -44,8 +44,9 @@ bool IsOlderFormat(const std::optional<std::string>& found) {
 void CheckReadable(const TableMetadata& metadata) {
   RequireAccess(metadata, Access::kRead);
   for (const std::string& feature : ReaderFeatures(metadata)) {
-    constexpr std::array kKnown = {kAddedColumnsFeature, kPatchesFeature, kPatchBasesFeature,
-                                   kBatchLogFeature, kFormerNamesFeature};
+    constexpr std::array kKnown = {kAddedColumnsFeature, kPatchesFeature,     kPatchBasesFeature,
+                                   kBatchLogFeature,     kFormerNamesFeature, kClockBucketsFeature,
+                                   kSequenceFeature};
     if (std::ranges::count(kKnown, feature) > 0) continue;
     throw UnsupportedError(Cat("The table uses the feature '", feature,
                                "', which this release does not know. Please upgrade Intarsia."),

@@ -16,6 +16,8 @@ inline constexpr const char* kPatchesFeature = "patches";
 inline constexpr const char* kPatchBasesFeature = "patch-bases";
 inline constexpr const char* kBatchLogFeature = "batch-log";
 inline constexpr const char* kFormerNamesFeature = "former-names";
+inline constexpr const char* kClockBucketsFeature = "clock-buckets";
+inline constexpr const char* kSequenceFeature = "sequence-column";
 
 enum class Access : uint8_t { kNone, kRead, kWrite };
 

@@ -12,6 +12,7 @@ namespace property {
 inline constexpr const char* kFormatVersion = "intarsia.format-version";
 inline constexpr const char* kReaderFeatures = "intarsia.reader-features";
 inline constexpr const char* kKeyFieldIds = "intarsia.key-field-ids";
+inline constexpr const char* kSequenceFieldId = "intarsia.sequence-field-id";
 inline constexpr const char* kIndexType = "intarsia.index-type";
 inline constexpr const char* kIndexGranularity = "intarsia.index-granularity";
 inline constexpr const char* kTimezone = "intarsia.timezone";

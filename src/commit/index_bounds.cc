@@ -34,7 +34,7 @@ Predicate HoldsAnyOf(const DataFiles& files, const Field& index) {
 }
 
 std::optional<int64_t> IndexCeiling(const TableState& state) {
-  const Field& index = state.RequireKey().fields.back();
+  const Field& index = state.RequireKey().index();
   int64_t ceiling = INT64_MIN;
   for (const ManifestFile& manifest : state.Manifests(state.current_snapshot())) {
     if (manifest.holds_deletes || manifest.is_known_empty()) continue;

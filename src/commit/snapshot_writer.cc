@@ -47,7 +47,7 @@ std::optional<Field> IndexAfter(const TableState& base, const Changes& changes,
   if (!base.key()) return std::nullopt;
   const auto key = base.awaits_schema() ? base.With(changes.updates)->key() : base.key();
   if (!key || key->fields.empty()) return std::nullopt;
-  const FieldRoute* route = next.schema->FindRoute(key->fields.back().id);
+  const FieldRoute* route = next.schema->FindRoute(key->index().id);
   return route != nullptr ? std::optional(*route->field) : std::nullopt;
 }
 

@@ -1,7 +1,6 @@
 #include "edit/columns.h"
 
 #include <algorithm>
-#include <set>
 #include "patch/patch_set.h"
 
 namespace intarsia {
@@ -26,22 +25,6 @@ void RefusePartitionSources(const TableState& state, const Fields& assigned) {
 }
 
 }  // namespace
-
-Fields ColumnsNamed(const Schema& schema, const std::vector<std::string>& names,
-                    std::string_view argument) {
-  if (names.empty())
-    throw SchemaMismatchError(Cat(argument, " is empty. Name at least one column."));
-  Fields fields;
-  std::set<int> seen;
-  for (const std::string& name : names) {
-    fields.push_back(schema.Column(name));
-    if (!seen.insert(fields.back().id).second) {
-      throw SchemaMismatchError(
-          Cat(argument, " names the column '", name, "' twice. Name it once."));
-    }
-  }
-  return fields;
-}
 
 Fields RowKeyOf(const TableState& state) {
   Fields key = state.KeyColumns();

@@ -11,10 +11,6 @@ namespace intarsia {
 
 // These throw SchemaMismatchError.
 
-// Refuses none, and a repeated or unknown name; `argument` is how the caller knows the list.
-Fields ColumnsNamed(const Schema& schema, const std::vector<std::string>& names,
-                    std::string_view argument);
-
 // The table's key, if it has one that rows can be matched on.
 Fields RowKeyOf(const TableState& state);
 

@@ -11,11 +11,21 @@
 namespace intarsia {
 namespace {
 
+bool HoldsIntegers(const Type& given, const arrow::DataType& arrow_type) {
+  return arrow::is_integer(arrow_type.id()) || given.id == TypeId::kInt ||
+         given.id == TypeId::kLong;
+}
+
+Type SequenceType(const Field& given, const arrow::DataType& arrow_type) {
+  if (HoldsIntegers(given.type, arrow_type)) return {TypeId::kLong};
+  throw SchemaMismatchError(Cat("The sequence column '", given.name, "' has the type ",
+                                arrow_type.ToString(), ", but it must hold integers."));
+}
+
 Type IndexType(const IndexSpec& index, const Type& given, const arrow::DataType& arrow_type) {
   const Type wanted = PlaceholderType(index);
   const bool fits = wanted.id == TypeId::kLong
-                        ? arrow::is_integer(arrow_type.id()) || given.id == TypeId::kInt ||
-                              given.id == TypeId::kLong
+                        ? HoldsIntegers(given, arrow_type)
                         : given.id == wanted.id || (given.is_timestamp() && wanted.is_timestamp());
   if (!fits) {
     throw SchemaMismatchError(Cat("The index column '", index.index_column, "' has the type ",
@@ -32,8 +42,7 @@ Type IndexType(const IndexSpec& index, const Type& given, const arrow::DataType&
 
 int IngestTimeId(Fields& fields, const IndexSpec& index) {
   Field& field = *std::ranges::find(fields, kIngestTimeColumn, &Field::name);
-  if (!field.type.is_zoned() || field.name == index.index_column ||
-      std::ranges::count(index.entity_columns, field.name) > 0) {
+  if (!field.type.is_zoned() || std::ranges::count(KeyNames(index), field.name) > 0) {
     throw SchemaMismatchError(Cat("With ingest_time, the column '", field.name,
                                   "' must be a timestamp with a zone, and no part of the key."));
   }
@@ -89,18 +98,21 @@ MetadataUpdates TimeSeriesSchema(const TableMetadata& base, const IndexSpec& ind
   MetadataUpdates updates;
   if (has_ingest_time)
     updates.SetProperty(property::kIngestTimeFieldId, std::to_string(IngestTimeId(fields, index)));
-  std::vector<std::string> key_names = index.entity_columns;
-  key_names.push_back(index.index_column);
   std::vector<int> ids;
   std::vector<std::string> id_texts;
   SortOrder order{1};
   bool has_float = false;
-  for (const std::string& name : key_names) {
+  for (const std::string& name : KeyNames(index)) {
     Field& field = KeyColumn(fields, name);
     if (name == index.index_column)
       field.type = IndexType(index, field.type, *given.GetFieldByName(name)->type());
     ids.push_back(field.id);
-    id_texts.push_back(std::to_string(field.id));
+    if (name == index.sequence_column) {
+      field.type = SequenceType(field, *given.GetFieldByName(name)->type());
+      updates.SetProperty(property::kSequenceFieldId, std::to_string(field.id));
+    } else {
+      id_texts.push_back(std::to_string(field.id));
+    }
     order.fields.push_back({field.id, Transform()});
     has_float = has_float || field.type.is_floating();
   }

@@ -50,13 +50,13 @@ std::optional<int64_t> RetentionCutoff(const TableState& state) {
   const int64_t then = std::min(FirstDayOfMonth(month) + today - FirstDayOfMonth(MonthOfDay(today)),
                                 FirstDayOfMonth(month + 1) - 1);
   return FloorDiv(now - age.nanos - ((age.days + today - then) * kNanosPerDay),
-                  state.RequireKey().fields.back().type.unit_nanos());
+                  state.RequireKey().index().type.unit_nanos());
 }
 
 void WarnOfExpiredRows(const TableState& state, const DataFiles& files) {
   const auto cutoff = RetentionCutoff(state);
   if (!cutoff) return;
-  const Field& index = state.key()->fields.back();
+  const Field& index = state.key()->index();
   for (const DataFilePtr& file : files) {
     const Value oldest = RangesOf(state, *file)(index.id, index.type).lower;
     if (IsNull(oldest) || oldest >= Value(*cutoff)) continue;

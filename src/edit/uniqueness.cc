@@ -42,8 +42,8 @@ class UniquenessCheck {
   explicit UniquenessCheck(TableStatePtr state)
       : state_(std::move(state)),
         key_(*state_->key()),
-        index_(key_.fields.back()),
-        buckets_(key_.spec, index_.type),
+        index_(key_.index()),
+        buckets_(key_),
         codec_(key_.fields) {}
 
   void Check(const std::vector<Run>& runs, const RemainingFiles& remaining, StagedFiles& staged,
@@ -124,13 +124,13 @@ class UniquenessCheck {
   // The contested rows, with each index value moved to the start of its bucket.
   Arrays ContestedBuckets(Arrays keys, const Buckets& buckets) const {
     if (const auto valid = RowsWithoutNulls(keys, keys.size())) keys = TakeRows(keys, *valid);
-    const auto index = AsInt64(*keys.back());
+    const auto index = AsInt64(*keys[key_.index_place()]);
     RowIndices rows;
     for (uint32_t row = 0; row < index->length(); ++row) {
       if (Touches(contested_, {index->Value(row), index->Value(row)})) rows.push_back(row);
     }
     keys = TakeRows(keys, rows);
-    keys.back() = buckets.Starts(keys.back());
+    keys[key_.index_place()] = buckets.Starts(keys[key_.index_place()]);
     return keys;
   }
 
@@ -184,13 +184,14 @@ class UniquenessCheck {
         Cat(count, count == 1 ? " source row has a " : " source rows have a ",
             granularity ? Cat("bucket of ", *granularity) : "key", " that is already taken (",
             where, count == 1 ? "): " : "), such as ", Join(described, "; "),
-            ". Nothing was changed. A table holds one row per entity and bucket: drop the repeated "
-            "rows",
+            ". Nothing was changed. A table holds one row per ",
+            key_.spec.sequence_column ? "key" : "entity and bucket", ": drop the repeated rows",
             !are_same_keys ? ", or create the table with a finer granularity. They differ in their "
                              "index, which an upsert does not match."
             : join.repeated.count > 0
                 ? Cat(", or upsert them with ", Choice("duplicates", "last"), ".")
-                : ", or upsert them instead."),
+                : ", or upsert them instead.",
+            AdviceOnEqualTimes(key_.spec)),
         count, codec_.ToBatch(*first));
   }
 
@@ -207,6 +208,12 @@ class UniquenessCheck {
 void CheckUnique(const TableStatePtr& state, const std::vector<Run>& runs,
                  const RemainingFiles& remaining, StagedFiles& staged, bool are_runs_unique) {
   if (state->key()) UniquenessCheck(state).Check(runs, remaining, staged, are_runs_unique);
+}
+
+Message AdviceOnEqualTimes(const IndexSpec& index) {
+  if (index.sequence_column) return {};
+  return Cat(" To keep ticks or events that share a time, create the table with ",
+             Option("sequence_column", "..."), ".");
 }
 
 void CheckWholeTableIsUnique(const TableStatePtr& state) { UniquenessCheck(state).CheckAll(); }

@@ -27,4 +27,7 @@ void CheckIdentifiersAreUnique(const TableStatePtr& state);
 // `checked` are files that have passed before. It returns those that have now.
 FileVersions CheckAdoptedKey(const TableStatePtr& state, const FileVersions& checked = {});
 
+// The last sentence of a DuplicateKeyError, with a space before it. Empty if it does not apply.
+Message AdviceOnEqualTimes(const IndexSpec& index);
+
 }  // namespace intarsia

@@ -245,7 +245,7 @@ void CheckFilterDepth(int64_t depth) {
 }
 
 BoundFilter::BoundFilter(const std::optional<Filter>& filter, const Schema& schema,
-                         const TimeZone* zone) {
+                         const TimeZone* zone, std::vector<Expression> conditions) {
   Expression expression = arrow::compute::literal(true);
   if (filter && std::holds_alternative<std::string>(*filter)) {
     expression = ParseFilter(std::get<std::string>(*filter), schema, zone);
@@ -253,6 +253,10 @@ BoundFilter::BoundFilter(const std::optional<Filter>& filter, const Schema& sche
     CheckDepth(std::get<Expression>(*filter));
     expression = WithoutExtensions(std::get<Expression>(*filter));
     if (zone != nullptr) expression = InZone(expression, schema, zone);
+  }
+  if (!conditions.empty()) {
+    conditions.push_back(expression);
+    expression = arrow::compute::and_(conditions);
   }
   std::set<int> seen;
   for (const arrow::FieldRef& reference : arrow::compute::FieldsInExpression(expression)) {

@@ -15,8 +15,10 @@ namespace intarsia {
 class BoundFilter {
  public:
   // No filter matches every row. Times with no offset are in `zone`. Throws QueryError.
+  // A row must also meet `conditions`, which are over the stored forms.
   BoundFilter(const std::optional<Filter>& filter, const Schema& schema,
-              const TimeZone* zone = nullptr);
+              const TimeZone* zone = nullptr,
+              std::vector<arrow::compute::Expression> conditions = {});
 
   const Predicate& predicate() const { return predicate_; }
   // The columns that Select needs, in its order.

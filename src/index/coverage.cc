@@ -22,9 +22,7 @@ int64_t Counted(Int128 count) {
 class ResultBuilder {
  public:
   ResultBuilder(const TimeSeriesKey& key, const Fields& values)
-      : fields_(Concatenated({key.fields.begin(), key.fields.end() - (key.fields.empty() ? 0 : 1)},
-                             values)),
-        columns_(fields_.size()) {
+      : fields_(Concatenated(key.entities(), values)), columns_(fields_.size()) {
     MakeNamesDistinct(fields_);
   }
 
@@ -54,9 +52,8 @@ class ResultBuilder {
 
 // Also of a table that awaits its schema, whose one stored column is the index.
 Type IndexType(const TableState& state) {
-  return (state.awaits_schema() ? state.metadata().schema->fields() : state.RequireKey().fields)
-      .back()
-      .type;
+  return state.awaits_schema() ? state.metadata().schema->fields().back().type
+                               : state.RequireKey().index().type;
 }
 
 Fields SpanFields(const TableState& state) {

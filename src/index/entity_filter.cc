@@ -53,14 +53,14 @@ Value ValueOfConstant(const std::shared_ptr<arrow::Scalar>& constant, const Fiel
 }  // namespace
 
 int64_t IndexValueOf(const std::shared_ptr<arrow::Scalar>& constant, const TimeSeriesKey& key) {
-  return std::get<int64_t>(ValueOfConstant(constant, key.fields.back(), key));
+  return std::get<int64_t>(ValueOfConstant(constant, key.index(), key));
 }
 
 EntityFilter::EntityFilter(const TimeSeriesKey& key,
                            const std::optional<std::vector<Constants>>& choices) {
   if (!choices) return;
   using Op = Predicate::Op;
-  const Fields columns(key.fields.begin(), key.fields.end() - 1);
+  const Fields columns = key.entities();
   choices_.emplace();
   for (const Constants& choice : *choices) {
     Values& entity = choices_->emplace_back(columns.size());

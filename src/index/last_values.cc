@@ -8,6 +8,7 @@
 #include "index/newest_rows.h"
 #include "parquet/decoder.h"
 #include "patch/patch_set.h"
+#include "scan/time_travel.h"
 #include "storage/memory_file.h"
 
 namespace intarsia {
@@ -117,7 +118,7 @@ bool Store(const TableState& state, const Arrays& rows) {
 // The stored rows that may have lain in one of the files that are gone.
 RowIndices Suspects(const TableState& state, const arrow::Array& index_values,
                     const FileVersions& gone) {
-  const Field& index = state.key()->fields.back();
+  const Field& index = state.key()->index();
   std::vector<ColumnRange> ranges;
   for (const FileVersion& version : gone)
     ranges.push_back(RangesOf(state, version)(index.id, index.type));
@@ -134,10 +135,10 @@ RowIndices Suspects(const TableState& state, const arrow::Array& index_values,
 // Where another engine has repeated the key of one of these rows, the other row may be the later.
 void SearchForRepeats(const TableState& state, const Arrays& keys, FileVersions files,
                       NewestRows& newest) {
-  const Field& index = state.key()->fields.back();
+  const Field& index = state.key()->index();
   std::set<Value> values;
   for (int64_t row = 0; row < keys.back()->length(); ++row)
-    values.insert(ValueAt(*keys.back(), row));
+    values.insert(ValueAt(*keys[state.key()->index_place()], row));
   std::erase_if(files, [&](const FileVersion& version) {
     const ColumnRange range = RangesOf(state, version)(index.id, index.type);
     const auto first = IsNull(range.lower) ? values.begin() : values.lower_bound(range.lower);
@@ -167,7 +168,8 @@ Arrays Rebuild(const TableStatePtr& state, const StoredIndex& stored) {
     return newest.Finish();
   }
   const Arrays keys = stored.Read(state->key()->fields);
-  const RowIndices suspects = Suspects(*state, *keys.back(), VersionsNotIn(*then, now));
+  const RowIndices suspects =
+      Suspects(*state, *keys[state->key()->index_place()], VersionsNotIn(*then, now));
   stored.OfferTo(newest, *state, keys, RowsExcept(keys[0]->length(), suspects));
   const FileVersions added = VersionsNotIn(now, *then);
   newest.Search(added);
@@ -204,6 +206,16 @@ Arrays CurrentValues(const TableStatePtr& state, const Fields& fields) {
   } catch (const StorageError&) {  // NOLINT(bugprone-empty-catch): a reader may not be allowed to.
   }
   return Select(rows, WholeRowFields(*state), fields);
+}
+
+// The index serves only the current state.
+Arrays ValuesIn(const TableStatePtr& state, const TableView& view, const Fields& fields) {
+  if (view.schema == state->shared_schema() && view.snapshot &&
+      view.snapshot->id == state->metadata().current_snapshot_id())
+    return CurrentValues(state, fields);
+  NewestRows newest(state, KeyIn(*state, view), fields);
+  newest.Search(PlanFiles(*state, view.snapshot));
+  return newest.Finish();
 }
 
 }  // namespace
@@ -267,23 +279,24 @@ bool LastValuesAreRight(const TableStatePtr& state) {
 }
 
 std::shared_ptr<arrow::Table> Latest(const TableStatePtr& state, const LatestOptions& options) {
-  const TimeSeriesKey& key = state->RequireKey();
-  if (state->awaits_schema()) return arrow::Table::Make(arrow::schema({}), Arrays(), 0);
-  Fields fields = WholeRowFields(*state);
+  const TableView view = ChooseView(*state, {.version = options.version, .tag = options.tag});
+  const TimeSeriesKey key = KeyIn(*state, view);
+  if (key.fields.empty()) return arrow::Table::Make(arrow::schema({}), Arrays(), 0);
+  Fields fields = SupportedFields(view.schema->fields());
   if (options.columns) {
     Fields named = key.fields;
-    for (const std::string& name : *options.columns) named.push_back(state->schema().Column(name));
+    for (const std::string& name : *options.columns) named.push_back(view.schema->Column(name));
     UserSchema(named);  // Refuses a column that cannot be read.
     std::erase_if(fields, [&](const Field& field) { return !HasField(named, field.id); });
   }
   const EntityFilter filter(key, options.entities);
-  Arrays columns = CurrentValues(state, fields);
+  Arrays columns = ValuesIn(state, view, fields);
 
   if (options.entities) {
     RowIndices picked;
     for (uint32_t row = 0; row < columns[0]->length(); ++row) {
       Values entity;
-      for (size_t i = 0; i + 1 < key.fields.size(); ++i) {
+      for (size_t i = 0; i < key.index_place(); ++i) {
         entity.push_back(ValueAt(
             *columns[std::ranges::find(fields, key.fields[i].id, &Field::id) - fields.begin()],
             row));

@@ -8,12 +8,17 @@ namespace intarsia {
 
 Fields WholeRowFields(const TableState& state) { return SupportedFields(state.schema().fields()); }
 
-NewestRows::NewestRows(TableStatePtr state)
+NewestRows::NewestRows(TableStatePtr state, TimeSeriesKey key, Fields fields)
     : state_(std::move(state)),
-      fields_(WholeRowFields(*state_)),
-      codec_(state_->key()->fields),
-      summaries_(KeySummaries::For(state_->key())),
+      key_(std::move(key)),
+      fields_(std::move(fields)),
+      codec_(key_.entities_and_index()),
+      summaries_(KeySummaries::For(key_)),
       deletes_(state_) {}
+
+Moments NewestRows::MomentsOf(const Arrays& keys) const {
+  return {keys[key_.index_place()], key_.spec.sequence_column ? keys.back() : nullptr};
+}
 
 void NewestRows::Offer(const Arrays& keys, std::optional<RowIndices> rows, Origin origin,
                        Fetch fetch) {
@@ -21,25 +26,25 @@ void NewestRows::Offer(const Arrays& keys, std::optional<RowIndices> rows, Origi
     rows = rows ? IntersectionOf(*rows, *valid) : *valid;
   if (!rows) rows = RowsExcept(keys[0]->length());
   const EncodedKeys encoded = codec_.Encode(keys);
+  const Moments moments = MomentsOf(keys);
   // In a sorted file, only the last of an entity's rows gets past this.
   RowIndices contenders;
   for (const uint32_t row : *rows) {
     if (contenders.empty() ||
         encoded.prefix->GetView(row) != encoded.prefix->GetView(contenders.back())) {
       contenders.push_back(row);
-    } else if (encoded.last->Value(row) >= encoded.last->Value(contenders.back())) {
+    } else if (moments[row] >= moments[contenders.back()]) {
       contenders.back() = row;
     }
   }
 
   const std::scoped_lock lock(mutex_);
   for (const uint32_t row : contenders) {
-    const Best offered{encoded.last->Value(row), origin, static_cast<uint32_t>(sources_.size()),
-                       row};
+    const Best offered{moments[row], origin, static_cast<uint32_t>(sources_.size()), row};
     const uint32_t code = entities_.Insert(encoded.prefix->GetView(row));
     if (code == best_.size()) best_.push_back(offered);
     Best& best = best_[code];
-    if (std::tie(offered.index, origin, row) > std::tie(best.index, best.origin, best.row))
+    if (std::tie(offered.moment, origin, row) > std::tie(best.moment, best.origin, best.row))
       best = offered;
   }
   sources_.push_back(std::move(fetch));
@@ -47,11 +52,12 @@ void NewestRows::Offer(const Arrays& keys, std::optional<RowIndices> rows, Origi
 
 bool NewestRows::Reaches(const Arrays& keys, int64_t sequence_number) const {
   const EncodedKeys encoded = codec_.Encode(keys);
+  const Moments moments = MomentsOf(keys);
   for (int64_t row = 0; row < encoded.rows(); ++row) {
     const uint32_t code = entities_.Find(encoded.prefix->GetView(row));
     if (code == ByteDictionary::kAbsent ||
-        std::pair(best_[code].index, best_[code].origin.sequence_number) <
-            std::pair(encoded.last->Value(row), sequence_number))
+        std::pair(best_[code].moment, best_[code].origin.sequence_number) <
+            std::pair(moments[row], sequence_number))
       return false;
   }
   return true;
@@ -73,6 +79,8 @@ bool NewestRows::CannotImprove(const FileReader& reader, const Value& newest) co
   }
   Arrays keys;
   for (size_t i = 0; i < key.size(); ++i) keys.push_back(ArrayFromValues(columns[i], key[i].type));
+  if (key_.spec.sequence_column)
+    keys.push_back(ArrayOf(std::vector(columns.back().size(), INT64_MAX)));
   return Reaches(keys, reader.origin());
 }
 
@@ -90,8 +98,8 @@ void NewestRows::Search(FileVersions versions) {
     const FileReader reader(version, deletes_);
     if (CannotImprove(reader, newest_of(version))) continue;
     ParallelFor(reader.group_count(), [&](size_t group) {
-      Offer(reader.Columns(group, codec_.fields()), reader.LiveRows(group),
-            {reader.origin(), group}, [this, version, group](const RowIndices& rows) {
+      Offer(reader.Columns(group, key_.fields), reader.LiveRows(group), {reader.origin(), group},
+            [this, version, group](const RowIndices& rows) {
               const FileReader again(version, deletes_);
               Arrays columns(fields_.size());
               ParallelFor(columns.size(), [&](size_t i) {
@@ -118,9 +126,9 @@ Arrays NewestRows::Finish() const {
 
   const Arrays rows = ConcatenateColumns(std::move(parts));
   Arrays keys;
-  for (const Field& field : codec_.fields())
+  for (const Field& field : key_.fields)
     keys.push_back(rows[std::ranges::find(fields_, field.id, &Field::id) - fields_.begin()]);
-  const RowIndices order = SortByKey(codec_, keys, Buckets({}, codec_.fields().back().type)).order;
+  const RowIndices order = SortByKey(key_, keys).order;
   return std::ranges::is_sorted(order) ? rows : TakeRows(rows, order);
 }
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 #include "keys/byte_dictionary.h"
+#include "keys/key_order.h"
 #include "keys/key_summary.h"
 #include "scan/file_reader.h"
 
@@ -17,7 +18,7 @@ Fields WholeRowFields(const TableState& state);
 // Compares keys as they are offered, and fetches only the rows that win.
 class NewestRows {
  public:
-  // Gives the WholeRowFields of some of the offered rows.
+  // Gives the fields of some of the offered rows.
   using Fetch = std::function<Arrays(const RowIndices& rows)>;
 
   // Another engine may repeat a key. The row of the later commit then wins, or else the later row.
@@ -28,7 +29,10 @@ class NewestRows {
     auto operator<=>(const Origin&) const = default;
   };
 
-  explicit NewestRows(TableStatePtr state);
+  explicit NewestRows(const TableStatePtr& state)
+      : NewestRows(state, *state->key(), WholeRowFields(*state)) {}
+  // For other `fields`, among which is the key.
+  NewestRows(TableStatePtr state, TimeSeriesKey key, Fields fields);
 
   // Only `rows` of the keys count, if it is given. Any thread may offer.
   void Offer(const Arrays& keys, std::optional<RowIndices> rows, Origin origin, Fetch fetch);
@@ -41,17 +45,19 @@ class NewestRows {
 
  private:
   struct Best {
-    int64_t index;
+    Moment moment;
     Origin origin;
     uint32_t source;
     uint32_t row;
   };
 
+  Moments MomentsOf(const Arrays& keys) const;
   bool CannotImprove(const FileReader& reader, const Value& newest) const;
 
   TableStatePtr state_;
+  TimeSeriesKey key_;
   Fields fields_;
-  KeyCodec codec_;
+  KeyCodec codec_;  // Its prefix is the entity.
   std::optional<KeySummaries> summaries_;
   DeleteLoader deletes_;
   std::mutex mutex_;

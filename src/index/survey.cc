@@ -16,21 +16,21 @@ namespace {
 Buckets ChooseBuckets(const TimeSeriesKey& key, const std::optional<std::string>& every) {
   IndexSpec spec = key.spec;
   if (every) spec.index_granularity = every;
-  const Type& type = key.fields.back().type;
+  const Type& type = key.index().type;
   if (!spec.index_granularity && type.is_timestamp()) {
     throw InputError(Cat("The table has no granularity, so say how long a bucket is, as in ",
                          Choice("every", "1h"), "."));
   }
-  return {spec, type};
+  return spec.index_granularity == key.spec.index_granularity ? Buckets(key) : Buckets(spec, type);
 }
 
 class Surveyor {
  public:
   Surveyor(const TableStatePtr& state, const Buckets& buckets, const Field* column)
       : key_(*state->key()),
-        codec_(key_.fields),
+        codec_(key_.entities_and_index()),
         buckets_(buckets),
-        stored_buckets_(key_.spec, key_.fields.back().type),
+        stored_buckets_(key_),
         column_(column),
         deletes_(state) {
     if (stored_buckets_.NestsIn(buckets)) summaries_ = KeySummaries::For(key_);
@@ -48,11 +48,11 @@ class Surveyor {
       return Merge(coarse, coarse);
     }
     ParallelFor(reader.group_count(), [&](size_t group) {
-      Arrays keys = reader.Columns(group, key_.fields);
+      Arrays keys = reader.Columns(group, codec_.fields());
       if (has_nulls) keys.push_back(reader.Column(group, *column_));
       if (const auto live = reader.LiveRows(group)) keys = TakeRows(keys, *live);
       const auto valid = has_nulls ? RowsWithoutNulls({keys.back()}, 1) : std::nullopt;
-      keys.resize(key_.fields.size());
+      keys.resize(codec_.fields().size());
       const FilledBuckets rows = FilledBuckets::Of(codec_, buckets_, keys);
       Merge(rows, valid ? FilledBuckets::Of(codec_, buckets_, TakeRows(keys, *valid)) : rows);
     });
@@ -105,7 +105,7 @@ BucketRuns Clipped(const BucketRuns& runs, BucketRun range) {
 Survey TakeSurvey(const TableStatePtr& state, const CoverageOptions& options) {
   const Busy busy(*state, Busy::As::kReader);
   const TimeSeriesKey& key = *state->key();
-  const Field& index = key.fields.back();
+  const Field& index = key.index();
   const auto bound = [&](const auto& constant) {
     return constant ? std::optional(IndexValueOf(constant, key)) : std::nullopt;
   };
@@ -141,7 +141,7 @@ Survey TakeSurvey(const TableStatePtr& state, const CoverageOptions& options) {
     surveyor.filled.Add(entity, {});
   }
   for (const Values& entity :
-       named.value_or(std::vector<Values>(key.fields.size() == 1 && start && end ? 1 : 0)))
+       named.value_or(std::vector<Values>(key.entities().empty() && start && end ? 1 : 0)))
     surveyor.filled.Add(entity, {});
   if (start) range.first = buckets.NumberOf(*start);
   if (end && *end > INT64_MIN) range.last = buckets.NumberOf(*end - 1);

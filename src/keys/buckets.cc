@@ -8,7 +8,7 @@
 
 namespace intarsia {
 
-Buckets::Buckets(const IndexSpec& spec, const Type& type)
+Buckets::Buckets(const IndexSpec& spec, const Type& type, BucketRule rule)
     : is_time_(type.id == TypeId::kDate || type.is_timestamp()), unit_nanos_(type.unit_nanos()) {
   if (spec.timezone && !is_time_) throw InputError("timezone applies only to an index of times.");
   if (spec.timezone) zone_ = FindZone(*spec.timezone);
@@ -27,19 +27,28 @@ Buckets::Buckets(const IndexSpec& spec, const Type& type)
                          type.id == TypeId::kDate ? "days" : "microseconds", "."));
   }
   months_ = duration.months;
-  days_ = zone_ != nullptr ? duration.days : 0;
   step_ = (duration.nanos + (duration.days * kNanosPerDay)) / unit_nanos_;
+  // The epoch was a Thursday.
+  if (rule == BucketRule::kClock && duration.days > 0 && duration.days % 7 == 0) lead_days_ = 3;
+  days_ = zone_ != nullptr || lead_days_ > 0 ? duration.days : 0;
+  if (rule == BucketRule::kClock && zone_ != nullptr && !is_calendar())
+    clock_ = ClockSteps::Of(*zone_, step_, unit_nanos_);
+}
+
+std::string Buckets::signature() const {
+  return clock_ ? Cat(clock_->fingerprint()) : lead_days_ > 0 ? "monday" : "";
 }
 
 int64_t Buckets::StartOf(Int128 number) const {
-  if (!is_calendar()) return Saturate(number * step_);
+  if (!is_calendar()) return Saturate(clock_ ? clock_->StartOf(number) : number * step_);
   const auto bucket = static_cast<int64_t>(number);
-  const int64_t day = months_ > 0 ? FirstDayOfMonth(bucket * months_) : bucket * days_;
+  const int64_t day =
+      months_ > 0 ? FirstDayOfMonth(bucket * months_) : (bucket * days_) - lead_days_;
   return FromLocal(Saturate(Int128{day} * kNanosPerDay / unit_nanos_));
 }
 
 int64_t Buckets::NumberOf(int64_t value) const {
-  if (!is_calendar()) return FloorDiv(value, step_);
+  if (!is_calendar()) return clock_ ? clock_->NumberOf(value) : FloorDiv(value, step_);
   // The bucket in UTC is at most one off.
   const int64_t day = FloorDiv(value, kNanosPerDay / unit_nanos_);
   int64_t bucket = months_ > 0 ? FloorDiv(MonthOfDay(day), months_) : FloorDiv(day, days_);
@@ -51,6 +60,7 @@ int64_t Buckets::NumberOf(int64_t value) const {
 
 std::pair<int64_t, int64_t> Buckets::Around(int64_t value) const {
   const Int128 number = NumberOf(value);
+  if (clock_) return {StartOf(number), Saturate(clock_->StartOf(number + 1) - 1)};
   if (!is_calendar()) return {StartOf(number), Saturate(((number + 1) * step_) - 1)};
   const int64_t next = StartOf(number + 1);
   return {StartOf(number), next == INT64_MAX ? next : next - 1};
@@ -63,11 +73,13 @@ int64_t Buckets::FromLocal(int64_t value) const {
 
 bool Buckets::NestsIn(const Buckets& other) const {
   if (months_ > 0) return other.months_ > 0 && other.months_ % months_ == 0;
-  if (days_ > 0)
-    return other.days_ > 0 ? other.days_ % days_ == 0 : other.months_ > 0 && days_ == 1;
-  if (!other.is_calendar()) return other.step_ % step_ == 0;
-  // A zone's midnight can lie anywhere in a bucket that counts from UTC's.
-  return other.zone_ == nullptr && (kNanosPerDay / unit_nanos_) % step_ == 0;
+  if (days_ > 0 && other.days_ > 0)
+    return other.days_ % days_ == 0 && (other.lead_days_ - lead_days_) % days_ == 0;
+  if (days_ > 0) return other.months_ > 0 && days_ == 1;
+  // The start of a bucket on a zone's clock can lie anywhere in one that counts from UTC's.
+  if (!clock_ && (other.clock_ || (other.is_calendar() && other.zone_ != nullptr))) return false;
+  if (other.is_calendar()) return (kNanosPerDay / unit_nanos_) % step_ == 0;
+  return other.step_ % step_ == 0 && (!clock_ || other.clock_);
 }
 
 int64_t Buckets::CountIn(const std::string& length) const {

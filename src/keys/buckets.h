@@ -7,17 +7,24 @@
 #include "base/arrays.h"
 #include "base/calendar.h"
 #include "base/time_zones.h"
-#include "iceberg/types.h"
+#include "catalog/table_schema.h"
 #include "intarsia/options.h"
+#include "keys/clock_steps.h"
 
 namespace intarsia {
 
 class Buckets {
  public:
   // `type` is the index column's. Throws InputError for a granularity or zone that does not fit.
-  Buckets(const IndexSpec& spec, const Type& type);
+  Buckets(const IndexSpec& spec, const Type& type, BucketRule rule = BucketRule::kClock);
+  // The table's own.
+  explicit Buckets(const TimeSeriesKey& key)
+      : Buckets(key.spec, key.index().type, key.bucket_rule) {}
 
-  // Buckets are numbered from the one that begins at zero, or at the epoch.
+  // Empty if both rules give these buckets. Otherwise it tells one numbering from another.
+  std::string signature() const;
+
+  // Buckets are numbered from the one that holds zero, or the epoch.
   int64_t NumberOf(int64_t value) const;
   int64_t StartOf(Int128 number) const;
   // The first and last index value of the bucket that holds `value`.
@@ -25,8 +32,6 @@ class Buckets {
   // The first value of each row's bucket, in the column's own type.
   ArrayPtr Starts(const ArrayPtr& index) const;
 
-  // The index value of a time on the clocks of the zone, if there is one.
-  int64_t FromLocal(int64_t value) const;
   // Whether each of these buckets lies within one of the other's.
   bool NestsIn(const Buckets& other) const;
   // How many buckets it takes to span a length: a duration, or an integer, which counts index units
@@ -35,13 +40,17 @@ class Buckets {
 
  private:
   bool is_calendar() const { return days_ > 0 || months_ > 0; }
+  // The index value of a time on the clocks of the zone, if there is one.
+  int64_t FromLocal(int64_t value) const;
 
   bool is_time_;
   int64_t unit_nanos_;
   int64_t step_ = 1;  // In index units, unless one of the next two is set.
   int64_t days_ = 0;
   int64_t months_ = 0;
+  int64_t lead_days_ = 0;  // How long before the epoch bucket 0 begins.
   const TimeZone* zone_ = nullptr;
+  std::shared_ptr<const ClockSteps> clock_;
 };
 
 }  // namespace intarsia

@@ -5,19 +5,9 @@
 
 #include <compare>
 #include "base/parallel.h"
+#include "keys/key_order.h"
 
 namespace intarsia {
-namespace {
-
-void SortByLast(std::span<uint32_t> rows, const int64_t* last) {
-  std::vector<std::pair<int64_t, uint32_t>> pairs;
-  pairs.reserve(rows.size());
-  for (const uint32_t row : rows) pairs.emplace_back(last[row], row);
-  std::ranges::sort(pairs);
-  for (size_t i = 0; i < rows.size(); ++i) rows[i] = pairs[i].second;
-}
-
-}  // namespace
 
 bool KeyIsBefore(const Values& a, const Values& b) {
   const auto order = [](const Value& x, const Value& y) -> std::weak_ordering {
@@ -30,45 +20,27 @@ bool KeyIsBefore(const Values& a, const Values& b) {
       std::lexicographical_compare_three_way(a.begin(), a.end(), b.begin(), b.end(), order));
 }
 
-// Counting by entity keeps each entity's rows in their order of arrival, which is mostly time
-// order.
-SortedKeys SortByKey(const KeyCodec& codec, const Arrays& columns, const Buckets& buckets) {
-  const EncodedKeys keys = codec.Encode(columns);
-  ByteDictionary entities;
-  const std::vector<uint32_t> codes = CodesOf(*keys.prefix, entities);
+SortedKeys SortByKey(const TimeSeriesKey& key, const Arrays& columns) {
+  const ArrayPtr& index = columns[key.index_place()];
+  const ArrayPtr sequence = key.spec.sequence_column ? columns.back() : nullptr;
+  const Arrays entities(columns.begin(), columns.begin() + std::ssize(key.entities()));
+  KeyOrder order = OrderByKey(*EncodeSortable(key.entities(), entities, index->length()),
+                              Moments(index, sequence));
 
-  std::vector<Values> decoded;
-  for (uint32_t code = 0; code < entities.size(); ++code) {
-    decoded.push_back(codec.DecodePrefix(entities.At(code)));
-  }
-  RowIndices ranked = RowsExcept(entities.size());
-  std::ranges::sort(ranked,
-                    [&](uint32_t a, uint32_t b) { return KeyIsBefore(decoded[a], decoded[b]); });
-
-  std::vector<uint32_t> counts(entities.size());
-  for (const uint32_t code : codes) ++counts[code];
-  std::vector<uint32_t> ends(entities.size());
-  uint32_t next = 0;
-  for (const uint32_t code : ranked) ends[code] = std::exchange(next, next + counts[code]);
-  RowIndices order(codes.size());
-  for (uint32_t row = 0; row < codes.size(); ++row) order[ends[codes[row]]++] = row;
-
-  const auto starts = AsInt64(*buckets.Starts(columns.back()));
-  const auto start_of = [&](uint32_t row) { return starts->Value(row); };
+  const Moments buckets(Buckets(key).Starts(index), sequence);
   std::atomic<bool> repeats = false;
-  const size_t tasks = std::min<size_t>(entities.size(), 8 * ThreadCount());
+  const size_t count = order.ends.size();
+  const size_t tasks = std::min(count, 8 * ThreadCount());
   ParallelFor(tasks, [&](size_t task) {
-    for (size_t code = task * counts.size() / tasks; code < (task + 1) * counts.size() / tasks;
-         ++code) {
-      const auto rows = std::span(order).subspan(ends[code] - counts[code], counts[code]);
-      if (std::ranges::adjacent_find(rows, std::greater_equal(), start_of) == rows.end()) continue;
-      SortByLast(rows, keys.last->raw_values());
-      if (std::ranges::adjacent_find(rows, {}, start_of) != rows.end()) repeats = true;
+    for (size_t i = task * count / tasks; i < (task + 1) * count / tasks; ++i) {
+      for (uint32_t at = order.begin(i) + 1; at < order.ends[i]; ++at) {
+        if (buckets[order.rows[at]] == buckets[order.rows[at - 1]]) repeats = true;
+      }
     }
   });
   RowIndices newest;
-  for (const uint32_t code : ranked) newest.push_back(order[ends[code] - 1]);
-  return {std::move(order), std::move(newest), repeats};
+  for (const uint32_t end : order.ends) newest.push_back(order.rows[end - 1]);
+  return {std::move(order.rows), std::move(newest), repeats};
 }
 
 std::vector<RowIndices> GroupByCode(std::span<const uint32_t> codes, uint32_t code_count,

@@ -12,11 +12,11 @@ bool KeyIsBefore(const Values& a, const Values& b);
 struct SortedKeys {
   RowIndices order;
   RowIndices newest;              // Each entity's last row.
-  bool repeats_a_bucket = false;  // Two rows have the same entity and bucket.
+  bool repeats_a_bucket = false;  // Two rows have the same entity, bucket and sequence.
 };
 
-// `columns` are the entities and the index, without nulls.
-SortedKeys SortByKey(const KeyCodec& codec, const Arrays& columns, const Buckets& buckets);
+// `columns` are those of the key.
+SortedKeys SortByKey(const TimeSeriesKey& key, const Arrays& columns);
 
 // The rows of each code, in their given order.
 std::vector<RowIndices> GroupByCode(std::span<const uint32_t> codes, uint32_t code_count,

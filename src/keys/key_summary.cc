@@ -32,12 +32,13 @@ std::optional<KeySummaries> KeySummaries::For(const std::optional<TimeSeriesKey>
   return KeySummaries(*key);
 }
 
-KeySummaries::KeySummaries(const TimeSeriesKey& key)
-    : codec_(key.fields), buckets_(key.spec, key.fields.back().type) {
+KeySummaries::KeySummaries(const TimeSeriesKey& key) : codec_(key.fields), buckets_(key) {
   std::vector<std::string> ids;
   for (const Field& field : key.fields) ids.push_back(std::to_string(field.id));
   signature_ = Cat("1;", Join(ids, ","), ";", *key.spec.index_granularity, ";",
                    key.spec.timezone.value_or(""));
+  if (const std::string numbering = buckets_.signature(); !numbering.empty())
+    signature_ += Cat(";", numbering);
 }
 
 std::string KeySummaries::Header(int64_t rows) const {

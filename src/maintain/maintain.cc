@@ -24,7 +24,7 @@ int64_t ApplyRetention(TableHandle& table) {
   const auto cutoff = RetentionCutoff(*state);
   if (!cutoff) return 0;
   namespace cp = arrow::compute;
-  const Field& index = state->key()->fields.back();
+  const Field& index = state->key()->index();
   const auto oldest_kept = Unwrap(ArrayFromValues({*cutoff}, index.type)->GetScalar(0));
   return DeleteWhere(table, cp::less(cp::field_ref(index.name), cp::literal(oldest_kept)),
                      DeleteMode::kCopyOnWrite, UpkeepSummary());

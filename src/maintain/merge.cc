@@ -6,6 +6,7 @@
 #include "base/short_bytes.h"
 #include "base/spill.h"
 #include "iceberg/arrow_types.h"
+#include "series/ordered_scan.h"
 #include "write/rewriter.h"
 #include "write/row_order.h"
 #include "write/table_writer.h"
@@ -29,29 +30,43 @@ class Merger {
         writer_(state, staged, settings, 4 * range_bytes_, lineage_) {}
 
   DataFiles Run(FileVersions versions, DeleteLoader& deletes) {
-    // The sort is stable, so of two rows with one key, the newer stays the later.
-    std::map<std::string, int64_t> origins;
-    for (const FileVersion& version : versions) {
-      origins[version.data->path] = deletes.state().key()
-                                        ? FileReader(version, deletes).origin()
-                                        : version.data->sequence_number.value_or(0);
-    }
+    state_.key() ? MergeSeries(std::move(versions), deletes)
+                 : SortFiles(std::move(versions), deletes);
+    return FilesOf(writer_.Finish());
+  }
+
+ private:
+  void MergeSeries(FileVersions versions, DeleteLoader& deletes) {
+    const GroupReading reading{
+        KeyShape(*state_.key()), {}, std::make_shared<BoundFilter>(std::nullopt, state_.schema())};
+    OrderedScan scan(std::move(versions), deletes, reading, fields_, RowsToRewrite);
+    writer_.ExpectSortedRows();
+    while (auto rows = scan.Next()) WriteInOrder(std::move(rows->columns));
+  }
+
+  void WriteInOrder(Arrays rows) {
+    unwritten_bytes_ += BytesToSort(rows);
+    writer_.Add(std::move(rows));
+    if (unwritten_bytes_ < range_bytes_) return;
+    writer_.Continue();
+    unwritten_bytes_ = 0;
+  }
+
+  // For a table that is no time series. The sort is stable, so the newer of two rows stays the
+  // later.
+  void SortFiles(FileVersions versions, DeleteLoader& deletes) {
     std::ranges::stable_sort(
-        versions, {}, [&](const FileVersion& version) { return origins.at(version.data->path); });
+        versions, {}, [](const FileVersion& version) { return version.data->sequence_number; });
     for (const FileVersion& version : versions) {
       const FileReader reader(version, deletes);
       for (size_t group = 0; group < reader.group_count(); ++group)
         Hold(RowsToRewrite(reader, group, fields_));
     }
-    if (order_.fields.empty() || samples_.size() <= kSamplesPerRange) {
-      WriteAsTheyCome();
-    } else {
-      WriteByRange();
-    }
-    return FilesOf(writer_.Finish());
+    if (samples_.size() > kSamplesPerRange) return WriteByRange();
+    for (size_t batch = 0; batch < rows_.size(); ++batch)
+      order_.fields.empty() ? WriteInOrder(rows_.Read(batch)) : writer_.Add(rows_.Read(batch));
   }
 
- private:
   static int64_t BytesToSort(const Arrays& rows) {
     return SizeInBytes(rows) + (24 * rows[0]->length());
   }
@@ -82,18 +97,6 @@ class Merger {
                   order_.fields.begin()];
     };
     return SortRows(state_, order_, column, keys[0]->length()).order;
-  }
-
-  void WriteAsTheyCome() {
-    int64_t bytes = 0;
-    for (size_t batch = 0; batch < rows_.size(); ++batch) {
-      Arrays rows = rows_.Read(batch);
-      bytes += BytesToSort(rows);
-      writer_.Add(std::move(rows));
-      if (!order_.fields.empty() || bytes < range_bytes_) continue;
-      writer_.Continue();
-      bytes = 0;
-    }
   }
 
   // Sorting a batch together with the splitters shows the range of each of its rows.
@@ -142,6 +145,7 @@ class Merger {
   KeptBatches rows_;
   std::vector<Arrays> samples_;
   int64_t unsampled_bytes_ = 0;
+  int64_t unwritten_bytes_ = 0;
 };
 
 }  // namespace

@@ -153,6 +153,7 @@ std::vector<FileVersions> PlanMerges(const TableState& state, const FileVersions
   // Beyond a time series, only the leading column says where a file lies.
   if (!state.key() && !order.fields.empty())
     order.fields.resize(order.fields[0].transform.kind() == Transform::Kind::kBucket ? 0 : 1);
+  if (state.key() && !state.awaits_schema()) order.fields.resize(state.key()->index_place() + 1);
   std::vector<Candidate> all;
   for (const FileVersion& version : versions) {
     const bool is_dirty =

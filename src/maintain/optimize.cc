@@ -69,7 +69,7 @@ FileChanges OptimizeGroup(const Task& task) {
   WriteSettings settings = task.settings;
   settings.suffix = kMergedSuffix;
   // A query of one entity decodes a row group of every file, and these are the files that last.
-  if (base.key() && base.key()->fields.size() > 1)
+  if (base.key() && !base.key()->entities().empty())
     settings.group_rows = NumberProperty(base.metadata(), property::kRowGroupRows, 1 << 15);
   // A sorted file that only has deletes keeps its other row groups as they are.
   const bool splices =

@@ -123,14 +123,14 @@ std::unique_ptr<parquet::arrow::FileReader> OpenReader(const ParquetFile& file,
   }
 }
 
-}  // namespace
-
-ArrayPtr DecodeColumn(const ParquetFile& file, size_t group, size_t column, const Field& field) {
+// `run_ends` is as for DecodeFlat, and stays empty if each row has its own value.
+ArrayPtr DecodeChunks(const ParquetFile& file, size_t group, size_t column, const Field& field,
+                      RowIndices* run_ends) {
   const SchemaNode& node = file.columns().at(column);
   const RowGroup& rows = file.groups().at(group);
   Count().column_chunks_decoded += static_cast<int64_t>(node.leaf_count);
   return WhileReading("Parquet file", file.path(), [&] {
-    if (const ArrayPtr flat = DecodeFlat(file, group, node, field.type))
+    if (const ArrayPtr flat = DecodeFlat(file, group, node, field.type, run_ends))
       return ConvertStored(flat, field);
     const auto unit = field.type.unit_nanos() == 1 ? arrow::TimeUnit::NANO : arrow::TimeUnit::MICRO;
     std::vector<ThriftStruct> chunks;
@@ -146,6 +146,18 @@ ArrayPtr DecodeColumn(const ParquetFile& file, size_t group, size_t column, cons
     }
     return ConvertStored(ConcatenateArrays(values->chunks()), field);
   });
+}
+
+}  // namespace
+
+ArrayPtr DecodeColumn(const ParquetFile& file, size_t group, size_t column, const Field& field) {
+  return DecodeChunks(file, group, column, field, nullptr);
+}
+
+Runs DecodeRuns(const ParquetFile& file, size_t group, size_t column, const Field& field) {
+  RowIndices ends;
+  ArrayPtr values = DecodeChunks(file, group, column, field, &ends);
+  return ends.empty() ? RunsOfOne(std::move(values)) : Runs{{std::move(values)}, std::move(ends)};
 }
 
 arrow::FieldVector ArrowFieldsOf(const ParquetFile& file) {

@@ -78,10 +78,11 @@ T ReadPlain(ByteReader& in) {
 template <typename T>
 class FlatDecoder {
  public:
-  FlatDecoder(int64_t rows, bool is_optional, arrow::Compression::type codec)
+  FlatDecoder(int64_t rows, bool is_optional, arrow::Compression::type codec, RowIndices* run_ends)
       : rows_(rows),
         is_optional_(is_optional),
         codec_(Unwrap(arrow::util::Codec::Create(codec))),
+        run_ends_(run_ends),
         cells_(PaddedBuffer((rows + 1) * int64_t{sizeof(Cell)})),
         next_(cells_->mutable_data_as<Cell>()) {
     if (kIsBytes<T>) *next_++ = 0;
@@ -98,7 +99,7 @@ class FlatDecoder {
     }
     arrow::BufferVector buffers = {validity_, cells_};
     if (kIsBytes<T>) buffers.push_back(Unwrap(bytes_.Finish(/*shrink_to_fit=*/false)));
-    return arrow::MakeArray(arrow::ArrayData::Make(type, rows_, std::move(buffers), nulls_));
+    return arrow::MakeArray(arrow::ArrayData::Make(type, row_, std::move(buffers), nulls_));
   }
 
  private:
@@ -131,10 +132,17 @@ class FlatDecoder {
   void ReadData(const Page& page) {
     ByteReader in(Expanded(page, page_room_));
     const ThriftStruct details = page.header.Struct(pq::page::kDataHeader);
-    const auto rows = static_cast<size_t>(details.RequiredInteger(pq::page::kValues));
-    const size_t count = is_optional_ ? ReadLevels(in.Bytes(in.Fixed<uint32_t>()), rows) : rows;
-    if (count > 0 && UsesDictionary(details.RequiredInteger(pq::page::kEncoding))) {
-      ReadIndices(in, count);
+    auto rows = static_cast<size_t>(details.RequiredInteger(pq::page::kValues));
+    size_t count = is_optional_ ? ReadLevels(in.Bytes(in.Fixed<uint32_t>()), rows) : rows;
+    const bool is_coded = count > 0 && UsesDictionary(details.RequiredInteger(pq::page::kEncoding));
+    if (is_coded) ReadIndices(in, count);
+    if (run_ends_ != nullptr && is_coded && count == rows) {
+      rows = count = KeepOneIndexOfEachRun();
+    } else if (run_ends_ != nullptr) {
+      for (size_t i = 0; i < rows; ++i) EndRunAfter(1);
+    }
+    if (is_coded) {
+      LookUpIndices();
     } else if constexpr (kIsBytes<T>) {
       Check(bytes_.Reserve(static_cast<int64_t>(in.remaining()) + kCopyBytes));
       for (size_t i = 0; i < count; ++i) Put(i, ReadPlain<T>(in));
@@ -162,6 +170,26 @@ class FlatDecoder {
     const int width = in.Fixed<uint8_t>();
     indices_.resize(count);
     ReadHybrid(in.Bytes(in.remaining()), width, indices_);
+  }
+
+  void EndRunAfter(int64_t rows) {
+    run_ends_->push_back(
+        static_cast<uint32_t>((run_ends_->empty() ? 0 : run_ends_->back()) + rows));
+  }
+
+  size_t KeepOneIndexOfEachRun() {
+    size_t runs = 0;
+    for (auto at = indices_.begin(); at != indices_.end();) {
+      const uint32_t index = *at;
+      const auto end = std::find_if(at, indices_.end(), [&](uint32_t i) { return i != index; });
+      EndRunAfter(end - std::exchange(at, end));
+      indices_[runs++] = index;
+    }
+    indices_.resize(runs);
+    return runs;
+  }
+
+  void LookUpIndices() {
     const std::span<const T> dictionary(dictionary_);
     const auto entry = [dictionary](uint32_t index) -> const T& {
       if (index >= dictionary.size()) throw Malformed("a page points outside its dictionary");
@@ -171,7 +199,7 @@ class FlatDecoder {
       int64_t size = kCopyBytes;
       for (const uint32_t index : indices_) size += std::ssize(entry(index));
       Check(bytes_.Reserve(size));
-      for (size_t i = 0; i < count; ++i) Put(i, dictionary[indices_[i]]);
+      for (size_t i = 0; i < indices_.size(); ++i) Put(i, dictionary[indices_[i]]);
     } else {
       std::ranges::transform(indices_, next_, entry);
     }
@@ -209,6 +237,7 @@ class FlatDecoder {
   const int64_t rows_;
   const bool is_optional_;
   const std::unique_ptr<arrow::util::Codec> codec_;  // Null for none.
+  RowIndices* const run_ends_;  // If it is set, a row of the result is a run of the chunk's.
 
   std::shared_ptr<arrow::Buffer> cells_;
   Cell* next_;  // That of row `row_`.
@@ -227,7 +256,7 @@ class FlatDecoder {
 }  // namespace
 
 ArrayPtr DecodeFlat(const ParquetFile& file, size_t group, const SchemaNode& column,
-                    const Type& type) {
+                    const Type& type, RowIndices* run_ends) {
   const auto element = FlatElement(type);
   if (!element || !column.children.empty() || !IsStoredAs(column.element, *element) ||
       file.has_defective_writer())
@@ -257,7 +286,7 @@ ArrayPtr DecodeFlat(const ParquetFile& file, size_t group, const SchemaNode& col
   const int64_t expanded_bytes = metadata.Integer(pq::column::kUncompressedSize).value_or(0);
   if (!AreSimple(pages, rows, expanded_bytes, is_optional)) return nullptr;
   return VisitFlat(*element, [&]<typename T>(T) {
-    return FlatDecoder<T>(rows, is_optional, *codec).Decode(pages, StoredType(type));
+    return FlatDecoder<T>(rows, is_optional, *codec, run_ends).Decode(pages, StoredType(type));
   });
 }
 

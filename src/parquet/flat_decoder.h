@@ -7,8 +7,8 @@
 namespace intarsia {
 
 // Null for any other chunk, and for a column that is not stored as we would store the type. Throws
-// Malformed.
+// Malformed. With `run_ends`, it gives one value for each run of rows, and lists where those end.
 ArrayPtr DecodeFlat(const ParquetFile& file, size_t group, const SchemaNode& column,
-                    const Type& type);
+                    const Type& type, RowIndices* run_ends = nullptr);
 
 }  // namespace intarsia

@@ -8,11 +8,15 @@ namespace {
 
 class BatchReader : public arrow::RecordBatchReader {
  public:
-  BatchReader(std::string root, const Fields& columns, NextRows next, int64_t limit)
+  BatchReader(std::string root, const Fields& columns, NextRows next, int64_t limit,
+              arrow::FieldVector passed)
       : root_(std::move(root)),
-        schema_(UserSchema(columns)),
+        passed_count_(static_cast<int>(passed.size())),
         next_(std::move(next)),
-        remaining_(limit) {}
+        remaining_(limit) {
+    std::ranges::copy(UserSchema(columns)->fields(), std::back_inserter(passed));
+    schema_ = arrow::schema(std::move(passed));
+  }
 
   std::shared_ptr<arrow::Schema> schema() const override { return schema_; }
 
@@ -45,14 +49,14 @@ class BatchReader : public arrow::RecordBatchReader {
     if (pending_.count == 0) return Release();
     int64_t rows = std::min(pending_.count, remaining_);
     // The usual types have 32-bit offsets.
-    for (const ArrayPtr& column : pending_.columns) {
+    for (const ArrayPtr& column : std::span(pending_.columns).subspan(passed_count_)) {
       while (rows > 1 && !arrow::is_fixed_width(column->type_id()) &&
              SizeInBytes(*column->Slice(0, rows)) > (1 << 30)) {
         rows /= 2;
       }
     }
     Arrays columns = SliceRows(pending_.columns, 0, rows);
-    for (int i = 0; i < schema_->num_fields(); ++i) {
+    for (int i = passed_count_; i < schema_->num_fields(); ++i) {
       columns[i] = Reshape(columns[i], schema_->field(i)->type(), schema_->field(i)->name());
     }
     pending_.count -= rows;
@@ -63,6 +67,7 @@ class BatchReader : public arrow::RecordBatchReader {
   }
 
   std::string root_;
+  int passed_count_;
   std::shared_ptr<arrow::Schema> schema_;
   std::mutex mutex_;
   NextRows next_;
@@ -85,8 +90,10 @@ std::shared_ptr<arrow::RecordBatchReader> MakeBatchReader(const TableStatePtr& s
 
 std::shared_ptr<arrow::RecordBatchReader> MakeBatchReader(const std::string& root,
                                                           const Fields& columns, NextRows next,
-                                                          std::optional<int64_t> limit) {
-  return std::make_shared<BatchReader>(root, columns, std::move(next), limit.value_or(INT64_MAX));
+                                                          std::optional<int64_t> limit,
+                                                          const arrow::FieldVector& passed) {
+  return std::make_shared<BatchReader>(root, columns, std::move(next), limit.value_or(INT64_MAX),
+                                       passed);
 }
 
 }  // namespace intarsia

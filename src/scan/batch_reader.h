@@ -16,10 +16,11 @@ std::shared_ptr<arrow::RecordBatchReader> MakeBatchReader(
     const TableStatePtr& state, FileVersions versions, const Fields& columns,
     std::shared_ptr<const BoundFilter> filter, std::optional<int64_t> limit = std::nullopt);
 
-// The same for rows from anywhere. `next` gives no empty batch.
+// The same for rows from anywhere. `next` gives no empty batch. Its rows begin with the `passed`
+// columns, which stay as they are.
 using NextRows = std::function<std::optional<RowStream::Rows>()>;
 std::shared_ptr<arrow::RecordBatchReader> MakeBatchReader(
     const std::string& root, const Fields& columns, NextRows next,
-    std::optional<int64_t> limit = std::nullopt);
+    std::optional<int64_t> limit = std::nullopt, const arrow::FieldVector& passed = {});
 
 }  // namespace intarsia

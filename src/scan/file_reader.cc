@@ -63,6 +63,18 @@ Arrays FileReader::Columns(size_t group, const Fields& fields) const {
   return columns;
 }
 
+Runs FileReader::RunsOf(size_t group, const Fields& fields) const {
+  std::vector<Runs> parts;
+  for (const Field& field : fields) {
+    const auto column = file_->FindColumn(field.id);
+    const auto assigns = [&](const Patch& patch) { return patch.Assigns(field.id); };
+    parts.push_back(column && std::ranges::none_of(version_.patches, assigns)
+                        ? DecodeRuns(*file_, group, *column, field)
+                        : RunsOfOne(Column(group, field)));
+  }
+  return CommonRuns(parts, static_cast<uint32_t>(this->group(group).rows));
+}
+
 Prefetched FileReader::Prefetch(size_t group, const Fields& fields) const {
   if (!state_.storage().traits().has_round_trips) return nullptr;
   std::vector<ByteRange> ranges;

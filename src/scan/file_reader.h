@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/runs.h"
 #include "expr/filter.h"
 #include "scan/delete_loader.h"
 #include "scan/patch_file.h"
@@ -38,6 +39,8 @@ class FileReader {
   // The same without patches, as other engines see it.
   ArrayPtr StoredColumn(size_t group, const Field& field) const;
   Arrays Columns(size_t group, const Fields& fields) const;
+  // The same columns, as the longest runs in which none of them changes.
+  Runs RunsOf(size_t group, const Fields& fields) const;
   // On an object store, fetches the chunks that Column is going to read, all at once.
   Prefetched Prefetch(size_t group, const Fields& fields) const;
 

@@ -105,8 +105,7 @@ class DeleteIndex {
 
 // Ordering by the index keeps a file in its place when an update replaces it.
 void SortForReading(const TableState& state, FileVersions& versions) {
-  const Field* index =
-      state.key() && !state.awaits_schema() ? &state.key()->fields.back() : nullptr;
+  const Field* index = state.key() && !state.awaits_schema() ? &state.key()->index() : nullptr;
   std::ranges::stable_sort(versions, {}, [&](const FileVersion& version) {
     const ColumnMetrics* metrics =
         index != nullptr ? version.data->FindMetrics(index->id) : nullptr;

@@ -114,4 +114,23 @@ TableView ChooseView(const TableState& state, const ScanOptions& options) {
   return ViewOfVersion(state, options.version.value_or(state.version()));
 }
 
+Fields KeyColumnsIn(const TableView& view, const Fields& columns) {
+  Fields then;
+  for (const Field& column : columns) {
+    const FieldRoute* route = view.schema->FindRoute(column.id);
+    if (route == nullptr) {
+      throw SchemaMismatchError(Cat("The table did not have its key column '", column.name,
+                                    "' yet in that state. Read a later one."));
+    }
+    then.push_back(*route->field);
+  }
+  return then;
+}
+
+TimeSeriesKey KeyIn(const TableState& state, const TableView& view) {
+  TimeSeriesKey key = state.RequireKey();
+  key.fields = view.schema->fields().empty() ? Fields() : KeyColumnsIn(view, key.fields);
+  return key;
+}
+
 }  // namespace intarsia

@@ -18,4 +18,10 @@ struct TableView {
 TableView ChooseView(const TableState& state, const ScanOptions& options);
 TableView ViewOfVersion(const TableState& state, uint64_t version);
 
+// The time-series key, with the names and types that it has in the view. Throws
+// SchemaMismatchError if the table or the view has none.
+TimeSeriesKey KeyIn(const TableState& state, const TableView& view);
+// The view's own fields for these columns of the current key. Throws likewise.
+Fields KeyColumnsIn(const TableView& view, const Fields& columns);
+
 }  // namespace intarsia

@@ -34,21 +34,27 @@ TableMetadata BlankTable(const std::string& root, const TableOptions& options) {
 }
 
 void CheckIndexSpec(const IndexSpec& index) {
+  if (index.sequence_column && index.index_granularity) {
+    throw InputError(Cat("With ", Option("sequence_column"),
+                         ", rows may share a time, so the table has no granularity. Leave ",
+                         Option("index_granularity"), " out."));
+  }
   const Buckets buckets(index, PlaceholderType(index));
-  std::vector<std::string> names = index.entity_columns;
-  names.push_back(index.index_column);
   try {
-    CheckNewNames({}, names);
+    CheckNewNames({}, KeyNames(index));
   } catch (const SchemaMismatchError& cause) {
-    throw InputError(
-        Cat("index_column and entity_columns must be different names. ", cause.what()));
+    throw InputError(Cat("The columns of the key must have different names. ", cause.what()));
   }
 }
 
-void SetIndexProperties(const IndexSpec& index, MetadataUpdates& updates) {
+void SetIndexProperties(const TableMetadata& base, const IndexSpec& index,
+                        MetadataUpdates& updates) {
   updates.SetProperty(property::kIndexType, index.index_type);
   updates.SetProperty(property::kIndexGranularity, index.index_granularity);
   updates.SetProperty(property::kTimezone, index.timezone);
+  if (index.sequence_column) DeclareReaderFeature(base, kSequenceFeature, updates);
+  if (!Buckets(index, PlaceholderType(index)).signature().empty())
+    DeclareReaderFeature(base, kClockBucketsFeature, updates);
 }
 
 // Some readers fail on a table with no columns, so it holds its index and a marker.
@@ -59,9 +65,10 @@ MetadataUpdates PlaceholderSchema(const TableMetadata& base, const TimeSeriesOpt
       base, {{1, options.index.index_column, true, PlaceholderType(options.index)}}, {}, updates);
   SetLayout(base, *schema, {}, {}, updates);
   updates.SetProperty(property::kKeyFieldIds, "1");
-  updates.SetProperty(property::kPendingSchema,
-                      Dump({{"entity-columns", options.index.entity_columns},
-                            {"partition-by", options.partition_by}}));
+  Json pending = {{"entity-columns", options.index.entity_columns},
+                  {"partition-by", options.partition_by}};
+  if (options.index.sequence_column) pending["sequence-column"] = *options.index.sequence_column;
+  updates.SetProperty(property::kPendingSchema, Dump(pending));
   return updates;
 }
 
@@ -95,15 +102,16 @@ TableMetadata NewTable(const std::string& root, const arrow::Schema& schema,
 TableMetadata NewTimeSeries(const std::string& root, const TimeSeriesOptions& options) {
   const IndexSpec& index = options.index;
   CheckIndexSpec(index);
+  const TableMetadata plain = BlankTable(root, options);
   MetadataUpdates properties;
-  SetIndexProperties(index, properties);
+  SetIndexProperties(plain, index, properties);
   // No field has this id; the first schema gives the real one.
   if (options.ingest_time) properties.SetProperty(property::kIngestTimeFieldId, "0");
   if (options.retention) {
     CheckUserProperty(property::kRetention, options.retention);
     properties.SetProperty(property::kRetention, options.retention);
   }
-  const TableMetadata blank = properties.ApplyTo(BlankTable(root, options));
+  const TableMetadata blank = properties.ApplyTo(plain);
   CheckRetention(blank);
   return (options.schema ? TimeSeriesSchema(blank, index, *options.schema, options.partition_by)
                          : PlaceholderSchema(blank, options))
@@ -139,13 +147,12 @@ void AdoptIndex(const TableState& state, IndexSpec index, MetadataUpdates& updat
                                                 : "int64";
   CheckIndexSpec(index);
 
-  index.entity_columns.push_back(index.index_column);
   Fields copy = state.schema().fields();
   SortOrder order;
   std::vector<int> ids;
   std::vector<std::string> id_texts;
   bool can_identify = state.schema().identifier_ids().empty();
-  for (const std::string& name : index.entity_columns) {
+  for (const std::string& name : KeyNames(index)) {
     const Field& field = KeyColumn(copy, name);
     can_identify =
         can_identify && state.schema().Column(name).required && !field.type.is_floating();
@@ -156,7 +163,7 @@ void AdoptIndex(const TableState& state, IndexSpec index, MetadataUpdates& updat
   const TableMetadata& metadata = state.metadata();
   if (can_identify) ChangeSchema(metadata, state.schema().fields(), ids, updates);
   updates.SetSortOrder(metadata, order);
-  SetIndexProperties(index, updates);
+  SetIndexProperties(metadata, index, updates);
   updates.SetProperty(property::kKeyFieldIds, Join(id_texts, ","));
 }
 

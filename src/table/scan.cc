@@ -3,10 +3,10 @@
 #include <arrow/table.h>
 
 #include "base/entry.h"
-#include "edit/columns.h"
 #include "iceberg/arrow_types.h"
 #include "patch/patch_set.h"
 #include "scan/batch_reader.h"
+#include "series/ordered_scan.h"
 #include "table/scan_impl.h"
 
 namespace intarsia {
@@ -22,32 +22,53 @@ std::shared_ptr<const Schema> Nameable(const TableState& state, const TableView&
   return std::make_shared<Schema>(view.schema->id(), std::move(fields));
 }
 
-Scan Bind(const TableStatePtr& state, const TableView& view,
-          const std::optional<std::vector<std::string>>& columns,
-          const std::optional<Filter>& filter, std::optional<int64_t> limit) {
-  const auto schema = Nameable(*state, view);
-  Fields fields = columns ? Fields() : view.schema->fields();
-  if (columns && !columns->empty()) fields = ColumnsNamed(*schema, *columns, "columns");
-  return Scan(std::make_shared<const Scan::Impl>(
-      Scan::Impl{state, view, std::move(fields),
-                 std::make_shared<BoundFilter>(filter, *schema, state->zone()), limit}));
+Scan Bind(Scan::Impl scan, const std::optional<std::vector<std::string>>& columns,
+          const std::optional<Filter>& filter) {
+  const auto schema = Nameable(*scan.state, scan.view);
+  scan.columns = columns ? Fields() : scan.view.schema->fields();
+  if (columns && !columns->empty()) scan.columns = ColumnsNamed(*schema, *columns, "columns");
+  scan.filter = std::make_shared<BoundFilter>(
+      filter, *schema, scan.state->zone(),
+      scan.series ? scan.series->InRange() : std::vector<arrow::compute::Expression>());
+  return Scan(std::make_shared<const Scan::Impl>(std::move(scan)));
 }
 
 FileVersions Plan(const Scan::Impl& scan) {
-  return PlanFiles(*scan.state, scan.view.snapshot, scan.filter->predicate());
+  return scan.series ? scan.series->Plan(*scan.filter)
+                     : PlanFiles(*scan.state, scan.view.snapshot, scan.filter->predicate());
+}
+
+bool PicksEntities(const Scan::Impl& scan) { return scan.series && scan.series->entities; }
+
+// Only the ordered stream knows the entity of each row.
+NextRows RowsOf(const Scan::Impl& scan, FileVersions versions, const Fields& columns) {
+  if (versions.empty() || (!scan.is_ordered && !PicksEntities(scan))) {
+    return [stream = std::make_shared<RowStream>(scan.state, std::move(versions), columns,
+                                                 scan.filter)] { return stream->Next(); };
+  }
+  const auto deletes = std::make_shared<DeleteLoader>(scan.state);
+  const GroupReading reading{KeyShape(scan.series->key), {}, scan.filter, scan.series->entities};
+  return [deletes, busy = std::make_shared<Busy>(*scan.state, Busy::As::kReader),
+          stream = std::make_shared<OrderedScan>(std::move(versions), *deletes, reading, columns)] {
+    return stream->Next();
+  };
 }
 
 }  // namespace
 
 Scan MakeScan(const TableStatePtr& state, const ScanOptions& options) {
   if (options.limit < 0 && options.limit) throw InputError("limit cannot be negative.");
-  return Bind(state, ChooseView(*state, options), options.columns, options.filter, options.limit);
+  Scan::Impl scan{
+      .state = state, .limit = options.limit, .is_ordered = options.order == RowOrder::kKey};
+  if (scan.is_ordered || options.entities || options.start || options.end)
+    scan.series = std::make_shared<SeriesQuery>(state, options);
+  scan.view = scan.series ? scan.series->view : ChooseView(*state, options);
+  return Bind(std::move(scan), options.columns, options.filter);
 }
 
 Scan Scan::Select(const std::optional<std::vector<std::string>>& columns,
                   const std::optional<Filter>& filter) const {
-  return OnTable(impl_->state->root(),
-                 [&] { return Bind(impl_->state, impl_->view, columns, filter, impl_->limit); });
+  return OnTable(impl_->state->root(), [&] { return Bind(*impl_, columns, filter); });
 }
 
 std::shared_ptr<arrow::Schema> Scan::schema() const {
@@ -56,7 +77,8 @@ std::shared_ptr<arrow::Schema> Scan::schema() const {
 
 std::shared_ptr<arrow::RecordBatchReader> Scan::ToReader() const {
   return OnTable(impl_->state->root(), [&] {
-    return MakeBatchReader(impl_->state, Plan(*impl_), impl_->columns, impl_->filter, impl_->limit);
+    return MakeBatchReader(impl_->state->root(), impl_->columns,
+                           RowsOf(*impl_, Plan(*impl_), impl_->columns), impl_->limit);
   });
 }
 
@@ -69,15 +91,16 @@ int64_t Scan::Count() const {
     FileVersions unread;
     for (FileVersion& version : Plan(*impl_)) {
       const auto rows = version.LiveRowCount();
-      if (rows && impl_->filter->predicate().MatchesAll(RangesOf(*impl_->state, version))) {
+      if (rows && !PicksEntities(*impl_) &&
+          impl_->filter->predicate().MatchesAll(RangesOf(*impl_->state, version))) {
         count += *rows;
       } else {
         unread.push_back(std::move(version));
       }
     }
-    RowStream stream(impl_->state, std::move(unread), {}, impl_->filter);
+    const NextRows next = RowsOf(*impl_, std::move(unread), {});
     while (count < limit) {
-      const auto rows = stream.Next();
+      const auto rows = next();
       if (!rows) return count;
       count += rows->count;
     }

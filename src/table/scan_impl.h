@@ -7,6 +7,7 @@
 #include "expr/filter.h"
 #include "intarsia/scan.h"
 #include "scan/time_travel.h"
+#include "series/series_query.h"
 
 namespace intarsia {
 
@@ -16,6 +17,9 @@ struct Scan::Impl {
   Fields columns;
   std::shared_ptr<const BoundFilter> filter;
   std::optional<int64_t> limit;
+  // If it has an order, entities or a range.
+  std::shared_ptr<const SeriesQuery> series;
+  bool is_ordered = false;
 };
 
 Scan MakeScan(const TableStatePtr& state, const ScanOptions& options);

@@ -19,6 +19,7 @@
 #include "rows/upsert.h"
 #include "schema/create.h"
 #include "schema/metadata_edits.h"
+#include "series/get.h"
 #include "storage/paths.h"
 #include "storage/requests.h"
 #include "table/builder_impls.h"
@@ -104,6 +105,11 @@ Table Table::Reopen() const {
 
 Scan Table::NewScan(const ScanOptions& options) const {
   return OnTable(root(), [&] { return MakeScan(handle_->StateToRead(), options); });
+}
+
+std::shared_ptr<arrow::Table> Table::Get(const Source& keys, const GetRowsOptions& options) const {
+  return OnTable(root(),
+                 [&] { return GetRows(handle_->StateToRead(), UnreadSource(keys), options); });
 }
 
 TableInfo Table::Info() const {

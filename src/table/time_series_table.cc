@@ -4,7 +4,10 @@
 #include "index/last_values.h"
 #include "intarsia/table.h"
 #include "schema/create.h"
+#include "series/asof_join.h"
+#include "series/resample.h"
 #include "storage/paths.h"
+#include "table/sources.h"
 
 namespace intarsia {
 
@@ -29,6 +32,16 @@ TimeSeriesTable::TimeSeriesTable(Table table) : Table(std::move(table)) {
 
 std::shared_ptr<arrow::Table> TimeSeriesTable::Latest(const LatestOptions& options) const {
   return OnTable(root(), [&] { return intarsia::Latest(handle_->StateToRead(), options); });
+}
+
+Source TimeSeriesTable::JoinAsof(const Source& left, const AsofOptions& options) const {
+  return OnTable(root(), [&] {
+    return intarsia::JoinAsof(handle_->StateToRead(), UnreadSource(left), options);
+  });
+}
+
+Source TimeSeriesTable::Resample(const ResampleOptions& options) const {
+  return OnTable(root(), [&] { return intarsia::Resample(handle_->StateToRead(), options); });
 }
 
 std::shared_ptr<arrow::Table> TimeSeriesTable::Coverage(const CoverageOptions& options) const {

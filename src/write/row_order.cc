@@ -57,7 +57,7 @@ SortedKeys SortRows(const TableState& state, const SortOrder& order, const Colum
   Arrays keys;
   for (const Field& field : key.fields)
     keys.push_back(column(state.schema().FindRoute(field.id)->column));
-  return SortByKey(KeyCodec(key.fields), keys, Buckets(key.spec, key.fields.back().type));
+  return SortByKey(key, keys);
 }
 
 }  // namespace intarsia

@@ -90,7 +90,9 @@ void TableWriter::WriteRun(bool continues) {
 
 void TableWriter::WriteRows(const Arrays& columns, bool continues, Run& run) {
   const auto column = [&](size_t i) { return columns[i]; };
-  SortedKeys sorted = SortRows(state_, order_, column, columns[0]->length());
+  SortedKeys sorted =
+      are_sorted_ ? SortedKeys{RowsExcept(columns[0]->length()), {}, /*repeats_a_bucket=*/true}
+                  : SortRows(state_, order_, column, columns[0]->length());
   run.may_repeat_keys = sorted.repeats_a_bucket || continues || !open_.empty();
   const int64_t row_bytes = SizeInBytes(columns) / columns[0]->length();
   if (!sorted.newest.empty() && std::ssize(sorted.newest) * row_bytes <= MemoryLimit() / 64)

@@ -29,6 +29,8 @@ class TableWriter {
   void Add(Arrays columns);
   // Writes the rows so far and leaves their files open. All rows to come must sort after them.
   void Continue() { WriteRun(/*continues=*/true); }
+  // From now on, the rows come in the table's order, and are not sorted again.
+  void ExpectSortedRows() { are_sorted_ = true; }
   std::vector<Run> Finish();
 
  private:
@@ -41,6 +43,7 @@ class TableWriter {
   const int64_t run_bytes_;
   Fields fields_;
   SortOrder order_;
+  bool are_sorted_ = false;
   std::vector<Arrays> buffered_;
   int64_t buffered_bytes_ = 0;
   int64_t newest_bytes_ = 0;

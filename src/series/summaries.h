@@ -1,0 +1,59 @@
+// Computing aggregates. A *cell* is one entity's rows in one bucket, or some of them, and its
+// *summary* is all that an aggregate needs to know of those rows.
+#pragma once
+
+#include <arrow/type.h>
+
+#include <span>
+#include <vector>
+
+#include "base/arrays.h"
+#include "series/aggregate.h"
+
+namespace intarsia {
+
+struct CellBucket {
+  int64_t number;
+  int64_t start;
+  // The part of the bucket that was asked for, with both ends included. The rows on each side of
+  // the range form a cell too, which gives no result.
+  int64_t first;
+  int64_t last;
+  int64_t is_in_range;
+};
+
+// Plain structs as an array, so that they are sliced and joined like any column.
+template <typename T>
+ArrayPtr Packed(std::vector<T> items) {
+  const int64_t count = std::ssize(items);
+  return std::make_shared<arrow::FixedSizeBinaryArray>(arrow::fixed_size_binary(sizeof(T)), count,
+                                                       arrow::Buffer::FromVector(std::move(items)));
+}
+
+// One summary for each cell; `ends` says where their rows end. A count of rows takes any `values`.
+ArrayPtr Summarize(const Aggregate& aggregate, const ArrayPtr& values, const ArrayPtr& times,
+                   const RowIndices& ends);
+
+// One summary for each run of summaries, which follow one another in time.
+ArrayPtr MergeSummaries(const Aggregate& aggregate, const ArrayPtr& summaries,
+                        const RowIndices& ends);
+
+struct CellResults {
+  ArrayPtr values;
+  // For the empty buckets after each cell. Null unless a value holds through them.
+  ArrayPtr values_after;
+  // Whether the cell has values of its own, on which the results of other buckets may rest.
+  std::vector<bool> is_anchor;
+};
+
+// `entity_ends` says where each entity's cells end. Throws QueryError if a result is too large.
+CellResults ResultsOf(const Aggregate& aggregate, const ArrayPtr& summaries,
+                      std::span<const CellBucket> buckets, const RowIndices& entity_ends);
+
+// Integers beyond 2^53 are rounded.
+ArrayPtr AsDoubles(const ArrayPtr& numbers);
+
+// Nothing stands for a null.
+ArrayPtr DoublesOf(const std::vector<std::optional<double>>& values);
+
+}  // namespace intarsia
