@@ -13,8 +13,8 @@ from intarsia._arguments import Location
 from intarsia._engine import core
 from intarsia._exit_gate import in_duckdb
 from intarsia._sources import Source, batches_of, open_source
+from intarsia._sql.files import open_parquet
 from intarsia._sql.names import fold, mentions_of, quote
-from intarsia._sql.parquet_files import open_parquet
 from intarsia._sql.query import Query, connect
 from intarsia._sql.registrations import (
     CatalogTable,
@@ -183,7 +183,7 @@ class Session:
             try:
                 registration = registration.choose(mentions.spelled)
                 rows = registration.resolve(taken, needs_all=mentions.columns is None)
-                running.register(registration.name, rows, mentions.columns)
+                running.register(registration.name, rows, mentions)
             except IntarsiaError:
                 if named is not None or fold(registration.name) in fold(query):
                     raise

@@ -34,6 +34,8 @@ class Mentions:
     """With other words among them."""
     spelled: set[tuple[str, str]] = field(default_factory=set)
     """The schema and the name of each table, as they are written."""
+    may_join: bool = True
+    """Whether its plan may hold a join, which DuckDB makes of subqueries, windows and sets too."""
 
 
 def syntax_tree(cursor: duckdb.DuckDBPyConnection, query: str) -> str:
@@ -49,7 +51,13 @@ def mentions_of(cursor: duckdb.DuckDBPyConnection, query: str) -> Mentions:
         return Mentions(None, None)
     tables = _tables_in(nodes)
     spelled = {(n["schema_name"], n["table_name"]) for n in nodes if n.get("type") == "BASE_TABLE"}
-    return Mentions(tables, None if tables is None else _columns_in(nodes), spelled)
+    if tables is None:
+        return Mentions(None, None, spelled)
+    may_join = any(
+        n.get("type") in ("JOIN", "SET_OPERATION_NODE") or n.get("class") in ("SUBQUERY", "WINDOW")
+        for n in nodes
+    )
+    return Mentions(tables, _columns_in(nodes), spelled, may_join)
 
 
 def _tables_in(nodes: list[Node]) -> set[str] | None:

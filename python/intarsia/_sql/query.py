@@ -14,13 +14,17 @@ from typing import Any, TypeVar
 
 import duckdb
 import pyarrow as pa
+import pyarrow.dataset as ds
 
 from intarsia import _exit_gate
 from intarsia._engine import core
 from intarsia._exit_gate import in_duckdb
 from intarsia._remedies import Message, Remedy
 from intarsia._sources import reader_of
-from intarsia._sql.dataset import PushdownDataset, PushdownScans
+from intarsia._sql.files import StreamedFiles
+from intarsia._sql.names import Mentions
+from intarsia._sql.scans import FileScans, Scans, TableScans
+from intarsia._sql.sources import FileSource, PushdownSource
 from intarsia.errors import InputError, QueryError
 
 # PIVOT is a MULTI, because it lists its columns first.
@@ -80,7 +84,8 @@ class Query:
         self._connection = connection  # Its spill folder lasts as long as it does.
         self.cursor = connection.cursor()
         self._text = text
-        self._scans: list[PushdownScans] = []
+        self._scans: list[Scans] = []
+        self._counted: list[PushdownSource] = []
         self._result: pa.RecordBatchReader | None = None
         self._helper = ThreadPoolExecutor(1, "intarsia-sql")
         self._step: Future[Any] | None = None
@@ -98,16 +103,45 @@ class Query:
                 )
             )
 
-    def register(self, name: str, data: object, mentioned: set[str] | None) -> None:
+    def register(self, name: str, data: object, mentions: Mentions) -> None:
         if isinstance(data, core.Scan):
-            self._scans.append(PushdownScans(data, mentioned))
-            data = PushdownDataset(self._scans[-1])
+            data = TableScans(data, mentions.columns)
+        elif isinstance(data, StreamedFiles):
+            data = FileScans(data)
+        if isinstance(data, Scans):
+            self._scans.append(data)
+
+        if isinstance(data, FileScans):
+            data = FileSource(data)
+        elif isinstance(data, TableScans | ds.Dataset):
+            # Counting reads every manifest or footer, and only a join's plan depends on it.
+            data = PushdownSource(data, is_counted=mentions.may_join)
+            if mentions.may_join:
+                self._counted.append(data)
         self.cursor.register(name, data)
 
     def start(self, params: Any) -> pa.RecordBatchReader:
+        if self._counted:
+            self.interruptibly(lambda: self._rehearse(params))
         result = self.interruptibly(lambda: self._execute(params))
         schema = pa.schema([_in_utc(field) for field in result.schema])
         return reader_of(schema, self._batches(result, schema))
+
+    def _rehearse(self, params: Any) -> None:
+        """Plans the query, so that the sources learn its filters."""
+        for source in self._counted:
+            source.is_rehearsing = True
+        self.cursor.execute("BEGIN TRANSACTION READ ONLY")
+        try:
+            if (relation := self.cursor.sql(self._text, params=_exactly(params))) is not None:
+                relation.explain()
+        except duckdb.InterruptException:
+            raise
+        except duckdb.Error:
+            pass  # The real run reports what is wrong with the query.
+        self.cursor.execute("ROLLBACK")
+        for source in self._counted:
+            source.is_rehearsing = False
 
     def _execute(self, params: Any) -> pa.RecordBatchReader:
         self.cursor.execute("BEGIN TRANSACTION READ ONLY")

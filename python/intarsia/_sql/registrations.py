@@ -8,8 +8,8 @@ import pyarrow.dataset as ds
 
 from intarsia._engine import core
 from intarsia._remedies import Message, Remedy
+from intarsia._sql.files import StreamedFiles
 from intarsia._sql.names import fold, quote
-from intarsia._sql.parquet_files import StreamedFiles
 from intarsia.errors import (
     ConflictError,
     IntarsiaError,

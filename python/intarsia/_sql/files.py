@@ -1,7 +1,6 @@
-"""A Parquet file, or a folder of them, as DuckDB can read it."""
+"""Files, and folders of Parquet files, as DuckDB can read them."""
 
 import os
-from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.dataset as ds
@@ -10,17 +9,15 @@ from intarsia._engine import core
 from intarsia.errors import InputError
 
 
-@dataclass(frozen=True)
 class StreamedFiles:
-    """Files with columns in their folders' names or in pandas' notes. Each scan reads anew."""
+    """Files as `read_file` reads them. Each query reads them anew."""
 
-    paths: list[str]
+    def __init__(self, paths: list[str]) -> None:
+        self._paths = paths
 
-    def reader(self) -> core.Reader:
-        return core.read_files(self.paths, {})[0]
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return self.reader().export()
+    def open(self) -> tuple[core.Reader, int]:
+        """A reader, and its number of rows."""
+        return core.read_files(self._paths, {})
 
 
 def open_parquet(path: str) -> ds.Dataset | StreamedFiles:
@@ -34,5 +31,6 @@ def open_parquet(path: str) -> ds.Dataset | StreamedFiles:
     if len(dataset.schema) == 0:
         raise InputError(f"There is no Parquet file in {path}.", path=path)
     streamed = StreamedFiles(list(dataset.files))
-    # Only a dataset takes DuckDB's columns and filters.
-    return dataset if streamed.reader().schema().names == dataset.schema.names else streamed
+    # Only a dataset takes DuckDB's columns and filters, but it misses the columns that are in the
+    # folders' names or in pandas' notes.
+    return dataset if streamed.open()[0].schema().names == dataset.schema.names else streamed
