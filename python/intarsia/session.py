@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 from collections.abc import Mapping, Sequence
-from typing import Any, Self, TypeAlias
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 
@@ -18,11 +18,10 @@ from intarsia._sql.names import fold, mentions_of, quote
 from intarsia._sql.query import Query, connect
 from intarsia._sql.registrations import (
     CatalogTable,
-    FollowedTable,
-    PinnedTable,
     Registration,
     Tables,
     Target,
+    Tracking,
 )
 from intarsia._storage import StorageOptions
 from intarsia.catalog import FilesystemCatalog
@@ -33,26 +32,22 @@ Parameters: TypeAlias = Sequence[Any] | Mapping[str, Any]
 
 
 class Session:
-    """Read-only SQL on DuckDB, in UTC, with columns and filters pushed into the scan.
+    """Read-only SQL on DuckDB, with columns and filters pushed into the scan.
 
     Each query sees one snapshot of each table: its newest, unless it was registered with a
-    version. Names ignore case, and registering a used name replaces it. Threads may share it.
+    version or a tag. Names ignore case, and registering a used name replaces it. Threads may
+    share it.
+
+    Args:
+        timezone: The IANA zone of times with no offset, of days, and of the times in results.
     """
 
-    def __init__(self) -> None:
-        self._start("UTC")
-
-    @classmethod
-    def _in_zone(cls, timezone: str) -> Self:
-        session = cls.__new__(cls)
-        session._start(timezone)
-        return session
-
-    def _start(self, timezone: str) -> None:
+    def __init__(self, *, timezone: str = "UTC") -> None:
+        self._timezone = check.text("timezone", timezone)
         self._connection = connect(timezone)
         self._lock = threading.RLock()
         self._registrations: dict[str, Registration] = {}
-        self._catalogs: dict[str, Tables] = {}
+        self._catalogs: dict[str, tuple[Tables, Tracking]] = {}
         self._deregistered: set[str] = set()
 
     def register_tstable(
@@ -61,18 +56,28 @@ class Session:
         table_root: Location | Table,
         *,
         version: int | None = None,
+        tag: str | None = None,
+        follow_schema: bool = False,
         storage_options: StorageOptions | None = None,
     ) -> None:
         """Registers any table, by location or handle. The handle is not moved.
 
-        After a change of the table's schema, queries raise `SchemaChangedError` until it is
-        registered again.
+        By default, each query sees the newest commit. After a change of the table's schema, queries
+        raise `SchemaChangedError` until it is registered again. Give at most one of these:
+
+        Args:
+            version: Fixes the rows and the columns to those of this version.
+            tag: Fixes them to the state that this tag names now.
+            follow_schema: Each query sees the newest columns too.
         """
-        version = check.optional_version(version)
+        tracking = Tracking(
+            check.optional_version(version),
+            check.optional_text("tag", tag),
+            check.flag("follow_schema", follow_schema),
+        )
         if not isinstance(table_root, Table):
             table_root = Table.open(table_root, storage_options=storage_options)
-        table = table_root._table
-        self._register(name, PinnedTable(table, version) if version else FollowedTable(table))
+        self._register(name, tracking.track(table_root._table))
 
     def register_catalog(self, catalog: FilesystemCatalog | object) -> None:
         """Registers every table as `namespace.name`, and those that are created later too.
@@ -80,10 +85,7 @@ class Session:
         Args:
             catalog: A `FilesystemCatalog`, or a catalog of PyIceberg.
         """
-        tables = _tables_of(catalog)
-        with self._lock:
-            self._register_tables_of(tables, replace=True)
-            self._catalogs[tables.warehouse] = tables
+        self._register_catalog(catalog, Tracking())
 
     def register_arrow(self, name: str, data: Source) -> None:
         """Registers Arrow data. A stream is read into memory, so that it can be queried again."""
@@ -138,7 +140,13 @@ class Session:
         with self._lock:
             self._registrations[fold(name)] = Registration(name, target)
 
-    def _register_tables_of(self, catalog: Tables, *, replace: bool) -> None:
+    def _register_catalog(self, catalog: object, tracking: Tracking) -> None:
+        tables = _tables_of(catalog)
+        with self._lock:
+            self._register_tables_of(tables, tracking, replace=True)
+            self._catalogs[tables.warehouse] = tables, tracking
+
+    def _register_tables_of(self, catalog: Tables, tracking: Tracking, *, replace: bool) -> None:
         listed: dict[str, list[tuple[str, str]]] = {}
         for namespace in catalog.list_namespaces():
             for name in catalog.list_tables(namespace):
@@ -154,13 +162,13 @@ class Session:
             )
             if replace or is_new or is_outdated:
                 first, *others = (
-                    Registration(".".join(p), CatalogTable(catalog, *p)) for p in paths
+                    Registration(".".join(p), CatalogTable(catalog, *p, tracking)) for p in paths
                 )
                 self._registrations[key] = Registration(first.name, first.target, tuple(others))
 
     def _find_new_tables(self) -> None:
-        for catalog in self._catalogs.values():
-            self._register_tables_of(catalog, replace=False)
+        for catalog, tracking in self._catalogs.values():
+            self._register_tables_of(catalog, tracking, replace=False)
 
     def _provide_tables(self, running: Query, query: str) -> None:
         """Fixes the snapshot of each table that the query may read."""
@@ -168,7 +176,7 @@ class Session:
         named = mentions.tables
         if named is None:
             # It may list the shared views, which other queries are narrowing to their own columns.
-            running.cursor = connect()
+            running.cursor = connect(self._timezone)
         with self._lock:
             # A table may have been created since, under that very spelling.
             known = {r.path for r in self._registrations.values()}

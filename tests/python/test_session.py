@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from checks import counted, output_of, rows, start_python
+from checks import advises, counted, output_of, rows, start_python
 from series import TIMESTAMPTZ, create_numbered, create_series, hour, numbered, readings
 
 import intarsia
@@ -49,6 +49,23 @@ def test_times_are_in_utc_at_any_depth(session):
     result = session.sql("SELECT {'at': [ts]} AS s, ts::VARCHAR AS text FROM t ORDER BY ts LIMIT 1")
     assert result.to_pylist() == [{"s": {"at": [hour(0)]}, "text": "2024-01-01 00:00:00+00"}]
     assert result["s"].type.field("at").type.value_type == TIMESTAMPTZ
+
+
+@pytest.mark.parametrize("table", ["t", "query_table('t')"])
+def test_timezone_is_that_of_literals_days_and_results(series, table):
+    session = intarsia.Session(timezone="America/New_York")
+    session.register_tstable("t", series)
+    result = session.sql(
+        f"SELECT ts, day(ts) AS day FROM {table} WHERE ts = '2023-12-31 21:00' AND device = 'a'"
+    )
+    assert result.to_pylist() == [{"ts": hour(2), "day": 31}]
+    assert result["ts"].type == pa.timestamp("us", "America/New_York")
+
+
+@pytest.mark.parametrize("timezone", ["Mars/Base", "PST", "", "UTC'; SELECT '"])
+def test_unknown_timezone_is_refused(timezone):
+    with pytest.raises(intarsia.InputError, match="not a time zone. Use an IANA name"):
+        intarsia.Session(timezone=timezone)
 
 
 @pytest.mark.parametrize(
@@ -204,6 +221,54 @@ def test_schema_change_fails_queries_until_the_table_is_registered_again(series,
     assert value(session, "SELECT 1 AS t") == 1
     session.register_tstable("t", series)
     assert value(session, "SELECT count(extra) FROM t") == 0
+
+
+def test_error_names_the_registration_that_outlives_schema_changes(series, session):
+    series.add_columns(pa.schema([("extra", pa.int64())]))
+    with advises("register_tstable(follow_schema=True)"):
+        session.sql("FROM t")
+    session.register_tstable("t", series, follow_schema=True)
+    series.update_schema().rename_column("temp", "heat").drop_column("note").commit()
+    assert session.sql("FROM t").column_names == ["device", "ts", "heat", "extra"]
+    assert value(session, "SELECT sum(heat) FROM t") == 12
+
+
+def test_following_the_schema_begins_before_there_is_one(root):
+    table = create_series(root)
+    session = intarsia.Session()
+    session.register_tstable("t", table, follow_schema=True)
+    table.append(readings([0]))
+    assert rows(session.sql("FROM t")) == rows(readings([0]))
+
+
+def test_tag_pins_the_rows_and_the_schema(series, session):
+    other = intarsia.Table.open(series.root())
+    other.tag("audit")  # `series` has not seen it.
+    other.append(readings([4]))
+    other.add_columns(pa.schema([("extra", pa.int64())]))
+    session.register_tstable("audited", series, tag="audit")
+    other.drop_tag("audit")
+    other.tag("audit")
+    assert rows(session.sql("FROM audited")) == rows(readings(range(4)))
+    assert series.version() == 2
+    with pytest.raises(intarsia.InputError, match="no tag 'absent'"):
+        session.register_tstable("audited", series, tag="absent")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"version": 2, "tag": "audit"},
+        {"version": 2, "follow_schema": True},
+        {"tag": "audit", "follow_schema": True},
+    ],
+)
+def test_contradicting_options_leave_the_registration_alone(series, session, options):
+    series.tag("audit")
+    series.append(readings([4]))
+    with pytest.raises(intarsia.InputError, match="only one of version, tag and follow_schema"):
+        session.register_tstable("t", series, **options)
+    assert count(session) == 10
 
 
 def test_table_without_a_schema_says_so(root):

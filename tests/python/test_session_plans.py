@@ -111,10 +111,12 @@ def test_estimate_follows_commits(both):
     assert both.plan(JOINS[0].format("small", "big")) == [("HASH_JOIN", "INNER", 200, 100)]
 
 
-def test_pinned_table_has_the_size_that_it_had_then(both):
+@pytest.mark.parametrize("state", [{"version": 3}, {"tag": "full"}])
+def test_pinned_table_has_the_size_that_it_had_then(both, state):
     big = both.table("big", 3000)
+    big.tag("full")
     big.delete_where("TRUE")
-    both.session.register_tstable("big", big, version=3)
+    both.session.register_tstable("big", big, **state)
     both.check_joins()
 
 

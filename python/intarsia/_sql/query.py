@@ -11,6 +11,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Any, TypeVar
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import duckdb
 import pyarrow as pa
@@ -39,7 +40,7 @@ T = TypeVar("T")
 _open_queries: "weakref.WeakSet[Query]" = weakref.WeakSet()
 
 
-def connect(timezone: str = "UTC") -> duckdb.DuckDBPyConnection:
+def connect(timezone: str) -> duckdb.DuckDBPyConnection:
     """A database that reaches no file, network or Python variable, and cannot be told to."""
     # The folder that DuckDB would make for what it spills is open to every user.
     try:
@@ -60,7 +61,11 @@ def connect(timezone: str = "UTC") -> duckdb.DuckDBPyConnection:
         weakref.finalize(connection, _remove_spill_folder, spill_folder, os.getpid())
         try:
             connection.execute("SET GLOBAL TimeZone = ?", [timezone])
-        except duckdb.Error:
+            if timezone != "UTC":
+                # DuckDB also takes names such as PST, with which nobody could read the results.
+                [(name,)] = connection.execute("SELECT current_setting('TimeZone')").fetchall()
+                ZoneInfo(name)
+        except (duckdb.Error, ZoneInfoNotFoundError):
             raise InputError(
                 f"{timezone!r} is not a time zone. Use an IANA name, such as Europe/Paris."
             ) from None

@@ -12,6 +12,7 @@ from intarsia._sql.files import StreamedFiles
 from intarsia._sql.names import fold, quote
 from intarsia.errors import (
     ConflictError,
+    InputError,
     IntarsiaError,
     QueryError,
     SchemaChangedError,
@@ -32,10 +33,6 @@ class Tables(Protocol):
     def load_table(self, namespace: str, name: str) -> Table: ...
 
 
-def _whole_scan(table: core.Table, version: int | None = None) -> core.Scan:
-    return table.new_scan(dict(version=version))
-
-
 def _readable(scan: core.Scan, table: core.Table, needs_all: bool) -> core.Scan:
     """Without the columns of types that we cannot read, if the query names those that it needs."""
     try:
@@ -48,13 +45,13 @@ def _readable(scan: core.Scan, table: core.Table, needs_all: bool) -> core.Scan:
 
 
 class FollowedTable:
-    """A table at its newest commit, for as long as it keeps its schema."""
+    """A table at its newest commit, for as long as it keeps its schema unless we follow that too."""
 
-    def __init__(self, table: core.Table) -> None:
+    def __init__(self, table: core.Table, follow_schema: bool) -> None:
         # A handle of our own, because queries must not move the user's.
         self._table = table.clone()
         self._table.refresh()
-        self._schema = self._table.schema()
+        self._schema = None if follow_schema else self._table.schema()
         self.root = table.root()
 
     def scan(self, name: str, taken: dict[str, core.Scan], needs_all: bool) -> core.Scan:
@@ -65,39 +62,66 @@ class FollowedTable:
             except ConflictError:
                 # The table was dropped and made again, and the name follows its place.
                 self._table = self._table.reopen()
-            taken[self.root] = _whole_scan(self._table)
+            taken[self.root] = self._table.new_scan({})
         scan = _readable(taken[self.root], self._table, needs_all)
-        if not scan.schema().equals(self._schema):
+        if self._schema is not None and not scan.schema().equals(self._schema):
             raise SchemaChangedError(
-                f"The schema of {name!r} has changed since it was registered. Register it again.",
+                Message(
+                    f"The schema of {name!r} has changed since it was registered. Register it "
+                    "again, or use ",
+                    Remedy("register_tstable", "follow_schema", "True"),
+                    ", which outlives such changes.",
+                ),
                 table_root=self.root,
             )
         return scan
 
 
 class PinnedTable:
-    """A table at one version."""
+    """A table at one version or tag."""
 
-    def __init__(self, table: core.Table, version: int) -> None:
+    def __init__(self, table: core.Table, version: int | None, tag: str | None) -> None:
         self._table = handle = table.clone()
-        if version > handle.version():
+        if version is None or version > handle.version():
             handle.refresh()
-        self._scan = _whole_scan(handle, version)
+        self._scan = handle.new_scan(dict(version=version, tag=tag))
         self.root = table.root()
 
     def scan(self, name: str, taken: dict[str, core.Scan], needs_all: bool) -> core.Scan:
         return _readable(self._scan, self._table, needs_all)
 
 
+@dataclass(frozen=True)
+class Tracking:
+    """Which state of a table its queries see."""
+
+    version: int | None = None
+    tag: str | None = None
+    follow_schema: bool = False
+
+    def __post_init__(self) -> None:
+        if (self.version is not None) + (self.tag is not None) + self.follow_schema > 1:
+            raise InputError(
+                "Give only one of version, tag and follow_schema. A version or a tag fixes both "
+                "the rows and the schema."
+            )
+
+    def track(self, table: core.Table) -> FollowedTable | PinnedTable:
+        if self.version is None and self.tag is None:
+            return FollowedTable(table, self.follow_schema)
+        return PinnedTable(table, self.version, self.tag)
+
+
 class CatalogTable:
     """A table of a catalog. If it cannot be opened, only the queries that name it fail."""
 
-    def __init__(self, catalog: Tables, namespace: str, name: str) -> None:
+    def __init__(self, catalog: Tables, namespace: str, name: str, tracking: Tracking) -> None:
         self.catalog = catalog
         self.namespace = namespace
         self.name = name
+        self._tracking = tracking
         try:
-            self._table: FollowedTable | None = self._load()
+            self._table: FollowedTable | PinnedTable | None = self._load()
         except IntarsiaError:
             self._table = None
 
@@ -109,8 +133,8 @@ class CatalogTable:
         self._table = self._table or self._load()
         return self._table.scan(name, taken, needs_all)
 
-    def _load(self) -> FollowedTable:
-        return FollowedTable(self.catalog.load_table(self.namespace, self.name)._table)
+    def _load(self) -> FollowedTable | PinnedTable:
+        return self._tracking.track(self.catalog.load_table(self.namespace, self.name)._table)
 
 
 Rows: TypeAlias = pa.Table | ds.Dataset | StreamedFiles | Scan
@@ -157,7 +181,7 @@ class Registration:
         if len(scan.schema()) == 0:
             raise QueryError(
                 f"{self.name!r} has no columns yet. Append to it first. A Session must then "
-                "register it again.",
+                "register it again, unless it follows the schema.",
                 table_root=self.target.root,
             )
         return scan

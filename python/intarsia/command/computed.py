@@ -41,7 +41,7 @@ def store_computed(
             problem = "is part of the key" if column in key else "is set twice"
             raise SchemaMismatchError(f"The column {column!r} {problem}.", table_root=table.root())
 
-    session = Session._in_zone(timezone or (table.index_spec() or {}).get("timezone") or "UTC")
+    session = Session(timezone=timezone or (table.index_spec() or {}).get("timezone") or "UTC")
     where = where and _as_condition(session, table, key, where, timezone)
     session.register_tstable(table.name(), table, version=table.version())
     probe = session.sql(_query(table.name(), key, assignments, where) + " LIMIT 0").schema
