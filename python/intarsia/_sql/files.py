@@ -12,12 +12,21 @@ from intarsia.errors import InputError
 class StreamedFiles:
     """Files as `read_file` reads them. Each query reads them anew."""
 
-    def __init__(self, paths: list[str]) -> None:
+    def __init__(self, paths: list[str], timezone: str | None = None) -> None:
         self._paths = paths
+        self._options = dict(timezone=timezone)
+        self._opened: list[tuple[core.Reader, int]] = []
+
+    def open_ahead(self) -> None:
+        """Raises now what is wrong with the files. The next query takes this reader."""
+        self._opened.append(self.open())
 
     def open(self) -> tuple[core.Reader, int]:
         """A reader, and its number of rows."""
-        return core.read_files(self._paths, {})
+        try:
+            return self._opened.pop()
+        except IndexError:
+            return core.read_files(self._paths, self._options)
 
 
 def open_parquet(path: str) -> ds.Dataset | StreamedFiles:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 
 from intarsia._engine import core
-from intarsia._remedies import Message, Remedy
+from intarsia._remedies import Message, Remedy, parts_of
 from intarsia._sql.files import StreamedFiles
 from intarsia._sql.names import fold, quote
 from intarsia.errors import (
@@ -45,7 +45,7 @@ def _readable(scan: core.Scan, table: core.Table, needs_all: bool) -> core.Scan:
 
 
 class FollowedTable:
-    """A table at its newest commit, for as long as it keeps its schema unless we follow that too."""
+    """A table at its newest commit, and with `follow_schema` at its newest schema too."""
 
     def __init__(self, table: core.Table, follow_schema: bool) -> None:
         # A handle of our own, because queries must not move the user's.
@@ -84,8 +84,13 @@ class PinnedTable:
         self._table = handle = table.clone()
         if version is None or version > handle.version():
             handle.refresh()
-        self._scan = handle.new_scan(dict(version=version, tag=tag))
         self.root = table.root()
+        try:
+            self._scan = handle.new_scan(dict(version=version, tag=tag))
+        except InputError as error:
+            # One tag may be asked of several tables.
+            message = Message(f"Cannot read {self.root}. ", *parts_of(error))
+            raise InputError(message, table_root=self.root) from None
 
     def scan(self, name: str, taken: dict[str, core.Scan], needs_all: bool) -> core.Scan:
         return _readable(self._scan, self._table, needs_all)
