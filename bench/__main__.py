@@ -15,11 +15,12 @@ from bench import (
     jobs,
     planning,
     queries,
+    series,
 )
 from bench.results import Results
 from bench.suite import Plan
 
-SUITES = [jobs, commits, queries, planning, features, growth, ageing, beside, collecting]
+SUITES = [jobs, commits, queries, series, planning, features, growth, ageing, beside, collecting]
 
 
 def parse_options() -> argparse.Namespace:

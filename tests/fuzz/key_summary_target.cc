@@ -60,7 +60,7 @@ void RunKeySummary(std::string_view input) {
   MustWork([&] {
     const auto filled = summaries.Read(*FileWith(extras));
     if (!filled) return;
-    const Buckets buckets(key.spec, key.fields.back().type);
+    const Buckets buckets(key);
     for (const auto& [entity, runs] : filled->Sorted()) {
       for (size_t i = 0; i < entity.size(); ++i) {
         const Value stored = ValueAt(*ArrayFromValues({entity[i]}, key.fields[i].type), 0);

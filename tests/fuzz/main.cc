@@ -64,13 +64,18 @@ void WriteSeeds(const std::filesystem::path& folder, int64_t mutants) {
 }
 
 void Initialize(std::span<char*> arguments) {
-  const std::map<std::string, Target (*)()> targets = {
-      {"avro", AvroTarget},         {"deletion_vector", DeletionVectorTarget},
-      {"duration", DurationTarget}, {"filter", FilterTarget},
-      {"footer", FooterTarget},     {"foreign_file", ForeignFileTarget},
-      {"head", HeadTarget},         {"key_summary", KeySummaryTarget},
-      {"metadata", MetadataTarget}, {"pages", PagesTarget},
-      {"text_file", TextFileTarget}};
+  const std::map<std::string, Target (*)()> targets = {{"aggregate", AggregateTarget},
+                                                       {"avro", AvroTarget},
+                                                       {"deletion_vector", DeletionVectorTarget},
+                                                       {"duration", DurationTarget},
+                                                       {"filter", FilterTarget},
+                                                       {"footer", FooterTarget},
+                                                       {"foreign_file", ForeignFileTarget},
+                                                       {"head", HeadTarget},
+                                                       {"key_summary", KeySummaryTarget},
+                                                       {"metadata", MetadataTarget},
+                                                       {"pages", PagesTarget},
+                                                       {"text_file", TextFileTarget}};
   const auto found = targets.find(FindOption(arguments, "--target=").value_or(""));
   if (found == targets.end()) {
     std::cerr << "Give --target= with one of:";

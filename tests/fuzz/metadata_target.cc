@@ -105,7 +105,7 @@ void UseProperties(const TableMetadata& metadata) {
   MayRefuse([&] { KeepSnapshotsUntil(metadata); });
   MayRefuse([&] {
     const auto key = ReadTimeSeriesKey(metadata);
-    if (key && !key->fields.empty()) Buckets(key->spec, key->fields.back().type).Around(0);
+    if (key && !key->fields.empty()) Buckets(*key).Around(0);
   });
   MayRefuse([&] {
     Json mapping = ParseJson(metadata.Property(property::kNameMapping).value_or("[]"));

@@ -3,6 +3,8 @@
 #include <arrow/io/memory.h>
 #include <parquet/arrow/reader.h>
 
+#include "base/array_edits.h"
+#include "base/runs.h"
 #include "base/status.h"
 #include "iceberg/arrow_types.h"
 #include "parquet/assembler.h"
@@ -96,6 +98,11 @@ void RunPages(std::string_view input) {
   if (!ours) return;
   const ArrayPtr plain = sample.type.is_bytes() ? Unwrap(ours->View(arrow::large_binary())) : ours;
   Require(plain->length() == file.rows() && plain->ValidateFull().ok());
+
+  Runs runs;
+  runs.columns = {
+      MustWork([&] { return DecodeFlat(file, 0, file.columns()[0], sample.type, &runs.ends); })};
+  Require(DifferingRows(*runs.Expand(0), *ours).empty());
 
   const auto reader = Unwrap(parquet::arrow::OpenFile(
       std::make_shared<arrow::io::BufferReader>(bytes), arrow::default_memory_pool()));

@@ -21,6 +21,7 @@ struct Target {
   void (*run)(std::string_view input);
 };
 
+Target AggregateTarget();
 Target AvroTarget();
 Target DeletionVectorTarget();
 Target DurationTarget();

@@ -42,3 +42,9 @@ def test_benchmark_of_queries_commits_and_ageing():
     options = "--scale 0.002 --tables tall ageing --engines intarsia --jobs latest commits upkeep"
     printed = bench(options)
     assert all(job in printed for job in ("latest", "commit, last tenth", "commit after 10"))
+
+
+def test_benchmark_of_a_time_series_has_every_engine_agree():
+    printed = bench("--scale 0.002 --tables tall --jobs hourly asof")
+    engines = ["intarsia", "sql", "duckdb", "polars"]
+    assert all(f"| {job} | {name} |" in printed for job in ("hourly", "asof") for name in engines)
