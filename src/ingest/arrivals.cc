@@ -24,9 +24,9 @@ bool RiseForEachEntity(const Fields& key, const Arrays& columns) {
 
 }  // namespace
 
-Arrivals::Arrivals(const TableState& target, const Sifted& rows, Duplicates duplicates)
+Arrivals::Arrivals(const TableState& target, const Parts& parts, Duplicates duplicates)
     : key(RowKeyOf(target)) {
-  Gather(target.schema(), rows);
+  Gather(target.schema(), parts);
   is_whole.resize(size());
   if (key.empty() || size() == 0) {
     winner_of_row = RowsExcept(size());
@@ -48,32 +48,38 @@ const ArrayPtr& Arrivals::ColumnOf(const Field& field) const {
   return columns.at(std::ranges::find(fields, field.id, &Field::id) - fields.begin());
 }
 
-void Arrivals::Gather(const Schema& schema, const Sifted& rows) {
+void Arrivals::Gather(const Schema& schema, const Parts& parts) {
   std::set<std::string_view> names;
-  for (const GivenColumns& part : rows.columns) {
-    for (const auto& [name, column] : part) names.insert(name);
+  for (const Part& part : parts) {
+    for (const auto& [name, column] : part.converted->columns) names.insert(name);
   }
   std::ranges::copy_if(schema.fields(), std::back_inserter(fields),
                        [&](const Field& field) { return names.contains(field.name); });
   columns.resize(fields.size());
   absent.resize(fields.size());
-  const int64_t total = RowCountOf(rows.good);
-  for (size_t i = 0; i < fields.size(); ++i) {
-    CheckInterrupt();
+  const int64_t total = RowCountOf(parts);
+  const auto gather = [&](size_t i) {
     Arrays pieces;
-    for (int64_t part = 0, offset = 0; part < std::ssize(rows.good);
-         offset += rows.good[part++].size()) {
-      const int64_t count = rows.good[part].size();
-      const auto given = rows.columns[part].find(fields[i].name);
+    int64_t offset = 0;
+    for (const Part& part : parts) {
+      const auto given = part.converted->columns.find(fields[i].name);
       const GivenColumn column =
-          given != rows.columns[part].end()
+          given != part.converted->columns.end()
               ? given->second
-              : GivenColumn{NullArray(StoredType(fields[i].type), count), RowsExcept(count)};
+              : GivenColumn{NullArray(StoredType(fields[i].type), part.size()),
+                            RowsExcept(part.size())};
       pieces.push_back(column.values);
       if (!column.absent.empty()) absent[i].resize(total);
       for (const uint32_t row : column.absent) absent[i][offset + row] = true;
+      offset += part.size();
     }
     columns[i] = ConcatenateArrays(pieces);
+  };
+  // Waking the workers costs more than a small flush does.
+  if (total > 10'000) {
+    ParallelFor(fields.size(), gather);
+  } else {
+    for (size_t i = 0; i < fields.size(); ++i) gather(i);
   }
 }
 

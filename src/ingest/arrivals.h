@@ -21,7 +21,7 @@ struct Arrivals {
   Arrays keys;                     // Of the winners, with the start of the bucket for the index.
   std::optional<Buckets> buckets;  // If the table has a granularity.
 
-  Arrivals(const TableState& target, const Sifted& rows, Duplicates duplicates);
+  Arrivals(const TableState& target, const Parts& parts, Duplicates duplicates);
 
   int64_t size() const { return columns.empty() ? 0 : columns[0]->length(); }
   bool IsAbsent(size_t column, uint32_t winner) const {
@@ -30,7 +30,7 @@ struct Arrivals {
   const ArrayPtr& ColumnOf(const Field& field) const;
 
  private:
-  void Gather(const Schema& schema, const Sifted& rows);
+  void Gather(const Schema& schema, const Parts& parts);
   void KeepOneForEachBucket(uint32_t count, Duplicates duplicates);
 };
 

@@ -83,6 +83,8 @@ bool Collector::IsAtMaxRows(int64_t more) const {
 }
 
 void Collector::Buffer(Part part) {
+  // Single rows join those before them, and are converted together.
+  if (!part.batch) part.converted = nullptr;
   const int64_t bytes = part.size_bytes();
   open_rows_ += part.size();
   open_bytes_ += bytes;
@@ -126,12 +128,12 @@ void Collector::Write(const Source& source) {
         1 + (SizeInBytes(batch->columns()) / std::max<int64_t>(1, batch->num_rows()));
     const int64_t slice_rows = std::max<int64_t>(1, capacity_bytes_ / 2 / row_bytes);
     for (int64_t begin = 0; begin < batch->num_rows(); begin += slice_rows) {
+      if (!parts.empty()) bytes += parts.back().size_bytes();
       if (bytes >= capacity_bytes_ / 2) {
         Take(std::exchange(parts, {}), std::exchange(taken, read));
         bytes = 0;
       }
       parts.push_back({OwnCopyOf(*batch->Slice(begin, slice_rows)), {}, read});
-      bytes += parts.back().size_bytes();
       read += parts.back().size();
     }
   }

@@ -22,8 +22,8 @@ struct Fitted {
          Duplicates duplicates)
       : intake(base, rules),
         rows(SiftAll(intake, parts)),
-        arrivals(*intake.target(), rows, duplicates) {
-    rows.columns.clear();
+        arrivals(*intake.target(), rows.good, duplicates) {
+    for (Part& part : rows.good) part.converted = nullptr;
   }
 
   static Sifted SiftAll(Intake& intake, const Parts& parts) {

@@ -171,12 +171,22 @@ std::exception_ptr Intake::TryConvert(const Part& part, GivenColumns& columns) {
   }
 }
 
+bool Intake::IsConverted(const Part& part) const {
+  return part.converted && part.converted->table && shape_->added.empty() &&
+         IsFor(*part.converted->table);
+}
+
 void Intake::Sift(Part part, Sifted& out) {
+  if (IsConverted(part)) {
+    out.good.push_back(std::move(part));
+    return;
+  }
   GivenColumns columns;
   const std::exception_ptr error = TryConvert(part, columns);
   if (!error) {
+    part.converted = std::make_shared<const ConvertedPart>(
+        ConvertedPart{std::move(columns), shape_->added.empty() ? base_ : nullptr});
     out.good.push_back(std::move(part));
-    out.columns.push_back(std::move(columns));
     return;
   }
   // A batch whose very types are wrong has no good row to look for.

@@ -1,7 +1,6 @@
 // Fitting a writer's rows to the table's columns, and to those that they add.
 #pragma once
 
-#include <map>
 #include <set>
 #include <string>
 
@@ -12,13 +11,6 @@
 
 namespace intarsia {
 
-struct GivenColumn {
-  ArrayPtr values;    // In stored form, with nulls for the absent rows.
-  RowIndices absent;  // The rows that do not give the field, which is not the same as a null.
-};
-
-using GivenColumns = std::map<std::string, GivenColumn>;
-
 // What a writer asks of its rows.
 struct IntakeRules {
   bool adds_columns = false;
@@ -28,8 +20,7 @@ struct IntakeRules {
 };
 
 struct Sifted {
-  Parts good;
-  std::vector<GivenColumns> columns;  // Of each good part.
+  Parts good;  // Each has its `converted`.
   std::vector<RefusedRows> refused;
 };
 
@@ -48,7 +39,8 @@ class Intake {
   // Whether the row is certain to be taken. It is a quick test that knows only the usual types.
   bool PlainlyTakes(const Row& row) const;
 
-  // Parts the rows that fit from those that do not, and adds both to `out`.
+  // Parts the rows that fit from those that do not, and adds both to `out`. A batch is converted
+  // once for as long as the table keeps its columns.
   void Sift(Part part, Sifted& out);
 
  private:
@@ -66,6 +58,7 @@ class Intake {
   GivenColumns Convert(const Part& part);
   GivenColumns ConvertBatch(const Part& part) const;
   GivenColumns ConvertRows(const Part& part) const;
+  bool IsConverted(const Part& part) const;
   std::exception_ptr TryConvert(const Part& part, GivenColumns& columns);
 
   TableStatePtr base_;

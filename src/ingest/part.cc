@@ -4,10 +4,30 @@
 #include <arrow/array/concatenate.h>
 
 namespace intarsia {
+namespace {
+
+// Most conversions keep some buffers, such as the bytes of strings.
+int64_t BytesNotIn(const arrow::ArrayData& given, const arrow::ArrayData& converted) {
+  int64_t bytes = 0;
+  for (const auto& buffer : converted.buffers) {
+    if (buffer && std::ranges::count(given.buffers, buffer) == 0) bytes += buffer->size();
+  }
+  for (size_t i = 0; i < converted.child_data.size(); ++i)
+    bytes += BytesNotIn(i < given.child_data.size() ? *given.child_data[i] : given,
+                        *converted.child_data[i]);
+  return bytes;
+}
+
+}  // namespace
 
 int64_t Part::size_bytes() const {
   constexpr int64_t kColumnBytes = 300;
   int64_t bytes = batch ? SizeInBytes(batch->columns()) + (kColumnBytes * batch->num_columns()) : 0;
+  for (int i = 0; batch && converted && i < batch->num_columns(); ++i) {
+    const auto column = converted->columns.find(batch->column_name(i));
+    if (column != converted->columns.end())
+      bytes += BytesNotIn(*batch->column_data(i), *column->second.values->data());
+  }
   for (const Row& row : rows) bytes += SizeInBytes(row);
   return bytes;
 }

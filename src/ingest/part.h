@@ -2,20 +2,35 @@
 #pragma once
 
 #include <exception>
-#include <vector>
-
+#include <map>
 #include <set>
 #include <string>
+#include <vector>
+
 #include "base/arrays.h"
+#include "catalog/table_state.h"
 #include "intarsia/given_rows.h"
 
 namespace intarsia {
+
+struct GivenColumn {
+  ArrayPtr values;    // In stored form, with nulls for the absent rows.
+  RowIndices absent;  // The rows that do not give the field, which is not the same as a null.
+};
+
+using GivenColumns = std::map<std::string, GivenColumn>;
+
+struct ConvertedPart {
+  GivenColumns columns;
+  TableStatePtr table;  // Whose columns these are; null if the writer was adding some.
+};
 
 // Either a batch or single rows.
 struct Part {
   BatchPtr batch;
   std::vector<Row> rows;
   int64_t first_row = 0;  // In its source, for errors.
+  std::shared_ptr<const ConvertedPart> converted;
 
   int64_t size() const { return batch ? batch->num_rows() : std::ssize(rows); }
   int64_t size_bytes() const;
