@@ -6,46 +6,58 @@
 #include "keys/key_codec.h"
 
 namespace intarsia {
-namespace {
-
-// Most rows come in the order of time, which shows that none repeats at a tenth of a hash table's
-// cost.
-bool RiseForEachEntity(const Fields& key, const Arrays& columns) {
-  const EncodedKeys keys = KeyCodec(key).Encode(columns);
-  ByteDictionary entities;
-  const std::vector<uint32_t> codes = CodesOf(*keys.prefix, entities);
-  std::vector<int64_t> newest(entities.size(), INT64_MIN);
-  for (int64_t row = 0; row < keys.rows(); ++row) {
-    if (std::exchange(newest[codes[row]], keys.last->Value(row)) >= keys.last->Value(row))
-      return false;
-  }
-  return true;
-}
-
-}  // namespace
 
 Arrivals::Arrivals(const TableState& target, const Parts& parts, Duplicates duplicates)
-    : key(RowKeyOf(target)) {
+    : given_rows(RowCountOf(parts)), key(RowKeyOf(target)) {
   Gather(target.schema(), parts);
   is_whole.resize(size());
-  if (key.empty() || size() == 0) {
-    winner_of_row = RowsExcept(size());
-    return;
-  }
-  for (const Field& field : key) keys.push_back(ColumnOf(field));
+  if (key.empty() || size() == 0) return;
   if (target.key() && target.key()->spec.index_granularity)
-    keys.back() = buckets.emplace(target.key()->spec, key.back().type).Starts(keys.back());
-  if (RiseForEachEntity(key, keys)) {
-    winner_of_row = RowsExcept(size());
-    return;
-  }
+    buckets.emplace(target.key()->spec, key.back().type);
+  if (RiseForEachEntity()) return;
   ByteDictionary distinct;
-  winner_of_row = CodesOf(*EncodeRows(keys, size()), distinct);
+  winner_of_row_ = CodesOf(*EncodeRows(InBuckets(KeyColumns()), size()), distinct);
   if (distinct.size() < size()) KeepOneForEachBucket(distinct.size(), duplicates);
 }
 
 const ArrayPtr& Arrivals::ColumnOf(const Field& field) const {
   return columns.at(std::ranges::find(fields, field.id, &Field::id) - fields.begin());
+}
+
+Arrays Arrivals::KeysOf(const RowIndices& winners) const {
+  return InBuckets(TakeRows(KeyColumns(), winners));
+}
+
+Arrays Arrivals::KeyColumns() const {
+  Arrays keys;
+  for (const Field& field : key) keys.push_back(ColumnOf(field));
+  return keys;
+}
+
+Arrays Arrivals::InBuckets(Arrays keys) const {
+  if (buckets) keys.back() = buckets->Starts(keys.back());
+  return keys;
+}
+
+// Most rows come in the order of time, which shows that none repeats at a tenth of a hash table's
+// cost. Slices stay in the cache, and need no fresh memory.
+bool Arrivals::RiseForEachEntity() const {
+  constexpr int64_t kSliceRows = 1 << 13;
+  const KeyCodec codec(key);
+  const Arrays all = KeyColumns();
+  ByteDictionary entities;
+  std::vector<int64_t> newest;
+  for (int64_t begin = 0; begin < size(); begin += kSliceRows) {
+    const EncodedKeys keys =
+        codec.Encode(InBuckets(SliceRows(all, begin, std::min(kSliceRows, size() - begin))));
+    const std::vector<uint32_t> codes = CodesOf(*keys.prefix, entities);
+    newest.resize(entities.size(), INT64_MIN);
+    for (int64_t row = 0; row < keys.rows(); ++row) {
+      if (std::exchange(newest[codes[row]], keys.last->Value(row)) >= keys.last->Value(row))
+        return false;
+    }
+  }
+  return true;
 }
 
 void Arrivals::Gather(const Schema& schema, const Parts& parts) {
@@ -57,7 +69,6 @@ void Arrivals::Gather(const Schema& schema, const Parts& parts) {
                        [&](const Field& field) { return names.contains(field.name); });
   columns.resize(fields.size());
   absent.resize(fields.size());
-  const int64_t total = RowCountOf(parts);
   const auto gather = [&](size_t i) {
     Arrays pieces;
     int64_t offset = 0;
@@ -69,14 +80,14 @@ void Arrivals::Gather(const Schema& schema, const Parts& parts) {
               : GivenColumn{NullArray(StoredType(fields[i].type), part.size()),
                             RowsExcept(part.size())};
       pieces.push_back(column.values);
-      if (!column.absent.empty()) absent[i].resize(total);
+      if (!column.absent.empty()) absent[i].resize(given_rows);
       for (const uint32_t row : column.absent) absent[i][offset + row] = true;
       offset += part.size();
     }
     columns[i] = ConcatenateArrays(pieces);
   };
   // Waking the workers costs more than a small flush does.
-  if (total > 10'000) {
+  if (given_rows > 10'000) {
     ParallelFor(fields.size(), gather);
   } else {
     for (size_t i = 0; i < fields.size(); ++i) gather(i);
@@ -90,10 +101,10 @@ void Arrivals::KeepOneForEachBucket(uint32_t count, Duplicates duplicates) {
   RowIndices merged_with(size(), kNone);  // The earlier row that has the very same key.
   is_whole.assign(count, false);
   for (uint32_t row = 0; row < size(); ++row) {
-    uint32_t& winner = winners[winner_of_row[row]];
+    uint32_t& winner = winners[winner_of_row_[row]];
     if (winner != kNone && duplicates != Duplicates::kLast) continue;
     if (winner != kNone && index && index->Value(winner) != index->Value(row)) {
-      is_whole[winner_of_row[row]] = true;
+      is_whole[winner_of_row_[row]] = true;
     } else {
       merged_with[row] = winner;
     }
@@ -110,7 +121,6 @@ void Arrivals::KeepOneForEachBucket(uint32_t count, Duplicates duplicates) {
     columns[i] = TakeRows(columns[i], picks);
     absent[i] = std::move(still_absent);
   }
-  keys = TakeRows(keys, winners);
 }
 
 }  // namespace intarsia

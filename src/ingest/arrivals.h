@@ -14,11 +14,10 @@ struct Arrivals {
   Fields fields;                          // Those that any row gives, in the order of the schema.
   Arrays columns;                         // Of the winners.
   std::vector<std::vector<bool>> absent;  // For each column; empty if every winner gives it.
-  std::vector<uint32_t> winner_of_row;    // For each given row.
+  int64_t given_rows;
   // Whether it has replaced a row at another index, and so keeps nothing of a stored one.
   std::vector<bool> is_whole;
   Fields key;
-  Arrays keys;                     // Of the winners, with the start of the bucket for the index.
   std::optional<Buckets> buckets;  // If the table has a granularity.
 
   Arrivals(const TableState& target, const Parts& parts, Duplicates duplicates);
@@ -27,11 +26,21 @@ struct Arrivals {
   bool IsAbsent(size_t column, uint32_t winner) const {
     return !absent[column].empty() && absent[column][winner];
   }
+  uint32_t WinnerOf(uint32_t row) const {
+    return winner_of_row_.empty() ? row : winner_of_row_[row];
+  }
   const ArrayPtr& ColumnOf(const Field& field) const;
+  // With the start of the bucket for the index.
+  Arrays KeysOf(const RowIndices& winners) const;
 
  private:
   void Gather(const Schema& schema, const Parts& parts);
+  Arrays KeyColumns() const;
+  Arrays InBuckets(Arrays keys) const;
+  bool RiseForEachEntity() const;
   void KeepOneForEachBucket(uint32_t count, Duplicates duplicates);
+
+  std::vector<uint32_t> winner_of_row_;  // For each given row; empty if all are winners.
 };
 
 }  // namespace intarsia

@@ -33,16 +33,17 @@ struct Fitted {
   }
 };
 
-Values KeyOf(const Arrivals& arrivals, uint32_t winner) {
+Values KeyOf(const Arrivals& arrivals, uint32_t row) {
   Values key;
-  for (const ArrayPtr& column : arrivals.keys) key.push_back(ValueAt(*column, winner));
+  for (const ArrayPtr& column : arrivals.KeysOf({arrivals.WinnerOf(row)}))
+    key.push_back(ValueAt(*column, 0));
   return key;
 }
 
 RefusedRows RefuseDuplicates(const Fitted& fitted, const RowIndices& rows) {
   const Arrivals& arrivals = fitted.arrivals;
   const KeyCodec codec(arrivals.key);
-  const Values key = KeyOf(arrivals, arrivals.winner_of_row[rows[0]]);
+  const Values key = KeyOf(arrivals, rows[0]);
   const DuplicateKeyError error(
       Cat(rows.size(), rows.size() == 1 ? " row has a " : " rows have a ",
           arrivals.buckets ? "bucket" : "key", " that is already taken",
@@ -56,8 +57,7 @@ RefusedRows RefuseDuplicates(const Fitted& fitted, const RowIndices& rows) {
 
 RefusedRows RefuseIncomplete(const Fitted& fitted, const RowIndices& rows) {
   const Arrivals& arrivals = fitted.arrivals;
-  const std::string key =
-      KeyCodec(arrivals.key).Describe(KeyOf(arrivals, arrivals.winner_of_row[rows[0]]));
+  const std::string key = KeyCodec(arrivals.key).Describe(KeyOf(arrivals, rows[0]));
   const SchemaMismatchError error(Cat("The table has no row ", key,
                                       " yet, and a new row must give every required column. ",
                                       "The other rows are stored."));
@@ -71,8 +71,10 @@ FlushOutcome OutcomeOf(const Fitted& fitted, const Placement& placement, Duplica
   for (const uint32_t winner : placement.taken) is_taken[winner] = true;
   RowIndices repeated;
   RowIndices incomplete;
-  for (uint32_t row = 0; row < arrivals.winner_of_row.size(); ++row) {
-    const uint32_t winner = arrivals.winner_of_row[row];
+  const bool all_are_new = arrivals.size() == arrivals.given_rows && placement.taken.empty() &&
+                           placement.incomplete.empty();
+  for (uint32_t row = 0; !all_are_new && row < arrivals.given_rows; ++row) {
+    const uint32_t winner = arrivals.WinnerOf(row);
     if (std::ranges::binary_search(placement.incomplete, winner)) {
       incomplete.push_back(row);
     } else if (is_taken[winner]) {
@@ -80,7 +82,7 @@ FlushOutcome OutcomeOf(const Fitted& fitted, const Placement& placement, Duplica
     }
     is_taken[winner] = true;
   }
-  const int64_t stored = std::ssize(arrivals.winner_of_row) - std::ssize(incomplete);
+  const int64_t stored = arrivals.given_rows - std::ssize(incomplete);
   outcome.counts.rows_committed =
       stored - (duplicates == Duplicates::kLast ? 0 : std::ssize(repeated));
   if (duplicates == Duplicates::kLast) outcome.counts.rows_replaced = std::ssize(repeated);
@@ -94,7 +96,8 @@ FlushOutcome OutcomeOf(const Fitted& fitted, const Placement& placement, Duplica
 // A patch cannot move a row to another partition, and a collector has nobody to ask.
 UpdateMode ModeFor(const Fitted& fitted, UpdateMode wanted) {
   const TableState& target = *fitted.intake.target();
-  if (wanted == UpdateMode::kRewrite || fitted.arrivals.keys.empty()) return UpdateMode::kRewrite;
+  if (wanted == UpdateMode::kRewrite || fitted.arrivals.key.empty() || fitted.arrivals.size() == 0)
+    return UpdateMode::kRewrite;
   try {
     PatchEqualityColumns(target, SettableColumns(fitted.arrivals, target), fitted.arrivals.key);
     return wanted;
@@ -153,26 +156,27 @@ class Flusher {
     Placement placement = Place(fitted_->arrivals, transaction_.shared_base(),
                                 *fitted_->intake.target(), options_.duplicates);
     flush_.last_tried = OutcomeOf(*fitted_, placement, options_.duplicates);
-    if (placement.inserted.empty() && placement.edits.assigned.empty()) return {};
+    const bool inserts = std::ssize(placement.not_inserted) < fitted_->arrivals.size();
+    if (!inserts && placement.edits.assigned.empty()) return {};
     EditSet edits{.rows = std::move(placement.edits),
                   .updates = fitted_->intake.UpdatesAfter(base)};
     if (mode == UpdateMode::kPatch) edits.rows.delete_mode = DeleteMode::kMergeOnRead;
     RecordFlush(base, writer_id_, edits.updates);
-    if (placement.inserted.empty()) return edits;
-    edits.inserts = [this, winners = std::move(placement.inserted)]() -> NewRows& {
-      return Inserts(winners);
+    if (!inserts) return edits;
+    edits.inserts = [this, except = std::move(placement.not_inserted)]() -> NewRows& {
+      return Inserts(except);
     };
     return edits;
   }
 
-  NewRows& Inserts(const RowIndices& winners) {
-    if (inserts_ && inserted_ == winners) return *inserts_;
-    inserted_.clear();
-    const Source source = SourceOfWinners(fitted_->arrivals, winners);
+  NewRows& Inserts(const RowIndices& except) {
+    if (inserts_ && left_out_ == except) return *inserts_;
+    left_out_.reset();
+    const Source source = SourceOfWinners(fitted_->arrivals, except);
     inserts_.emplace(transaction_).ExpectSchemaOf(fitted_->intake.target());
     inserts_->ExpectPartialRows(source->schema());
     inserts_->Write(source);
-    inserted_ = winners;
+    left_out_ = except;
     return *inserts_;
   }
 
@@ -183,7 +187,7 @@ class Flusher {
   PendingFlush& flush_;
   std::optional<Fitted> fitted_;
   std::optional<NewRows> inserts_;
-  RowIndices inserted_;  // The winners that `inserts_` holds.
+  std::optional<RowIndices> left_out_;  // The winners that `inserts_` lacks, once it is written.
 };
 
 }  // namespace

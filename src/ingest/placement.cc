@@ -27,12 +27,15 @@ RowIndices Sorted(RowIndices rows) {
 
 // Most rows are newer than any that is stored, and need no join.
 RowIndices WinnersThatMayBeTaken(const Arrivals& arrivals, const TableState& base) {
-  if (arrivals.keys.empty() || !base.current_snapshot()) return {};
-  RowIndices winners = RowsExcept(arrivals.size());
+  if (arrivals.key.empty() || arrivals.size() == 0 || !base.current_snapshot()) return {};
   const auto ceiling = base.key() ? IndexCeiling(base) : std::nullopt;
-  if (!ceiling) return winners;
-  const auto starts = AsInt64(*arrivals.keys.back());
-  std::erase_if(winners, [&](uint32_t winner) { return starts->Value(winner) > *ceiling; });
+  if (!ceiling) return RowsExcept(arrivals.size());
+  const int64_t last = arrivals.buckets ? arrivals.buckets->Around(*ceiling).second : *ceiling;
+  const auto index = AsInt64(*arrivals.ColumnOf(arrivals.key.back()));
+  RowIndices winners;
+  for (uint32_t winner = 0; winner < index->length(); ++winner) {
+    if (index->Value(winner) <= last) winners.push_back(winner);
+  }
   return winners;
 }
 
@@ -40,7 +43,7 @@ std::vector<FileCells> FindTaken(const Arrivals& arrivals, const TableState& bas
                                  DeleteLoader& deletes) {
   RowIndices winners = WinnersThatMayBeTaken(arrivals, base);
   if (winners.empty()) return {};
-  std::optional<Arrays> keys = TakeRows(arrivals.keys, winners);
+  std::optional<Arrays> keys = arrivals.KeysOf(winners);
   keys->push_back(ArrayOf(std::move(winners)));
   const auto candidates = [&](const Predicate& bounds) {
     return PlanFiles(base, base.current_snapshot(), bounds);
@@ -123,19 +126,20 @@ RowEdits EditsOf(const Arrivals& arrivals, const TableState& target, FileVersion
   return edits;
 }
 
-RowIndices IncompleteAmong(const Arrivals& arrivals, const TableState& target,
-                           const RowIndices& winners) {
-  RowIndices incomplete;
+// The winners that lack a required column, and have no stored row to take it from.
+RowIndices Incomplete(const Arrivals& arrivals, const TableState& target,
+                      const RowIndices& merged) {
+  RowIndices lacking;
   for (const Field& field : target.schema().fields()) {
     if (!field.required || !field.write_default.empty()) continue;
     const size_t place =
         std::ranges::find(arrivals.fields, field.id, &Field::id) - arrivals.fields.begin();
-    if (place == arrivals.fields.size()) return winners;
-    if (arrivals.absent[place].empty()) continue;
-    std::ranges::copy_if(winners, std::back_inserter(incomplete),
-                         [&](uint32_t winner) { return arrivals.absent[place][winner]; });
+    if (place == arrivals.fields.size()) return RowsExcept(arrivals.size(), merged);
+    for (uint32_t winner = 0; winner < arrivals.absent[place].size(); ++winner) {
+      if (arrivals.absent[place][winner]) lacking.push_back(winner);
+    }
   }
-  return Sorted(std::move(incomplete));
+  return Without(Sorted(std::move(lacking)), merged);
 }
 
 }  // namespace
@@ -152,7 +156,7 @@ Placement Place(const Arrivals& arrivals, const TableStatePtr& base, const Table
     }
   }
   placement.taken = Sorted(std::move(placement.taken));
-  placement.inserted = RowsExcept(arrivals.size(), placement.taken);
+  placement.not_inserted = placement.taken;
   if (duplicates != Duplicates::kLast) return placement;
 
   std::vector<FileMeeting> meetings;
@@ -162,9 +166,8 @@ Placement Place(const Arrivals& arrivals, const TableStatePtr& base, const Table
       std::ranges::copy(rows.winners, std::back_inserter(merged));
   }
   merged = Sorted(std::move(merged));
-  placement.inserted = RowsExcept(arrivals.size(), merged);
-  placement.incomplete = IncompleteAmong(arrivals, target, placement.inserted);
-  placement.inserted = Without(placement.inserted, placement.incomplete);
+  placement.incomplete = Incomplete(arrivals, target, merged);
+  placement.not_inserted = UnionOf(merged, placement.incomplete);
   // A row that is refused replaces nothing.
   for (size_t i = 0; !placement.incomplete.empty() && i < files.size(); ++i) {
     for (auto& [group, rows] : meetings[i]) {
@@ -189,19 +192,19 @@ Fields SettableColumns(const Arrivals& arrivals, const TableState& target) {
   return fields;
 }
 
-Source SourceOfWinners(const Arrivals& arrivals, const RowIndices& winners) {
+Source SourceOfWinners(const Arrivals& arrivals, const RowIndices& except) {
   Arrays columns = arrivals.columns;
   for (size_t i = 0; i < columns.size(); ++i) {
     if (arrivals.fields[i].write_default.empty()) continue;
-    RowIndices absent = winners;
+    RowIndices absent = RowsExcept(arrivals.size(), except);
     std::erase_if(absent, [&](uint32_t winner) { return !arrivals.IsAbsent(i, winner); });
     const ArrayPtr defaults =
         RepeatDefault(arrivals.fields[i], /*initial=*/false, std::ssize(absent));
     columns[i] = Overlay(columns[i], {{std::move(absent), defaults}});
   }
-  if (std::ssize(winners) < arrivals.size()) columns = TakeRows(columns, winners);
+  if (!except.empty()) columns = TakeRows(columns, RowsExcept(arrivals.size(), except));
   return Unwrap(arrow::RecordBatchReader::Make({arrow::RecordBatch::Make(
-      StoredSchema(arrivals.fields), std::ssize(winners), std::move(columns))}));
+      StoredSchema(arrivals.fields), arrivals.size() - std::ssize(except), std::move(columns))}));
 }
 
 }  // namespace intarsia

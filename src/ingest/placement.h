@@ -9,10 +9,10 @@ namespace intarsia {
 
 // Its lists of winners ascend.
 struct Placement {
-  RowIndices inserted;
-  RowIndices taken;       // The table has a row in their bucket.
-  RowIndices incomplete;  // They would be inserted, but lack a required column.
-  RowEdits edits;         // Of the stored rows that are replaced.
+  RowIndices not_inserted;  // All others become new rows.
+  RowIndices taken;         // The table has a row in their bucket.
+  RowIndices incomplete;    // They would be inserted, but lack a required column.
+  RowEdits edits;           // Of the stored rows that are replaced.
 };
 
 // `arrivals` must outlive the result.
@@ -22,7 +22,7 @@ Placement Place(const Arrivals& arrivals, const TableStatePtr& base, const Table
 // The columns that a row may set in a stored one.
 Fields SettableColumns(const Arrivals& arrivals, const TableState& target);
 
-// These winners, with the defaults of the fields that they leave out.
-Source SourceOfWinners(const Arrivals& arrivals, const RowIndices& winners);
+// All winners but `except`, with the defaults of the fields that they leave out.
+Source SourceOfWinners(const Arrivals& arrivals, const RowIndices& except);
 
 }  // namespace intarsia

@@ -199,6 +199,26 @@ def test_repeated_buckets_are_refused_and_the_others_stored(series, judges):
     judges.agree(series, readings(range(4)), [filled(REPEATS[1])])
 
 
+def test_a_repeat_is_found_far_from_its_twin_in_a_large_flush(table):
+    data = readings(range(20_000), "a")
+    late = readings([19_999], "a").set_column(1, "ts", pa.array([hour(0.5)], data["ts"].type))
+    refused = []
+    with table.writer(flush="1h", on_error=lambda rows, _: refused.append(rows)) as writer:
+        for batch in data.to_batches(1000):
+            writer.write(batch)
+        writer.write(late)
+    assert refused == [late] and rows(table) == rows(data)
+
+
+def test_a_buffered_batch_is_fitted_again_if_its_column_changes(root):
+    data = numbered(x=[1, 2**40, 3])
+    table, refused = create_numbered(root, schema=data.schema), []
+    with table.writer(flush="1h", on_error=lambda rows, _: refused.append(rows)) as writer:
+        writer.write(data)
+        intarsia.Table.open(table.root()).retype_column("x", pa.int32())
+    assert refused == [data.slice(1, 1)] and column(table, "x") == [1, 3]
+
+
 def test_a_refusal_in_the_background_reaches_the_next_call_whose_rows_are_kept(series):
     with series.writer(flush="5ms") as writer:
         writer.write(readings([0], "a"))
