@@ -4,6 +4,7 @@ import math
 import subprocess
 import sys
 import textwrap
+import time
 import uuid
 from collections import Counter
 from collections.abc import Iterator
@@ -78,6 +79,14 @@ def counted() -> Iterator[dict[str, int]]:
     growth: dict[str, int] = {}
     yield growth
     growth.update({name: now - before[name] for name, now in intarsia._core.counters().items()})
+
+
+def wait_until(condition):
+    """The limit only keeps a failure from hanging."""
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
 
 
 def start_python(script: str, *arguments) -> subprocess.Popen[str]:

@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 
 import pytest
-from checks import output_of, rows, start_python, unchanged
+from checks import output_of, rows, start_python, unchanged, wait_until
 from series import create_series, keyed, patch, readings, stream
 
 import intarsia
@@ -16,14 +16,6 @@ def untidy(series):
     series.append(readings([4]))
     patch(series, keyed([("a", 1)], temp=[9.0]))
     return series
-
-
-def wait_until(condition):
-    """The limit only keeps a failure from hanging."""
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def test_each_step_is_a_commit_of_its_own(untidy, judges):

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from checks import column, output_of, rows, start_python
+from checks import column, output_of, rows, start_python, wait_until
 from sample_types import EVERY_TYPE
 from series import READINGS, create_numbered, create_series, hour, numbered, readings
 
@@ -29,13 +29,6 @@ def reading(device, at, **fields):
 
 def filled(row):
     return dict.fromkeys(READINGS.names) | row
-
-
-def wait_until(holds):
-    deadline = time.monotonic() + 60
-    while not holds():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
 
 
 def test_dicts_lists_and_sources_become_one_commit(table, judges):
