@@ -84,9 +84,14 @@ ScalarPtr PlainScalarOf(nb::handle value) {
                                    : nullptr;
 }
 
+std::shared_ptr<PyObject> OriginOf(nb::object row) {
+  return {row.release().ptr(), [](PyObject* spent) { SpentDicts::Get().Add(spent); }};
+}
+
 // `convert(name, value)` gives an Arrow scalar for any other value, or None.
 Row RowOf(nb::handle given, nb::handle convert) {
-  if (!nb::isinstance<nb::dict>(given)) throw nb::type_error("Each row in a list must be a dict.");
+  // With no fields, only this row is refused.
+  if (!nb::isinstance<nb::dict>(given)) return {.origin = OriginOf(nb::borrow(given))};
   // A collector may fill one dict again and again.
   auto copy = nb::steal<nb::dict>(PyDict_Copy(given.ptr()));
   if (!copy.is_valid()) throw nb::python_error();
@@ -102,8 +107,7 @@ Row RowOf(nb::handle given, nb::handle convert) {
     scalar = PlainScalarOf(value);
     if (!scalar) nb::try_cast(Invoke(convert, nb::make_tuple(key, value)), scalar);
   }
-  row.origin = std::shared_ptr<PyObject>(copy.release().ptr(),
-                                         [](PyObject* dict) { SpentDicts::Get().Add(dict); });
+  row.origin = OriginOf(std::move(copy));
   return row;
 }
 

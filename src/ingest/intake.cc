@@ -117,7 +117,8 @@ GivenColumns Intake::ConvertBatch(const Part& part) const {
 GivenColumns Intake::ConvertRows(const Part& part) const {
   std::unordered_map<std::string_view, std::pair<RowIndices, arrow::ScalarVector>> cells;
   for (uint32_t row = 0; row < part.rows.size(); ++row) {
-    if (part.rows[row].fields.empty()) throw SchemaMismatchError("The row has no fields.");
+    if (part.rows[row].fields.empty())
+      throw SchemaMismatchError("The row has no fields. Give its values by name, as in a dict.");
     for (const auto& [name, value] : part.rows[row].fields) {
       auto& [rows, values] = cells[name];
       if (!rows.empty() && rows.back() == row)

@@ -147,6 +147,18 @@ def test_a_bad_row_is_refused_at_once(table, row, words):
     assert table.scan().count() == 2 and error.table_root == table.root()
 
 
+@pytest.mark.parametrize("other", [None, 1, "text", ("a", hour(9))])
+def test_what_is_no_dict_in_a_list_is_refused_like_any_bad_row(table, other):
+    given, refused = [reading("a", 0), other, reading("a", 1)], []
+    with table.writer() as writer, pytest.raises(intarsia.SchemaMismatchError) as caught:
+        writer.write(given)
+    assert "as in a dict" in str(caught.value) and caught.value.rows == given
+    with table.writer(on_error=lambda rows, _: refused.extend(rows)) as writer:
+        writer.write(given)
+        writer.write([other])
+    assert refused == [other, other] and column(table, "ts") == [hour(0), hour(1)]
+
+
 def test_the_bad_rows_of_a_source_are_found_and_come_back_as_a_table(table):
     data = readings(range(50), "a").drop_columns("temp")
     data = data.append_column("temp", [[2**53 + 1 if n in (7, 31) else n for n in range(50)]])
@@ -158,7 +170,7 @@ def test_the_bad_rows_of_a_source_are_found_and_come_back_as_a_table(table):
     assert table.scan().count() == 48 and writer.stats().rows_refused == 52
 
 
-@pytest.mark.parametrize("given", ["path", 3, [1]])
+@pytest.mark.parametrize("given", ["path", 3])
 def test_other_things_are_no_rows(table, given):
     with table.writer() as writer, pytest.raises(TypeError):
         writer.write(given)
