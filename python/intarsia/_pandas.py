@@ -14,6 +14,11 @@ def is_frame(value: object) -> bool:
     return pandas is not None and isinstance(value, pandas.DataFrame)
 
 
+def is_series(value: object) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(value, pandas.Series)
+
+
 def exact_scalar(value: Any) -> "pa.Scalar[Any] | None":
     """For the values of pandas that pyarrow would round or refuse; None for any other."""
     pandas = sys.modules.get("pandas")

@@ -7,6 +7,7 @@ from typing import Any, Self, TypeAlias
 import pyarrow as pa
 
 from intarsia._engine import core
+from intarsia._pandas import is_series
 from intarsia._sources import Source, to_engine
 from intarsia._values import cell
 from intarsia.errors import IntarsiaError
@@ -54,6 +55,11 @@ class Writer:
                 dict(r) if type(r) is not dict and isinstance(r, Mapping) else r for r in given
             ]
             self._writer.write_dicts(dicts, self._cell)
+        elif is_series(rows):
+            raise TypeError(
+                "A pandas Series is neither a row nor a table. For one row of a DataFrame, write "
+                "frame.iloc[[0]], which keeps the types of its columns, or series.to_dict()."
+            )
         else:
             self._writer.write(to_engine(rows, self._root))
 

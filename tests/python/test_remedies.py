@@ -549,3 +549,13 @@ def test_retention_is_applied_by_maintain(root):
         table.append(readings([0]))
     table.maintain()
     assert table.scan().count() == 0
+
+
+def test_a_row_of_pandas_is_written_as_a_frame_or_a_dict(series):
+    frame = readings([8, 9], "c").to_pandas()
+    with series.writer() as writer:
+        with advises("frame.iloc[[0]]", "series.to_dict()"):
+            writer.write(frame.iloc[0])
+        writer.write(frame.iloc[[0]])
+        writer.write(frame.iloc[1].to_dict())
+    assert column(series, "ts", "device = 'c'") == [hour(8), hour(9)]
