@@ -16,6 +16,8 @@ add_custom_command(OUTPUT members.inc DEPENDS list_members.py ${RECORD_HEADERS}
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOSTRIP members.inc
   adapters.cc callbacks.cc config.cc errors.cc module.cc scan.cc streams.cc table.cc writer.cc)
 target_include_directories(_core SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+# For ingest/lines.h, which serves only the command.
+target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(_core PRIVATE intarsia ${ARROW_PYTHON_LIBRARY})
 # Nearly all of each file's compile time is the same headers.
 set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

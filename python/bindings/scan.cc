@@ -42,17 +42,6 @@ std::pair<Reader, int64_t> ReadAndCount(const std::vector<std::string>& paths,
   return {Reader(rows), rows->row_count()};
 }
 
-std::shared_ptr<arrow::Table> ReadAllLines(const std::string& name, const nb::bytes& text,
-                                           int64_t first_line, bool is_json,
-                                           const ReadFileOptions& options) {
-  TextLines lines{name, {text.c_str(), text.size()}, first_line, is_json};
-  const ReleaseGil released;
-  auto table = ReadLines(std::move(lines), options)->ToTable();
-  RethrowCause(table.status());
-  if (!table.ok()) throw InputError(table.status().message());
-  return *std::move(table);
-}
-
 }  // namespace
 
 void BindScan(nb::module_& module) {
@@ -67,7 +56,6 @@ void BindScan(nb::module_& module) {
       .def("files", &Scan::Files, WithoutGil())
       .def("select", &Scan::Select, WithoutGil());
 
-  module.def("read_lines", &ReadAllLines);
   module.def("read_files", &ReadAndCount, WithoutGil());
 }
 

@@ -4,6 +4,7 @@
 #include <mutex>
 #include "bindings.h"
 #include "callbacks.h"
+#include "ingest/lines.h"
 
 // It needs Python.h first.
 #include <datetime.h>
@@ -126,6 +127,15 @@ void WriteBatch(const HeldWriter& held, const std::shared_ptr<arrow::RecordBatch
   held.writer->Write(arrow::RecordBatchReader::Make({batch}).ValueOrDie());
 }
 
+std::shared_ptr<arrow::Table> ReadAllLines(const std::string& name, const nb::bytes& text,
+                                           int64_t first_line, bool is_json,
+                                           const ReadFileOptions& options,
+                                           const std::optional<IndexSpec>& awaited_index) {
+  const TextLines lines{name, {text.c_str(), text.size()}, first_line, is_json};
+  const ReleaseGil released;
+  return ReadLinesForWriter(lines, options, awaited_index);
+}
+
 template <auto Method>
 auto Settling(const HeldWriter& held) {
   struct Release {
@@ -173,6 +183,8 @@ HeldWriter NewWriter(Table& table, const WriterOptions& options) {
 void BindWriter(nb::module_& module) {
   PyDateTime_IMPORT;
   if (PyDateTimeAPI == nullptr) throw nb::python_error();
+  module.def("read_lines", &ReadAllLines, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+             nb::arg().none());
   nb::class_<HeldWriter>(module, "Writer")
       .def("write_dicts", &WriteDicts)
       .def(

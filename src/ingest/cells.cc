@@ -125,14 +125,18 @@ ArrayPtr ColumnOfCells(const arrow::ScalarVector& values, const Field& field, in
   return Overlay(NullArray(StoredType(field.type), std::ssize(values)), layers);
 }
 
-ArrowType TypeForCell(const std::shared_ptr<arrow::Scalar>& value) {
-  ArrowType roomy = Roomier(value->type);
+ArrowType TypeForValues(const ArrayPtr& values) {
+  ArrowType roomy = Roomier(values->type());
   try {
-    ColumnOfCells({value}, FieldsFromArrow({arrow::field("value", roomy)}, 3)[0], 0);
+    ConvertInput(values, FieldsFromArrow({arrow::field("value", roomy)}, 3)[0], 0);
     return roomy;
   } catch (const SchemaMismatchError&) {
-    return value->type;
+    return values->type();
   }
+}
+
+ArrowType TypeForCell(const std::shared_ptr<arrow::Scalar>& value) {
+  return TypeForValues(ArrayOfCells({value}));
 }
 
 }  // namespace intarsia

@@ -14,8 +14,9 @@ bool PlainlyFits(const arrow::Scalar& value, const Field& field);
 // In stored form. The values may have different types. Throws SchemaMismatchError.
 ArrayPtr ColumnOfCells(const arrow::ScalarVector& values, const Field& field, int64_t first_row);
 
-// The type of a new column that begins with this value: its own, with doubles for its numbers if
-// they can hold them.
+// The type of a new column that begins with these values: their own, with doubles for their numbers
+// if those can hold them.
+ArrowType TypeForValues(const ArrayPtr& values);
 ArrowType TypeForCell(const std::shared_ptr<arrow::Scalar>& value);
 
 }  // namespace intarsia

@@ -116,6 +116,15 @@ def test_the_first_lines_do_not_spoil_the_first_schema(exports):
     assert column(table, "wind").to_pylist() == [None, 7]
 
 
+def test_whole_numbers_stay_whole_in_a_key_in_a_given_type_and_beyond_a_double(exports):
+    run("create air.new --index at --index-type int64 --entity site")
+    text = f"site,at,big,given,plain,empty\n1,1.5,1,1,1,\n1,2,{2**60 + 1},1,1,\n"
+    _, errors = ingest(text, "--type", "given=long", table="air.new", status=1)
+    assert "Refused line 2:" in errors and "Refused 1 line" in errors
+    schema = intarsia.Table.open("warehouse/air/new").schema()
+    assert schema.types == [*[pa.int64()] * 4, pa.float64()]
+
+
 def test_the_undo_says_that_it_takes_a_writers_later_rows(weather):
     ingest(line(0, temp=1))
     printed = run("backfill air.weather --set 'temp = 0'")

@@ -87,8 +87,8 @@ class LineFeed:
         known = {*self._table.schema().names, (self._table.index_spec() or {}).get("index_column")}
         with suppress(InputError):
             options = self._engine_options() | {"header_line": line.number}
-            names = core.read_lines("", line.text, line.number, False, options).schema.names
-            if known.intersection(names) and b'":' not in text:
+            header = core.read_lines("", line.text, line.number, False, options, None)
+            if known.intersection(header.schema.names) and b'":' not in text:
                 self._header = line.text.rstrip(b"\r\n") + b"\n"
                 return False
         self.refuse_line(line, "It is neither a JSON object nor a header with the table's columns.")
@@ -119,7 +119,8 @@ class LineFeed:
         else:
             # Where rows are merged, a key that a line leaves out differs from its null.
             if not (self._merges_rows and any(field.metadata for field in rows.schema)):
-                self._writer.write(self._with_new_columns(rows))
+                self._remember_new_fields(rows.schema)
+                self._writer.write(rows)
                 return
         parts = records if len(records) > 1 else [[line] for line in lines]
         self._store(parts[: len(parts) // 2])
@@ -139,12 +140,15 @@ class LineFeed:
         if self._header:
             options["header_line"] = first_line = first_line - 1
         text = b"".join([self._header or b"", *(line.text for line in lines)])
-        rows: pa.Table = core.read_lines("the input", text, first_line, self._is_json, options)
-        names, known = rows.schema.names, self._table.schema().names
+        known = self._table.schema().names
+        awaited = None if known else self._table._table.index_spec()
+        rows: pa.Table = core.read_lines(
+            "the input", text, first_line, self._is_json, options, awaited
+        )
+        names = rows.schema.names
         if missing := [name for name in key_columns(self._table) if name not in names]:
             raise InputError(f"It lacks the key column {missing[0]!r}.")
         if not known:
-            self._require_index_type(rows.schema)
             self._first_names = self._first_names or names
         settled = {*known, *self._new_fields, *self._first_names}
         unknown = [name for name in names if name not in settled]
@@ -155,33 +159,12 @@ class LineFeed:
             return self._read(lines)
         raise InputError(f"The table has no column {unknown[0]!r}. --new-columns add adds it.")
 
-    def _require_index_type(self, schema: pa.Schema) -> None:
-        """One bad line must not decide the types of the first schema."""
-        spec = self._table.index_spec()
-        if spec is None:
-            return
-        name, wanted = spec["index_column"], spec["index_type"]
-        kind = schema.field(name).type
-        if not (pa.types.is_integer if "int" in wanted else pa.types.is_temporal)(kind):
-            raise InputError(f"The index column {name!r} must hold a value of the type {wanted}.")
-
-    def _with_new_columns(self, rows: pa.Table) -> pa.Table:
-        """As for a writer's dicts, a number makes a column of doubles, and a null makes none."""
-        index = (self._table.index_spec() or {}).get("index_column")
-        settled = {*self._table.schema().names, *self._new_fields, *self._types}
-        for i, field in enumerate(rows.schema):
-            column = rows.column(i)
-            if field.name in settled:
-                continue
-            if column.null_count == len(column):
-                rows = rows.set_column(i, field.name, pa.chunked_array([pa.nulls(len(column))]))
-                continue
-            is_key = field.name in (index, *entity_columns(self._table))
-            with suppress(pa.ArrowInvalid):
-                if pa.types.is_integer(field.type) and not is_key:
-                    rows = rows.set_column(i, field.name, column.cast(pa.float64()))
-            self._new_fields[field.name] = pa.field(field.name, rows.column(i).type)
-        return rows
+    def _remember_new_fields(self, schema: pa.Schema) -> None:
+        """Later lines are read with their types, which the table has only after a flush."""
+        known = self._table.schema().names
+        for field in schema:
+            if field.name not in known and field.type != pa.null():
+                self._new_fields.setdefault(field.name, pa.field(field.name, field.type))
 
 
 def _report_rows(rows: Any, error: IntarsiaError) -> None:
