@@ -17,6 +17,26 @@ BatchPtr BatchOfLines(const TextLines& lines, const ReadFileOptions& options) {
   return Unwrap<InputError>(table->CombineChunksToBatch());
 }
 
+// The reader advises another type for any value that does not fit, but format 2 has no finer time.
+void RefuseNanoseconds(const TextLines& lines, ReadFileOptions options) {
+  const arrow::FieldVector given = options.schema->fields();
+  arrow::FieldVector finer = given;
+  for (auto& field : finer) {
+    const auto* time = dynamic_cast<const arrow::TimestampType*>(field->type().get());
+    if (time != nullptr && time->unit() == arrow::TimeUnit::MICRO)
+      field = field->WithType(arrow::timestamp(arrow::TimeUnit::NANO, time->timezone()));
+  }
+  if (finer == given) return;
+  options.schema = arrow::schema(finer);
+  try {
+    BatchOfLines(lines, options);
+  } catch (const InputError&) {
+    return;
+  }
+  throw InputError(Cat("It holds a time that is finer than a microsecond. Round it, or load a new ",
+                       "table of ", Option("format_version", "3"), "."));
+}
+
 void RequireIndexFits(IndexSpec index, const arrow::Schema& schema) {
   const auto field = schema.GetFieldByName(index.index_column);
   if (!field) return;
@@ -41,7 +61,13 @@ ArrayPtr AsNewColumn(const ArrayPtr& values, bool is_key) {
 std::shared_ptr<arrow::Table> ReadLinesForWriter(const TextLines& lines,
                                                  const ReadFileOptions& options,
                                                  const std::optional<IndexSpec>& awaited_index) {
-  const BatchPtr rows = BatchOfLines(lines, options);
+  BatchPtr rows;
+  try {
+    rows = BatchOfLines(lines, options);
+  } catch (const InputError&) {
+    if (options.schema) RefuseNanoseconds(lines, options);
+    throw;
+  }
   if (awaited_index) RequireIndexFits(*awaited_index, *rows->schema());
   arrow::FieldVector fields = rows->schema()->fields();
   Arrays columns = rows->columns();

@@ -125,6 +125,18 @@ def test_whole_numbers_stay_whole_in_a_key_in_a_given_type_and_beyond_a_double(e
     assert schema.types == [*[pa.int64()] * 4, pa.float64()]
 
 
+def test_a_time_in_nanoseconds_is_refused_and_the_remedies_work(weather):
+    fine = line(0, temp=1).replace(":00Z", ":00.000001001Z")
+    _, errors = ingest(fine + line(1, temp=2), status=1)
+    assert "Refused line 1:" in errors and "--retype" not in errors
+    assert "Round it, or load a new table of --format-version 3" in errors
+    assert "Committed 1 row" in ingest(fine.replace("001Z", "Z"))[0]
+    run("create air.new --index at --index-type timestamp --entity site --format-version 3")
+    ingest(fine, table="air.new")
+    times = column(intarsia.Table.open("warehouse/air/new"), "at")
+    assert times.cast(pa.int64()).to_pylist() == [1_704_067_200_000_001_001]
+
+
 def test_the_undo_says_that_it_takes_a_writers_later_rows(weather):
     ingest(line(0, temp=1))
     printed = run("backfill air.weather --set 'temp = 0'")
