@@ -79,15 +79,22 @@ def read(table, log, rounds):
 if __name__ == "__main__":
     role, root, log_path, stop_path, first = sys.argv[1:]
 
-    def rounds():
-        for number in count(int(first)):
-            if Path(stop_path).exists():
-                return
-            yield number
-
     with open(log_path, "a") as file:
 
         def log(**entry):
             print(json.dumps(entry), file=file, flush=True)
+
+        def rounds():
+            for number in count(int(first)):
+                if Path(stop_path).exists():
+                    return
+                began = time.monotonic()
+                yield number
+                # Rivals that never rest always hold the turn, and the writer crawls. A long
+                # rest would leave them more files, and so a longer call and a longer rest.
+                if role != "write":
+                    log(rests=(seconds := min(time.monotonic() - began, 1)))
+                    time.sleep(seconds)
+                    log(rested=seconds)
 
         globals()[role](intarsia.Table.open(root), log, rounds())

@@ -15,7 +15,7 @@ from judges import read_with_pyiceberg
 
 import intarsia
 
-# What each logs when a call has returned, and how many of those it gets to between two kills.
+# What each logs when a call has returned, and how many of those it gets to before it is killed.
 ROLES = {
     "write": ("written", 70),
     "backfill": ("filled", 2),
@@ -27,31 +27,56 @@ ROLES = {
 class Processes:
     def __init__(self, root, folder):
         self.root, self.folder, self.running = root, folder, {}
-        self.numbers = count(0, 1_000_000)
+        self.numbers, self.first_line = count(0, 1_000_000), {}
 
     def start(self, role):
         arguments = [role, self.root, self.folder / role, self.folder / "stop", next(self.numbers)]
         (self.folder / role).touch()
+        self.first_line[role] = len(self.log(role))
         self.running[role] = subprocess.Popen(
             [sys.executable, live_roles.__file__, *map(str, arguments)]
         )
 
-    def entries(self, role, kind):
-        lines = (self.folder / role).read_text().split("\n")[:-1]
-        return [entry for entry in map(json.loads, lines) if kind in entry]
+    def log(self, role, first_line=0):
+        return list(map(json.loads, (self.folder / role).read_text().split("\n")[first_line:-1]))
+
+    def entries(self, role, kind, first_line=0):
+        return [entry for entry in self.log(role, first_line) if kind in entry]
+
+    def wait_for(self, condition, failure, pause=0.05):
+        deadline = time.monotonic() + 300
+        while not condition():
+            for role, process in self.running.items():
+                assert process.poll() is None, f"{role} has ended"
+            assert time.monotonic() < deadline, failure
+            time.sleep(pause)
 
     def wait_for_progress(self, role):
         kind, calls = ROLES[role]
-        wanted, deadline = len(self.entries(role, kind)) + calls, time.monotonic() + 300
-        while len(self.entries(role, kind)) < wanted:
-            assert all(process.poll() is None for process in self.running.values())
-            assert time.monotonic() < deadline, f"{role} makes no progress"
-            time.sleep(0.02)
+        self.wait_for(
+            lambda: len(self.entries(role, kind, self.first_line[role])) >= calls,
+            f"{role} makes no progress",
+        )
+
+    def wait_for_a_moment_of_work(self, role):
+        """Any part of a call is as likely as another. A kill during a rest would show nothing."""
+        rests = self.entries(role, "rests")
+
+        def is_at_work():
+            time.sleep(random.random() * (rests[-1]["rests"] if rests else 0.1))
+            return "rests" not in self.log(role)[-1]
+
+        self.wait_for(is_at_work, f"{role} only rests", pause=0)
 
     def kill(self, role):
         process = self.running.pop(role)
         process.kill()
         process.wait()
+
+
+def is_thinned(table):
+    table.refresh()
+    return "intarsia.thinned-at" in table.properties()
 
 
 def run_with_kills(root, folder):
@@ -61,12 +86,15 @@ def run_with_kills(root, folder):
             processes.start(role)
         for role in [*ROLES, *ROLES]:
             processes.wait_for_progress(role)
-            time.sleep(random.random() / 10)
+            processes.wait_for_a_moment_of_work(role)
             processes.kill(role)
             processes.start(role)
         processes.wait_for_progress("write")
+        # Upkeep is in the background, and a kill or a busy machine may have held it up.
+        table = intarsia.Table.open(root)
+        processes.wait_for(lambda: is_thinned(table), "The history is not thinned", pause=0.5)
         (folder / "stop").touch()
-        assert [process.wait() for process in processes.running.values()] == [0] * len(ROLES)
+        assert [process.wait(300) for process in processes.running.values()] == [0] * len(ROLES)
     finally:
         for role in list(processes.running):
             processes.kill(role)
@@ -113,7 +141,7 @@ def test_the_table_holds_what_was_acknowledged(place, tmp_path: Path):
         )
     assert all(row["fix"] in allowed[key] for key, row in stored.items())
 
-    assert "intarsia.thinned-at" in table.properties()
+    assert is_thinned(table)
     table.fold()
     assert rows(read_with_pyiceberg(table)) == rows(list(stored.values()))
     assert table.verify().ok
