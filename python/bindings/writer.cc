@@ -4,6 +4,7 @@
 #include <mutex>
 #include "bindings.h"
 #include "callbacks.h"
+#include "ingest/lines.h"
 
 // It needs Python.h first.
 #include <datetime.h>
@@ -84,9 +85,14 @@ ScalarPtr PlainScalarOf(nb::handle value) {
                                    : nullptr;
 }
 
+std::shared_ptr<PyObject> OriginOf(nb::object row) {
+  return {row.release().ptr(), [](PyObject* spent) { SpentDicts::Get().Add(spent); }};
+}
+
 // `convert(name, value)` gives an Arrow scalar for any other value, or None.
 Row RowOf(nb::handle given, nb::handle convert) {
-  if (!nb::isinstance<nb::dict>(given)) throw nb::type_error("Each row in a list must be a dict.");
+  // With no fields, only this row is refused.
+  if (!nb::isinstance<nb::dict>(given)) return {.origin = OriginOf(nb::borrow(given))};
   // A collector may fill one dict again and again.
   auto copy = nb::steal<nb::dict>(PyDict_Copy(given.ptr()));
   if (!copy.is_valid()) throw nb::python_error();
@@ -102,8 +108,7 @@ Row RowOf(nb::handle given, nb::handle convert) {
     scalar = PlainScalarOf(value);
     if (!scalar) nb::try_cast(Invoke(convert, nb::make_tuple(key, value)), scalar);
   }
-  row.origin = std::shared_ptr<PyObject>(copy.release().ptr(),
-                                         [](PyObject* dict) { SpentDicts::Get().Add(dict); });
+  row.origin = OriginOf(std::move(copy));
   return row;
 }
 
@@ -120,6 +125,15 @@ void WriteDicts(const HeldWriter& held, const nb::list& dicts, const nb::callabl
 // A stream through Python would cost a small batch more than its rows do.
 void WriteBatch(const HeldWriter& held, const std::shared_ptr<arrow::RecordBatch>& batch) {
   held.writer->Write(arrow::RecordBatchReader::Make({batch}).ValueOrDie());
+}
+
+std::shared_ptr<arrow::Table> ReadAllLines(const std::string& name, const nb::bytes& text,
+                                           int64_t first_line, bool is_json,
+                                           const ReadFileOptions& options,
+                                           const std::optional<IndexSpec>& awaited_index) {
+  const TextLines lines{name, {text.c_str(), text.size()}, first_line, is_json};
+  const ReleaseGil released;
+  return ReadLinesForWriter(lines, options, awaited_index);
 }
 
 template <auto Method>
@@ -169,6 +183,8 @@ HeldWriter NewWriter(Table& table, const WriterOptions& options) {
 void BindWriter(nb::module_& module) {
   PyDateTime_IMPORT;
   if (PyDateTimeAPI == nullptr) throw nb::python_error();
+  module.def("read_lines", &ReadAllLines, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+             nb::arg().none());
   nb::class_<HeldWriter>(module, "Writer")
       .def("write_dicts", &WriteDicts)
       .def(

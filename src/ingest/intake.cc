@@ -117,7 +117,8 @@ GivenColumns Intake::ConvertBatch(const Part& part) const {
 GivenColumns Intake::ConvertRows(const Part& part) const {
   std::unordered_map<std::string_view, std::pair<RowIndices, arrow::ScalarVector>> cells;
   for (uint32_t row = 0; row < part.rows.size(); ++row) {
-    if (part.rows[row].fields.empty()) throw SchemaMismatchError("The row has no fields.");
+    if (part.rows[row].fields.empty())
+      throw SchemaMismatchError("The row has no fields. Give its values by name, as in a dict.");
     for (const auto& [name, value] : part.rows[row].fields) {
       auto& [rows, values] = cells[name];
       if (!rows.empty() && rows.back() == row)
@@ -171,12 +172,22 @@ std::exception_ptr Intake::TryConvert(const Part& part, GivenColumns& columns) {
   }
 }
 
+bool Intake::IsConverted(const Part& part) const {
+  return part.converted && part.converted->table && shape_->added.empty() &&
+         IsFor(*part.converted->table);
+}
+
 void Intake::Sift(Part part, Sifted& out) {
+  if (IsConverted(part)) {
+    out.good.push_back(std::move(part));
+    return;
+  }
   GivenColumns columns;
   const std::exception_ptr error = TryConvert(part, columns);
   if (!error) {
+    part.converted = std::make_shared<const ConvertedPart>(
+        ConvertedPart{std::move(columns), shape_->added.empty() ? base_ : nullptr});
     out.good.push_back(std::move(part));
-    out.columns.push_back(std::move(columns));
     return;
   }
   // A batch whose very types are wrong has no good row to look for.

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from checks import column, output_of, rows, start_python
+from checks import column, output_of, rows, start_python, wait_until
 from sample_types import EVERY_TYPE
 from series import READINGS, create_numbered, create_series, hour, numbered, readings
 
@@ -29,13 +29,6 @@ def reading(device, at, **fields):
 
 def filled(row):
     return dict.fromkeys(READINGS.names) | row
-
-
-def wait_until(holds):
-    deadline = time.monotonic() + 60
-    while not holds():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
 
 
 def test_dicts_lists_and_sources_become_one_commit(table, judges):
@@ -154,6 +147,18 @@ def test_a_bad_row_is_refused_at_once(table, row, words):
     assert table.scan().count() == 2 and error.table_root == table.root()
 
 
+@pytest.mark.parametrize("other", [None, 1, "text", ("a", hour(9))])
+def test_what_is_no_dict_in_a_list_is_refused_like_any_bad_row(table, other):
+    given, refused = [reading("a", 0), other, reading("a", 1)], []
+    with table.writer() as writer, pytest.raises(intarsia.SchemaMismatchError) as caught:
+        writer.write(given)
+    assert "as in a dict" in str(caught.value) and caught.value.rows == given
+    with table.writer(on_error=lambda rows, _: refused.extend(rows)) as writer:
+        writer.write(given)
+        writer.write([other])
+    assert refused == [other, other] and column(table, "ts") == [hour(0), hour(1)]
+
+
 def test_the_bad_rows_of_a_source_are_found_and_come_back_as_a_table(table):
     data = readings(range(50), "a").drop_columns("temp")
     data = data.append_column("temp", [[2**53 + 1 if n in (7, 31) else n for n in range(50)]])
@@ -165,7 +170,7 @@ def test_the_bad_rows_of_a_source_are_found_and_come_back_as_a_table(table):
     assert table.scan().count() == 48 and writer.stats().rows_refused == 52
 
 
-@pytest.mark.parametrize("given", ["path", 3, [1]])
+@pytest.mark.parametrize("given", ["path", 3])
 def test_other_things_are_no_rows(table, given):
     with table.writer() as writer, pytest.raises(TypeError):
         writer.write(given)
@@ -197,6 +202,26 @@ def test_repeated_buckets_are_refused_and_the_others_stored(series, judges):
     writer.close()
     assert caught.value.rows == [REPEATS[0], REPEATS[2]] and caught.value.conflict_count == 2
     judges.agree(series, readings(range(4)), [filled(REPEATS[1])])
+
+
+def test_a_repeat_is_found_far_from_its_twin_in_a_large_flush(table):
+    data = readings(range(20_000), "a")
+    late = readings([19_999], "a").set_column(1, "ts", pa.array([hour(0.5)], data["ts"].type))
+    refused = []
+    with table.writer(flush="1h", on_error=lambda rows, _: refused.append(rows)) as writer:
+        for batch in data.to_batches(1000):
+            writer.write(batch)
+        writer.write(late)
+    assert refused == [late] and rows(table) == rows(data)
+
+
+def test_a_buffered_batch_is_fitted_again_if_its_column_changes(root):
+    data = numbered(x=[1, 2**40, 3])
+    table, refused = create_numbered(root, schema=data.schema), []
+    with table.writer(flush="1h", on_error=lambda rows, _: refused.append(rows)) as writer:
+        writer.write(data)
+        intarsia.Table.open(table.root()).retype_column("x", pa.int32())
+    assert refused == [data.slice(1, 1)] and column(table, "x") == [1, 3]
 
 
 def test_a_refusal_in_the_background_reaches_the_next_call_whose_rows_are_kept(series):
