@@ -61,8 +61,6 @@ def returning_batches(
 
 def cell(name: str, value: object, schema: pa.Schema) -> "pa.Scalar[Any] | None":
     """A field of a writer's row; None if Arrow cannot hold it, or not as its column does."""
-    if (scalar := exact_scalar(value)) is not None:
-        return scalar
     try:
         made: pa.Scalar[Any] = _array(name, _one(value), schema, "")[0]
     except SchemaMismatchError:
@@ -80,6 +78,8 @@ def given_rows(
 
 
 def _one(value: object) -> object:
+    if (scalar := exact_scalar(value)) is not None:
+        value = scalar
     # pyarrow cannot make an array from a list that holds a null of a nested type.
     return (
         pa.nulls(1, value.type) if isinstance(value, pa.Scalar) and not value.is_valid else [value]

@@ -153,7 +153,17 @@ ArrayPtr NullArray(const ArrowType& type, int64_t length) {
 }
 
 ArrayPtr CastArray(const ArrayPtr& array, const ArrowType& type) {
-  return array->type()->Equals(type) ? array : Unwrap(arrow::compute::Cast(*array, type));
+  if (array->type()->Equals(type)) return array;
+  // Arrow's cast takes longer to set up than a small batch of text takes to convert.
+  if (array->type_id() != arrow::Type::STRING || type->id() != arrow::Type::LARGE_STRING ||
+      array->length() == 0)
+    return Unwrap(arrow::compute::Cast(*array, type));
+  const auto& text = static_cast<const arrow::StringArray&>(*array);
+  std::vector<int64_t> offsets(text.raw_value_offsets(),
+                               text.raw_value_offsets() + text.length() + 1);
+  return std::make_shared<arrow::LargeStringArray>(
+      text.length(), arrow::Buffer::FromVector(std::move(offsets)), text.value_data(),
+      ValidityOf(text), text.null_count());
 }
 
 int64_t NanosIn(arrow::TimeUnit::type unit) {
@@ -200,6 +210,12 @@ int64_t SizeInBytes(const arrow::Array& array) {
   if (arrow::is_fixed_width(type.id()) && type.id() != arrow::Type::DICTIONARY) {
     return (array.length() * type.bit_width() + 7) / 8;
   }
+  if (type.id() == arrow::Type::STRING)
+    return (4 * array.length()) +
+           static_cast<const arrow::StringArray&>(array).total_values_length();
+  if (arrow::is_large_binary_like(type.id()))
+    return (8 * array.length()) +
+           static_cast<const arrow::LargeBinaryArray&>(array).total_values_length();
   // Arrow cannot measure a slice of some layouts, such as views.
   const auto size = arrow::util::ReferencedBufferSize(array);
   return size.ok() ? *size : arrow::util::TotalBufferSize(array);

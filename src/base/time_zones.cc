@@ -3,6 +3,8 @@
 #include <arrow/vendored/datetime.h>
 
 #include <chrono>
+#include <map>
+#include "base/fork_safe.h"
 #include "base/text.h"
 #include "intarsia/errors.h"
 
@@ -27,6 +29,18 @@ int64_t SecondsAfterItsLike(int64_t year) {
   int64_t like = std::min<int64_t>(year, 2037);
   while ((FirstOfMarch(year) - FirstOfMarch(like)) % 7 != 0) --like;
   return (FirstOfMarch(year) - FirstOfMarch(like)) * kSecondsPerDay;
+}
+
+// Those of the years [first, end), which are like the years that lie `shift` seconds earlier.
+void AddChanges(const TimeZone& zone, int64_t first, int64_t end, int64_t shift,
+                std::vector<OffsetChange>& changes) {
+  for (int64_t at = FirstOfMarch(first) * kSecondsPerDay;
+       at < FirstOfMarch(end) * kSecondsPerDay;) {
+    const auto info = zone.get_info(date::sys_seconds(std::chrono::seconds(at - shift)));
+    if (changes.empty() || changes.back().offset_seconds != info.offset.count())
+      changes.push_back({at, info.offset.count()});
+    at = SecondsOf(info.end) + shift;
+  }
 }
 
 }  // namespace
@@ -65,22 +79,31 @@ LocalTime LookUpLocalTime(const TimeZone& zone, int64_t local_seconds) {
   return time;
 }
 
-std::vector<OffsetChange> OffsetChanges(const TimeZone& zone) {
+const std::vector<OffsetChange>& OffsetChanges(const TimeZone& zone) {
+  static auto& known = *new std::map<const TimeZone*, std::vector<OffsetChange>>;
+  std::unique_lock lock(ForkSafeMutex());
+  if (known.contains(&zone)) return known[&zone];
+  lock.unlock();
   std::vector<OffsetChange> changes;
-  const auto add_years = [&](int64_t first, int64_t end, int64_t shift) {
-    for (int64_t at = FirstOfMarch(first) * kSecondsPerDay;
-         at < FirstOfMarch(end) * kSecondsPerDay;) {
-      const auto info = zone.get_info(date::sys_seconds(std::chrono::seconds(at - shift)));
-      if (changes.empty() || changes.back().offset_seconds != info.offset.count())
-        changes.push_back({at, info.offset.count()});
-      at = SecondsOf(info.end) + shift;
-    }
-  };
   const int64_t first_by_rule = HasYearlyRule(zone) ? 2038 : 10'000;
-  add_years(1, first_by_rule, 0);
+  AddChanges(zone, 1, first_by_rule, 0, changes);
   for (int64_t year = first_by_rule; year < 10'000; ++year)
-    add_years(year, year + 1, SecondsAfterItsLike(year));
-  return changes;
+    AddChanges(zone, year, year + 1, SecondsAfterItsLike(year), changes);
+  lock.lock();
+  return known.try_emplace(&zone, std::move(changes)).first->second;
+}
+
+std::vector<int64_t> SkippedDays(const TimeZone& zone) {
+  std::vector<OffsetChange> changes;
+  AddChanges(zone, 1, 2038, 0, changes);
+  std::vector<int64_t> days;
+  for (size_t i = 1; i < changes.size(); ++i) {
+    const int64_t at = changes[i].at_seconds;
+    const int64_t next_day = FloorDiv(at - 1 + changes[i - 1].offset_seconds, kSecondsPerDay) + 1;
+    if (next_day < FloorDiv(at + changes[i].offset_seconds, kSecondsPerDay))
+      days.push_back(next_day);
+  }
+  return days;
 }
 
 Int128 EarliestInstant(const TimeZone* zone, Int128 local_nanos) {

@@ -39,7 +39,10 @@ struct OffsetChange {
 };
 
 // Ascending, to the end of the year 9999. The first one also stands for all earlier time.
-std::vector<OffsetChange> OffsetChanges(const TimeZone& zone);
+const std::vector<OffsetChange>& OffsetChanges(const TimeZone& zone);
+
+// The dates that its calendar left out when it crossed the date line, ascending.
+std::vector<int64_t> SkippedDays(const TimeZone& zone);
 
 // The first instant at which the zone's clocks show that time or a later one.
 Int128 EarliestInstant(const TimeZone* zone, Int128 local_nanos);

@@ -53,6 +53,13 @@ Value ValueOfConstant(const std::shared_ptr<arrow::Scalar>& constant, const Fiel
 }  // namespace
 
 int64_t IndexValueOf(const std::shared_ptr<arrow::Scalar>& constant, const TimeSeriesKey& key) {
+  const Type& type = key.index().type;
+  if (constant && constant->is_valid && constant->type->id() == arrow::Type::TIMESTAMP &&
+      type.is_timestamp() && IsNaiveTimestamp(*constant->type) != type.is_zoned()) {
+    const Int128 nanos = Int128{static_cast<const arrow::TimestampScalar&>(*constant).value} *
+                         NanosIn(static_cast<const arrow::TimestampType&>(*constant->type).unit());
+    return Saturate(-FloorDiv<Int128>(-nanos, type.unit_nanos()));
+  }
   return std::get<int64_t>(ValueOfConstant(constant, key.index(), key));
 }
 
@@ -66,7 +73,11 @@ EntityFilter::EntityFilter(const TimeSeriesKey& key,
     Values& entity = choices_->emplace_back(columns.size());
     std::vector<bool> is_given(columns.size());
     for (const auto& [name, constant] : choice) {
-      const auto column = std::ranges::find(columns, name, &Field::name);
+      // In an earlier state, the columns may have had other names. Today's come first.
+      const auto& names = key.spec.entity_columns;
+      const auto today = std::ranges::find(names, name);
+      const auto column = today != names.end() ? columns.begin() + (today - names.begin())
+                                               : std::ranges::find(columns, name, &Field::name);
       if (column == columns.end()) {
         throw SchemaMismatchError(Cat("'", name, "' is no entity column. The table has ",
                                       columns.empty() ? "none" : ListNames(NamesOf(columns)), "."));

@@ -27,6 +27,7 @@ class EntityFilter {
 };
 
 // A caller's constant as a value of the index. Text with no offset is in the table's time zone.
+// A finer time is rounded up, which keeps the rows of a half-open range.
 int64_t IndexValueOf(const std::shared_ptr<arrow::Scalar>& constant, const TimeSeriesKey& key);
 
 }  // namespace intarsia

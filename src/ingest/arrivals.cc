@@ -12,8 +12,7 @@ Arrivals::Arrivals(const TableState& target, const Parts& parts, Duplicates dupl
   Gather(target.schema(), parts);
   is_whole.resize(size());
   if (key.empty() || size() == 0) return;
-  if (target.key() && target.key()->spec.index_granularity)
-    buckets.emplace(target.key()->spec, key.back().type);
+  if (target.key() && target.key()->spec.index_granularity) buckets.emplace(*target.key());
   if (RiseForEachEntity()) return;
   ByteDictionary distinct;
   winner_of_row_ = CodesOf(*EncodeRows(InBuckets(KeyColumns()), size()), distinct);

@@ -44,13 +44,15 @@ RefusedRows RefuseDuplicates(const Fitted& fitted, const RowIndices& rows) {
   const Arrivals& arrivals = fitted.arrivals;
   const KeyCodec codec(arrivals.key);
   const Values key = KeyOf(arrivals, rows[0]);
+  const auto& series = fitted.intake.target()->key();
   const DuplicateKeyError error(
       Cat(rows.size(), rows.size() == 1 ? " row has a " : " rows have a ",
           arrivals.buckets ? "bucket" : "key", " that is already taken",
           rows.size() == 1 ? ": " : ", such as ", codec.Describe(key),
           ". The other rows are stored. To drop such rows, or to let them replace the others, give "
           "the writer ",
-          Choice("duplicates", "first"), " or ", Choice("duplicates", "last"), "."),
+          Choice("duplicates", "first"), " or ", Choice("duplicates", "last"), ".",
+          series ? AdviceOnEqualTimes(series->spec) : Message()),
       std::ssize(rows), codec.ToBatch(key));
   return {PickRows(fitted.rows.good, rows), std::make_exception_ptr(error)};
 }

@@ -44,8 +44,7 @@ bool Intake::IsFor(const TableState& base) const {
 
 bool Intake::IsKeyName(const std::string& name) const {
   const auto& key = base_->key();
-  return key &&
-         (name == key->spec.index_column || std::ranges::count(key->spec.entity_columns, name) > 0);
+  return key && std::ranges::count(KeyNames(key->spec), name) > 0;
 }
 
 bool Intake::PlainlyTakes(const Row& row) const {

@@ -3,7 +3,6 @@
 #include <arrow/table.h>
 
 #include "base/status.h"
-#include "base/text.h"
 #include "edit/first_schema.h"
 #include "iceberg/arrow_types.h"
 #include "iceberg/convert.h"
@@ -17,30 +16,11 @@ BatchPtr BatchOfLines(const TextLines& lines, const ReadFileOptions& options) {
   return Unwrap<InputError>(table->CombineChunksToBatch());
 }
 
-// The reader advises another type for any value that does not fit, but format 2 has no finer time.
-void RefuseNanoseconds(const TextLines& lines, ReadFileOptions options) {
-  const arrow::FieldVector given = options.schema->fields();
-  arrow::FieldVector finer = given;
-  for (auto& field : finer) {
-    const auto* time = dynamic_cast<const arrow::TimestampType*>(field->type().get());
-    if (time != nullptr && time->unit() == arrow::TimeUnit::MICRO)
-      field = field->WithType(arrow::timestamp(arrow::TimeUnit::NANO, time->timezone()));
-  }
-  if (finer == given) return;
-  options.schema = arrow::schema(finer);
-  try {
-    BatchOfLines(lines, options);
-  } catch (const InputError&) {
-    return;
-  }
-  throw InputError(Cat("It holds a time that is finer than a microsecond. Round it, or load a new ",
-                       "table of ", Option("format_version", "3"), "."));
-}
-
 void RequireIndexFits(IndexSpec index, const arrow::Schema& schema) {
   const auto field = schema.GetFieldByName(index.index_column);
   if (!field) return;
   index.entity_columns.clear();
+  index.sequence_column.reset();
   try {
     TimeSeriesSchema({}, index, arrow::Schema({field}), {});
   } catch (const SchemaMismatchError& error) {
@@ -61,13 +41,7 @@ ArrayPtr AsNewColumn(const ArrayPtr& values, bool is_key) {
 std::shared_ptr<arrow::Table> ReadLinesForWriter(const TextLines& lines,
                                                  const ReadFileOptions& options,
                                                  const std::optional<IndexSpec>& awaited_index) {
-  BatchPtr rows;
-  try {
-    rows = BatchOfLines(lines, options);
-  } catch (const InputError&) {
-    if (options.schema) RefuseNanoseconds(lines, options);
-    throw;
-  }
+  const BatchPtr rows = BatchOfLines(lines, options);
   if (awaited_index) RequireIndexFits(*awaited_index, *rows->schema());
   arrow::FieldVector fields = rows->schema()->fields();
   Arrays columns = rows->columns();
@@ -75,7 +49,7 @@ std::shared_ptr<arrow::Table> ReadLinesForWriter(const TextLines& lines,
     const std::string& name = fields[i]->name();
     if (options.schema && options.schema->GetFieldByName(name)) continue;
     const bool is_key = std::ranges::count(options.keys, name) > 0 ||
-                        (awaited_index && name == awaited_index->index_column);
+                        (awaited_index && std::ranges::count(KeyNames(*awaited_index), name) > 0);
     columns[i] = AsNewColumn(columns[i], is_key);
     fields[i] = fields[i]->WithType(columns[i]->type());
   }

@@ -31,7 +31,7 @@ RowIndices WinnersThatMayBeTaken(const Arrivals& arrivals, const TableState& bas
   const auto ceiling = base.key() ? IndexCeiling(base) : std::nullopt;
   if (!ceiling) return RowsExcept(arrivals.size());
   const int64_t last = arrivals.buckets ? arrivals.buckets->Around(*ceiling).second : *ceiling;
-  const auto index = AsInt64(*arrivals.ColumnOf(arrivals.key.back()));
+  const auto index = AsInt64(*arrivals.ColumnOf(base.key()->index()));
   RowIndices winners;
   for (uint32_t winner = 0; winner < index->length(); ++winner) {
     if (index->Value(winner) <= last) winners.push_back(winner);

@@ -336,6 +336,10 @@ class BlockParser {
       if (offset_seconds) nanos -= Int128{*offset_seconds} * kNanosPerSecond;
       if (zoned && !offset_seconds) nanos = local_times_.ToUtc(nanos);
       const Int128 count = nanos / unit;
+      if (count * unit != nanos && unit == 1000) {
+        throw BadCell{Cat("which is finer than a microsecond. Round it, or load a new table of ",
+                          Option("format_version", "3"))};
+      }
       if (count * unit != nanos || count < INT64_MIN || count > INT64_MAX) RefuseInexact();
       return static_cast<int64_t>(count);
     });

@@ -33,15 +33,19 @@ Buckets::Buckets(const IndexSpec& spec, const Type& type, BucketRule rule)
   days_ = zone_ != nullptr || lead_days_ > 0 ? duration.days : 0;
   if (rule == BucketRule::kClock && zone_ != nullptr && !is_calendar())
     clock_ = ClockSteps::Of(*zone_, step_, unit_nanos_);
+  if (rule == BucketRule::kClock && days_ == 1) skipped_days_ = SkippedDays(*zone_);
 }
 
 std::string Buckets::signature() const {
+  if (!skipped_days_.empty()) return Cat("skips-", skipped_days_.size());
   return clock_ ? Cat(clock_->fingerprint()) : lead_days_ > 0 ? "monday" : "";
 }
 
 int64_t Buckets::StartOf(Int128 number) const {
   if (!is_calendar()) return Saturate(clock_ ? clock_->StartOf(number) : number * step_);
-  const auto bucket = static_cast<int64_t>(number);
+  auto bucket = static_cast<int64_t>(number);
+  bucket -= std::ranges::count_if(skipped_days_, [](int64_t day) { return day < 0; });
+  for (const int64_t skipped : skipped_days_) bucket += skipped <= bucket ? 1 : 0;
   const int64_t day =
       months_ > 0 ? FirstDayOfMonth(bucket * months_) : (bucket * days_) - lead_days_;
   return FromLocal(Saturate(Int128{day} * kNanosPerDay / unit_nanos_));
@@ -49,7 +53,7 @@ int64_t Buckets::StartOf(Int128 number) const {
 
 int64_t Buckets::NumberOf(int64_t value) const {
   if (!is_calendar()) return clock_ ? clock_->NumberOf(value) : FloorDiv(value, step_);
-  // The bucket in UTC is at most one off.
+  // The bucket in UTC is at most two off.
   const int64_t day = FloorDiv(value, kNanosPerDay / unit_nanos_);
   int64_t bucket = months_ > 0 ? FloorDiv(MonthOfDay(day), months_) : FloorDiv(day, days_);
   while (StartOf(bucket) > value) --bucket;

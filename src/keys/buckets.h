@@ -48,7 +48,8 @@ class Buckets {
   int64_t step_ = 1;  // In index units, unless one of the next two is set.
   int64_t days_ = 0;
   int64_t months_ = 0;
-  int64_t lead_days_ = 0;  // How long before the epoch bucket 0 begins.
+  int64_t lead_days_ = 0;              // How long before the epoch bucket 0 begins.
+  std::vector<int64_t> skipped_days_;  // They are no buckets.
   const TimeZone* zone_ = nullptr;
   std::shared_ptr<const ClockSteps> clock_;
 };

@@ -26,7 +26,7 @@ std::shared_ptr<const ClockSteps> ClockSteps::Of(const TimeZone& zone, int64_t s
 
 ClockSteps::ClockSteps(const TimeZone& zone, int64_t step, int64_t unit_nanos) : step_(step) {
   const Int128 second = kNanosPerSecond / unit_nanos;
-  const std::vector<OffsetChange> changes = OffsetChanges(zone);
+  const std::vector<OffsetChange>& changes = OffsetChanges(zone);
   periods_.push_back({0, changes[0].offset_seconds * second, 0});
   for (size_t i = 1; i < changes.size(); ++i) {
     const Int128 at = changes[i].at_seconds * second;

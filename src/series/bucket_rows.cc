@@ -112,7 +112,8 @@ BucketRows::Column BucketRows::ColumnOf(size_t aggregate) const {
   if (plan_.fill == Fill::kLinear) values = AsDoubles(values);
   column.valued_before = column.valued_after = RowIndices(cells_.size());
   const auto is_valued = [&](uint32_t cell) {
-    return buckets_[cell].is_in_range != 0 && values->IsValid(cell);
+    return values->IsValid(cell) && (buckets_[cell].is_in_range != 0 ||
+                                     std::ranges::binary_search(column.results.hold_briefly, cell));
   };
   for (uint32_t begin = 0; const uint32_t end : entity_ends_) {
     for (uint32_t cell = begin, found = kNoRow; cell < end; ++cell)
@@ -202,7 +203,13 @@ ArrayPtr BucketRows::Interpolated(const Column& column, const ArrayPtr& own,
 
 ArrayPtr BucketRows::ValuesAt(size_t aggregate, const std::vector<Place>& places) const {
   const Column& column = columns_[aggregate];
-  const auto& [values, values_after, is_anchor] = column.results;
+  const CellResults& results = column.results;
+  const auto holds_at = [&](const Place& gap) {
+    return results.values_after && gap.before != kNoRow &&
+           results.values_after->IsValid(gap.before) &&
+           (gap.start == buckets_[gap.before].start ||
+            !std::ranges::binary_search(results.hold_briefly, gap.before));
+  };
   const bool is_count = plan_.aggregates[aggregate].function == Reduction::kCount;
   const bool fills = plan_.Fills(plan_.aggregates[aggregate]);
   RowIndices picks(places.size());
@@ -211,18 +218,17 @@ ArrayPtr BucketRows::ValuesAt(size_t aggregate, const std::vector<Place>& places
   for (uint32_t row = 0; row < places.size(); ++row) {
     const auto [before, after, start] = places[row];
     picks[row] = before == after ? before : kNoRow;
-    if (before != after &&
-        (is_count || (values_after && before != kNoRow && values_after->IsValid(before)))) {
+    if (before != after && (is_count || holds_at(places[row]))) {
       held_rows.push_back(row);
       held_picks.push_back(before);
     } else if (fills && plan_.fill == Fill::kPrevious && before != kNoRow) {
       picks[row] = column.valued_before[before];
     }
   }
-  ArrayPtr own = TakeOrNull(values, picks);
+  ArrayPtr own = TakeOrNull(results.values, picks);
   if (!held_rows.empty()) {
     const ArrayPtr held = is_count ? ArrayOf(std::vector<int64_t>(held_rows.size()))
-                                   : TakeRows(values_after, held_picks);
+                                   : TakeRows(results.values_after, held_picks);
     own = Overlay(own, {{std::move(held_rows), held}});
   }
   return fills && plan_.fill == Fill::kLinear ? Interpolated(column, own, places) : own;

@@ -9,16 +9,13 @@
 #include "base/parallel.h"
 #include "base/settings.h"
 #include "iceberg/arrow_types.h"
-#include "keys/key_sort.h"
 #include "patch/patch_set.h"
+#include "series/entity_set.h"
 #include "series/series_query.h"
 #include "storage/requests.h"
 
 namespace intarsia {
 namespace {
-
-// With more, going through the entities would cost more than skipping a few row groups saves.
-constexpr size_t kMaxEntitiesToPruneBy = 1 << 15;
 
 template <typename T>
 std::vector<T> Picked(const std::vector<T>& values, const RowIndices& rows) {
@@ -46,13 +43,7 @@ class Lookup::Search {
     order_ = OrderByKey(*keys, moments_of(labels.index, labels.sequence));
     slots_ = moments_of(Picked(labels.index, order_.rows), Picked(labels.sequence, order_.rows));
     best_.resize(count);
-    for (const uint32_t end : order_.ends) {
-      const uint32_t label = order_.rows[end - 1];
-      entities_.Insert(keys->GetView(label));
-      if (order_.ends.size() > kMaxEntitiesToPruneBy) continue;
-      Values& entity = entity_values_.emplace_back();
-      for (const ArrayPtr& column : labels.entities) entity.push_back(ValueAt(*column, label));
-    }
+    entities_.emplace(shape, labels.entities, *keys, order_);
     const auto [first, last] = std::ranges::minmax(labels.index);
     span_ = {EarliestFor(first), last};
   }
@@ -108,22 +99,8 @@ class Lookup::Search {
     if (span.first > span_.second || span.second < span_.first ||
         !filter_.predicate().MayMatch(ranges))
       return false;
-    if (entity_values_.empty()) return true;
-    std::vector<ColumnRange> columns;
-    // No bound covers a NaN.
-    for (const Field& field : shape_.entities)
-      columns.push_back(field.type.is_floating() ? ColumnRange() : ranges(field.id, field.type));
-    const auto begin = std::ranges::partition_point(entity_values_, [&](const Values& entity) {
-      return !columns.empty() && entity[0] < columns[0].lower;
-    });
     const std::scoped_lock lock(mutex_);
-    for (auto entity = begin; entity != entity_values_.end(); ++entity) {
-      if (!columns.empty() && !IsNull(columns[0].upper) && (*entity)[0] > columns[0].upper) break;
-      if (std::ranges::equal(columns, *entity, &ColumnRange::MayEqual) &&
-          MayImprove(static_cast<uint32_t>(entity - entity_values_.begin()), span))
-        return true;
-    }
-    return false;
+    return entities_->MayHave(ranges, [&](uint32_t entity) { return MayImprove(entity, span); });
   }
 
   void SearchFile(size_t file) {
@@ -137,14 +114,14 @@ class Lookup::Search {
   void SearchGroup(const FileReader& reader, size_t file, size_t group) {
     const Prefetched chunks = reader.Prefetch(group, shape_.fields());
     Runs runs = reader.RunsOf(group, shape_.entities);
-    RowIndices codes = EntitiesOf(runs);
+    RowIndices codes = entities_->Find(*shape_.Encode(runs));
     if (std::ranges::count(codes, ByteDictionary::kAbsent) == std::ssize(codes)) return;
     Arrays columns;
     for (const Field& field : shape_.moment) columns.push_back(reader.Column(group, field));
     const auto rows = WithWholeKeys(runs, columns, reader.Select(group, filter_).rows);
     if (rows) {
       runs = runs.Take(*rows);
-      codes = EntitiesOf(runs);
+      codes = entities_->Find(*shape_.Encode(runs));
       columns = TakeRows(columns, *rows);
     }
     const Moments moments = shape_.MomentsOf(columns, runs.rows());
@@ -168,12 +145,6 @@ class Lookup::Search {
           std::tie(offered.moment, rank, offered.row) > std::tie(best.moment, best.rank, best.row))
         best = offered;
     }
-  }
-
-  RowIndices EntitiesOf(const Runs& runs) const {
-    RowIndices codes(runs.ends.size());
-    entities_.FindEach(*shape_.Encode(runs), 0, codes);
-    return codes;
   }
 
   void OfferRun(uint32_t entity, const Moments& moments, uint32_t begin, uint32_t end,
@@ -215,9 +186,8 @@ class Lookup::Search {
   const std::optional<int64_t> max_age_;
   KeyOrder order_;  // The label in each slot.
   Moments slots_;
-  ByteDictionary entities_;            // Numbered in key order.
-  std::vector<Values> entity_values_;  // Empty if there are too many.
-  std::pair<int64_t, int64_t> span_;   // Of the index, in all rows that can matter.
+  std::optional<EntitySet> entities_;
+  std::pair<int64_t, int64_t> span_;  // Of the index, in all rows that can matter.
   mutable std::mutex mutex_;
   std::vector<FoundRow> best_;  // For each slot.
 };

@@ -72,7 +72,7 @@ class BucketFinder {
         last_(query.end ? Saturate(Int128{*query.end} - 1) : INT64_MAX) {}
 
   CellBucket Find(int64_t value) {
-    if (value < first_) return {0, 0, INT64_MIN, first_ - 1, 0};
+    if (value < first_) return {0, buckets_.Around(first_).first, INT64_MIN, first_ - 1, 0};
     if (value > last_) return {0, 0, last_ + 1, INT64_MAX, 0};
     if (next_ == known_.end() || value < next_->second.first || value > next_->first)
       next_ = known_.lower_bound(value);

@@ -186,8 +186,10 @@ CellResults Conclude(std::span<const Area> areas, const CellContext& context) {
   std::vector<std::optional<double>> means(areas.size());
   std::vector<std::optional<double>> held(areas.size());
   std::vector<bool> is_anchor(areas.size());
+  RowIndices hold_briefly;
   for (uint32_t i = 0; const uint32_t end : context.entity_ends) {
-    for (std::optional<uint32_t> before; i < end; ++i) {
+    std::optional<uint32_t> before;
+    for (; i < end; ++i) {
       if (areas[i].count == 0) continue;
       means[i] = MeanOver(areas[i], before ? &areas[*before] : nullptr, context.buckets[i]);
       for (uint32_t between = before.value_or(i); between < i; ++between) {
@@ -197,8 +199,17 @@ CellResults Conclude(std::span<const Area> areas, const CellContext& context) {
       is_anchor[i] = true;
       before = i;
     }
+    // The entity's last value may lie in the part of the first bucket that the range cuts off.
+    const CellBucket* last = before ? &context.buckets[*before] : nullptr;
+    if (last == nullptr || last->is_in_range != 0 || last->last == INT64_MAX ||
+        areas[*before].last_time < last->start)
+      continue;
+    hold_briefly.push_back(*before);
+    means[*before] = held[*before] = areas[*before].last;
+    if (*before + 1 < end && last[1].is_in_range != 0 && last[1].start == last->start)
+      means[*before + 1] = held[*before];
   }
-  return {DoublesOf(means), DoublesOf(held), std::move(is_anchor)};
+  return {DoublesOf(means), DoublesOf(held), std::move(is_anchor), std::move(hold_briefly)};
 }
 
 }  // namespace

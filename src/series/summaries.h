@@ -16,7 +16,7 @@ struct CellBucket {
   int64_t number;
   int64_t start;
   // The part of the bucket that was asked for, with both ends included. The rows on each side of
-  // the range form a cell too, which gives no result.
+  // the range form a cell too, which gives no result. The one before has the first bucket's start.
   int64_t first;
   int64_t last;
   int64_t is_in_range;
@@ -44,6 +44,8 @@ struct CellResults {
   ArrayPtr values_after;
   // Whether the cell has values of its own, on which the results of other buckets may rest.
   std::vector<bool> is_anchor;
+  // The cells before the range whose value holds only to the end of its first bucket. Ascending.
+  RowIndices hold_briefly;
 };
 
 // `entity_ends` says where each entity's cells end. Throws QueryError if a result is too large.
