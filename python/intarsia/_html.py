@@ -37,6 +37,8 @@ def table_html(table: Table) -> str:
     )
     if len(shown) < len(info.schema):
         caption += f", of which these are the first {len(shown)}"
+    if sequence := (info.index or {}).get("sequence_column"):
+        caption += f"; the sequence column is {sequence}"
     rows = [_row("th", [f.name for f in shown]), _row("td", [str(f.type) for f in shown])]
     if info.rows:
         sample = table.scan([f.name for f in shown], limit=_MAX_ROWS).to_arrow()

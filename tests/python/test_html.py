@@ -28,6 +28,11 @@ def test_table_that_awaits_its_schema_is_shown(root):
     assert "0 rows, 0 columns" in create_series(root)._repr_html_()
 
 
+def test_table_names_its_sequence_column(root):
+    table = create_series(root, index_granularity=None, sequence_column="<n>")
+    assert "the sequence column is &lt;n&gt;" in table._repr_html_()
+
+
 def test_reports_show_their_fields_and_history_its_snapshots(series):
     assert ["row_count", "2"] in cells(series.append(readings([9])))
     series.tag("<i>")

@@ -21,6 +21,10 @@ PLAIN = [
     "append db.t plain.csv",
 ]
 PATCHED = [*PLAIN, "backfill db.t --set 'v = 5' --on id --mode patch"]
+TICKS = "import db.t ticks.csv --index at"
+LABELS = f"asof {WEATHER} labels.csv"
+JOIN = f"{LABELS} --on seen --by place"
+FIRST = f"resample {WEATHER} --agg name=first(site)"
 FILES = {
     "february.csv": "site,at,temp,wind\na,2024-02-01T00:00:00Z,27,3\n",
     "plain.csv": "id,site,v\n0,a,0\n1,a,1\n",
@@ -28,6 +32,9 @@ FILES = {
     "by_both.csv": "id,site,v\n1,a,7\n",
     "by_id.csv": "id,v\n1,7\n",
     "wider.csv": "site,at,temp,wind,rain\na,2024-03-01T00:00:00Z,1,2,3\n",
+    "ticks.csv": "at,id\n2024-01-01T00:00:00Z,1\n2024-01-01T00:00:00Z,2\n",
+    "labels.csv": "place,seen\na,2024-01-01T01:30:00Z\n",
+    "local.csv": "site,at\na,2024-01-01 02:30\n",
     "twice.csv": "site,at,temp\na,2024-01-01T00:00:00Z,1\na,2024-01-01T00:00:00Z,2\n",
 }
 
@@ -334,6 +341,29 @@ CASES = {
         )
         for flag, printed in [("--verbatim", "=1+1"), ("--spreadsheet-safe", "'=1+1")]
     },
+    **{
+        advice: ([], f"{line} {wrong}", 1, advice, [f"{line} {right}"], printed)
+        for line, wrong, advice, right, printed in [
+            (TICKS, "", "create the table with --sequence.", "--sequence id", "2 rows"),
+            (f"{TICKS} --sequence id", "--every 1h", "Leave --every out", "", "2 rows"),
+            (LABELS, "--by place", "times with --on.", "--by place --on seen", "1048"),
+            (LABELS, "--on seen", "columns with --by.", "--by place --on seen", "1048"),
+            (f"{LABELS} --on seen", "--by place,seen", "--by must name one", "--by place", "1048"),
+            (JOIN, "--matched seen", "Give --matched another name", "--matched at", "01:00:00Z"),
+            (f"asof {WEATHER} february.csv", "", "with --prefix.", "--prefix w_", "w_temp"),
+            (f"asof {WEATHER} local.csv", "", "Set --timezone", "--timezone Europe/Paris", "1048"),
+            (f"{FIRST} --every 1h", "--fill linear", "Use --fill previous", "--fill previous", "b"),
+            (f"{FIRST} --fill null", "--every 1us", "a longer --every", "--every 1h", "02:00:00Z"),
+        ]
+    },
+    "no zone to resample in": (
+        ["import db.t plain.csv --index id"],
+        "resample db.t --every 2 --agg rows=count() --timezone UTC",
+        1,
+        "Leave --timezone out",
+        ["resample db.t --every 2 --agg rows=count() --json"],
+        '"rows": 2',
+    ),
     "no such form": (
         [],
         'sql "SELECT union_value(n := 1) AS u" --format parquet --output u.parquet',

@@ -13,6 +13,7 @@ import click
 
 from intarsia._printable import safe_message
 from intarsia.command.alter import alter
+from intarsia.command.asof import asof
 from intarsia.command.backfill import backfill
 from intarsia.command.completion import completion
 from intarsia.command.creating import create, drop
@@ -23,6 +24,7 @@ from intarsia.command.info import history, info, ls
 from intarsia.command.ingest import ingest
 from intarsia.command.options import refuse_repeated_options, warehouse_option
 from intarsia.command.reading import changes, scan
+from intarsia.command.resample import resample
 from intarsia.command.series import coverage, gaps, latest
 from intarsia.command.sql import sql
 from intarsia.command.terminal import print_error
@@ -36,7 +38,7 @@ EXIT_INTERRUPTED = 130
 
 _SECTIONS = {
     "Load": [import_files, create, append, ingest],
-    "Look": [ls, info, scan, sql, latest, coverage, gaps],
+    "Look": [ls, info, scan, sql, latest, asof, resample, coverage, gaps],
     "Change": [backfill, upsert, update, delete, alter],
     "Go back": [history, changes, rollback],
     "Keep in shape": [maintain, fold, optimize, expire, vacuum, verify, upgrade, relocate, drop],

@@ -23,12 +23,14 @@ _OPERATIONS = {
 }
 _OPTIONS = {
     "index_column": "--index COLUMN",
+    "index_granularity": "--every",
     "null_values": "--null",
     "on_conflict": "--rebase",
     "on_error": "on_error in Python",
     "quotes": "--no-quotes",
     "resume": "resume in Python",
     "schema": "--type",
+    "sequence_column": "--sequence",
     "storage_options": "--storage-option",
 }
 

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 from intarsia.errors import SchemaMismatchError
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from intarsia import Table
 
 
@@ -31,6 +33,10 @@ def key_columns(table: Table) -> list[str]:
 def entity_columns(table: Table) -> list[str]:
     index = table.index_spec()
     return list(index["entity_columns"]) if index else []
+
+
+def is_zoned(kind: pa.DataType) -> bool:
+    return getattr(kind, "tz", None) is not None
 
 
 def match_columns(table: Table, on: list[str] | None) -> list[str]:

@@ -13,6 +13,7 @@ from intarsia._printable import printable
 from intarsia.command.columns import spelled_as
 from intarsia.command.help_pages import command
 from intarsia.command.options import (
+    Decorator,
     combined,
     names_option,
     pairs_option,
@@ -45,6 +46,11 @@ index_options = combined(
         "--every", metavar="SPAN", help="At most one row per entity in each 15m, 1h, 1d, 1mo, ..."
     ),
 )
+sequence_option: Decorator = click.option(
+    "--sequence",
+    metavar="COLUMN",
+    help="Whole numbers that tell apart the rows at one time, such as a trade's id.",
+)
 
 
 def index_type_of(kind: pa.DataType) -> IndexType | None:
@@ -68,6 +74,7 @@ def index_type_of(kind: pa.DataType) -> IndexType | None:
     help="Repeat it for each. With --index and none, the first rows set the columns.",
 )
 @index_options
+@sequence_option
 @click.option(
     "--index-type",
     type=click.Choice(["timestamp", "date", "int64", "uint64"]),
@@ -90,6 +97,7 @@ def create(
     index: str | None,
     entity: list[str] | None,
     every: str | None,
+    sequence: str | None,
     index_type: IndexType | None,
     timezone: str | None,
     retention: str | None,
@@ -106,13 +114,15 @@ def create(
     \b
     Examples:
       intarsia create air.weather --index time_hour --entity origin --every 1h --retention 90d
+      intarsia create market.trades --index ts --entity symbol --sequence trade_id
       intarsia create air.sites --column code=string --column height=double --key code
     """
     from intarsia.command.type_names import parse_columns
 
     schema = parse_columns(columns)
     if index is None:
-        if not columns or any([entity, every, index_type, timezone, retention, ingest_time]):
+        for_series = [entity, every, sequence, index_type, timezone, retention, ingest_time]
+        if not columns or any(for_series):
             raise click.UsageError("Give --index for a time series, or else --column for each.")
 
         def create_plain(location: str) -> Table:
@@ -127,6 +137,8 @@ def create(
     else:
         if columns:
             [index] = spelled_as(schema.names, [index], "The table")
+            if sequence:
+                [sequence] = spelled_as(schema.names, [sequence], "The table")
             index_type = index_type or index_type_of(schema.field(index).type)
         create_series = partial(
             intarsia.TimeSeriesTable.create,
@@ -136,6 +148,7 @@ def create(
             index_granularity=every,
             entity_columns=entity,
             timezone=timezone,
+            sequence_column=sequence,
             schema=schema if columns else None,
             ingest_time=ingest_time,
             retention=retention,

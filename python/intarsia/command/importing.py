@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 
 import intarsia
-from intarsia.command.columns import spelled_as
-from intarsia.command.creating import index_options, index_type_of
+from intarsia.command.columns import is_zoned, spelled_as
+from intarsia.command.creating import index_options, index_type_of, sequence_option
 from intarsia.command.editing import batch_id_option, duplicates_option
 from intarsia.command.help_pages import command
 from intarsia.command.info import print_columns
@@ -46,9 +46,19 @@ if TYPE_CHECKING:
     from intarsia import AppendReport, Table, UpsertReport
 
 
+@dataclass(frozen=True)
+class _Key:
+    """The key of a new table, as the files spell it."""
+
+    index: str
+    entities: list[str]
+    sequence: str | None
+
+
 @command("import", short_help="Load files, creating the table if it is missing.")
 @table_argument
 @index_options
+@sequence_option
 @click.option(
     "--format-version", type=click.IntRange(2, 3), help="Iceberg's, for a new table. Default: 2."
 )
@@ -62,6 +72,7 @@ def import_files(
     index: str | None,
     entity: list[str] | None,
     every: str | None,
+    sequence: str | None,
     format_version: int | None,
     duplicates: Literal["error", "last"],
     batch_id: str | None,
@@ -76,6 +87,7 @@ def import_files(
     Examples:
       intarsia import air.weather exports/ --index time_hour --entity origin --every 1h
       intarsia import air.weather "2026-*.csv.gz" --date-order dmy --timezone Europe/Paris
+      intarsia import market.trades ticks.csv --index ts --entity symbol --sequence trade_id
       intarsia import ./lake/rates rates.parquet --index Date --entity Country --every 1mo
     """
 
@@ -96,7 +108,7 @@ def import_files(
     if not table_exists(table):
         # Another import may create the table first; then this one adds to it.
         with suppress(TableExistsError):
-            source, key = _read_for_new_table(files, index, entity or [])
+            source, key = _read_for_new_table(files, index, entity or [], sequence)
             with (
                 _naming_null_keys(files, source.schema, key),
                 _new_table(table, files, source.schema, key, every, format_version) as handle,
@@ -105,7 +117,7 @@ def import_files(
     created = report is not None
     if report is None:
         handle = open_table(table)
-        _require_same_index(handle, index, entity, every, format_version)
+        _require_same_index(handle, index, entity, every, sequence, format_version)
         report = store(handle, files.read_for(handle))
 
     if as_json:
@@ -119,27 +131,28 @@ def import_files(
 
 
 def _read_for_new_table(
-    files: InputFiles, index: str | None, entities: list[str]
-) -> tuple[pa.RecordBatchReader, list[str]]:
-    """The rows, and the index and the entity columns as the files spell them."""
+    files: InputFiles, index: str | None, entities: list[str], sequence: str | None
+) -> tuple[pa.RecordBatchReader, _Key]:
     source = files.read(entities)
     if index is None:
         raise click.UsageError(_ask_for_index(source.schema))
-    key = spelled_as(source.schema.names, [index, *entities], files.paths[0])
-    field = source.schema.field(key[0])
+    spelled = partial(spelled_as, source.schema.names, owner=files.paths[0])
+    key = _Key(spelled([index])[0], spelled(entities), sequence and spelled([sequence])[0])
+    field = source.schema.field(key.index)
     if index_type_of(field.type) is None:
         source = files.read(entities, [_index_as_dates(files, field)])
     return source, key
 
 
 @contextmanager
-def _naming_null_keys(files: InputFiles, schema: pa.Schema, key: list[str]) -> Iterator[None]:
+def _naming_null_keys(files: InputFiles, schema: pa.Schema, key: _Key) -> Iterator[None]:
     """The table knows a row only by its number. Reading again finds the file and the line."""
     try:
         yield
     except (SchemaMismatchError, KeyMatchError):
-        fields = [field.with_nullable(field.name not in key) for field in schema]
-        for _ in files.read(key[1:], fields):
+        names = [key.index, *key.entities, key.sequence]
+        fields = [field.with_nullable(field.name not in names) for field in schema]
+        for _ in files.read(key.entities, fields):
             pass
         raise
 
@@ -149,23 +162,24 @@ def _new_table(
     name: str,
     files: InputFiles,
     schema: pa.Schema,
-    key: list[str],
+    key: _Key,
     every: str | None,
     format_version: int | None,
 ) -> Iterator[Table]:
-    index, *entities = key
-    index_type = index_type_of(schema.field(index).type)
+    kind = schema.field(key.index).type
+    index_type = index_type_of(kind)
     assert index_type, "_read_for_new_table refuses any other"
     new_folders = _missing_folders(name)
     create = partial(
         intarsia.TimeSeriesTable.create,
         storage_options=storage_options(),
-        index_column=index,
+        index_column=key.index,
         index_type=index_type,
         format_version=format_version or 2,
         index_granularity=every,
-        entity_columns=entities,
-        timezone=files.options["timezone"] if _is_zoned(schema.field(index).type) else None,
+        entity_columns=key.entities,
+        sequence_column=key.sequence,
+        timezone=files.options["timezone"] if is_zoned(kind) else None,
     )
     table = create_table(name, lambda location: create(table_root=location))
     try:
@@ -176,10 +190,6 @@ def _new_table(
         with suppress(IntarsiaError, OSError):
             _remove_new(name, table, new_folders)
         raise
-
-
-def _is_zoned(kind: pa.DataType) -> bool:
-    return getattr(kind, "tz", None) is not None
 
 
 def _ask_for_index(schema: pa.Schema) -> str:
@@ -247,6 +257,7 @@ def _require_same_index(
     index: str | None,
     entities: list[str] | None,
     every: str | None,
+    sequence: str | None,
     format_version: int | None,
 ) -> None:
     if format_version and format_version != table.metadata()["format-version"]:
@@ -260,6 +271,7 @@ def _require_same_index(
         ("--index", index, spec.get("index_column")),
         ("--entity", entities and ",".join(entities), ",".join(spec.get("entity_columns", []))),
         ("--every", every, spec.get("index_granularity")),
+        ("--sequence", sequence, spec.get("sequence_column")),
     ]:
         if given and given.casefold() != str(stored).casefold():
             has = f"{option} {stored}" if stored else f"no {option}"

@@ -119,6 +119,8 @@ def _facts(name: str, report: TableInfo) -> Iterator[tuple[str, str]]:
         zone = f" in {index['timezone']}" if index["timezone"] else ""
         yield "Index", f"{index['index_column']} ({index['index_type']}){every}{zone}"
         yield "Entity", ", ".join(index["entity_columns"]) or "-"
+        if sequence := index.get("sequence_column"):
+            yield "Sequence", sequence
     if report.partition_by:
         yield "Partitions", ", ".join(report.partition_by)
     if report.sort_by:

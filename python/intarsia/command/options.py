@@ -139,7 +139,7 @@ def names_option(*flags: str, help: str) -> Decorator:
     return click.option(*flags, metavar="COLUMN,...", multiple=True, callback=split, help=help)
 
 
-def pairs_option(*flags: str, metavar: str, help: str) -> Decorator:
+def pairs_option(*flags: str, metavar: str, help: str, required: bool = False) -> Decorator:
     """Takes NAME=VALUE any number of times, as a dict."""
 
     def split(_: click.Context, __: click.Parameter, values: Sequence[str]) -> dict[str, str]:
@@ -153,7 +153,9 @@ def pairs_option(*flags: str, metavar: str, help: str) -> Decorator:
             pairs[name] = value
         return pairs
 
-    return click.option(*flags, metavar=metavar, multiple=True, callback=split, help=help)
+    return click.option(
+        *flags, metavar=metavar, multiple=True, required=required, callback=split, help=help
+    )
 
 
 on_option = names_option("--on", help="What identifies a row. Default: the table's key.")

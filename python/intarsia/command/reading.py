@@ -20,6 +20,13 @@ from intarsia.command.options import (
 )
 from intarsia.command.output import RowOutput, output_options
 from intarsia.command.places import open_table
+from intarsia.command.selection import (
+    chosen_range,
+    filter_option,
+    open_series,
+    range_options,
+    state_options,
+)
 from intarsia.command.terminal import say
 from intarsia.errors import IntarsiaError
 
@@ -32,12 +39,13 @@ _MOST_COMMITS_PASSED = 20
 @command()
 @table_argument
 @names_option("--columns", help="Default: all.")
-@click.option("--where", metavar="FILTER", help="Comparisons, IN, BETWEEN, IS NULL, AND, OR, NOT.")
+@filter_option
+@click.option("--ordered", is_flag=True, help="A time series by entity, and then by time.")
+@range_options
 @timezone_option
 @click.option("--limit", metavar="N", type=click.IntRange(0), help="At most so many rows.")
-@click.option("--version", metavar="N", type=click.IntRange(1), help="As it was at this version.")
+@state_options
 @click.option("--snapshot", metavar="ID", type=int, help="As it was at this snapshot.")
-@click.option("--tag", metavar="NAME", help="As it was at this tag.")
 @click.option(
     "--as-of",
     metavar="WHEN",
@@ -49,6 +57,10 @@ def scan(
     table: str,
     columns: list[str] | None,
     where: str | None,
+    ordered: bool,
+    start: str | None,
+    end: str | None,
+    entities: tuple[str, ...],
     timezone: str | None,
     limit: int | None,
     version: int | None,
@@ -59,18 +71,33 @@ def scan(
 ) -> None:
     """Print or export rows, as they are or as they were.
 
-    Rows come in no promised order; `intarsia sql` can sort them.
+    Without --ordered, rows come in no promised order. `intarsia sql` can sort them in any way.
 
     \b
     Examples:
       intarsia scan air.weather --where "origin = 'EWR' AND temp > 95" --columns time_hour,temp
+      intarsia scan air.weather --ordered --entity EWR --start 2013-07-04 --end 2013-07-05
       intarsia scan air.weather --version 2 --output before.csv
     """
     if sum(state is not None for state in (version, snapshot, tag, as_of)) > 1:
         raise click.UsageError("Give at most one of --version, --snapshot, --tag and --as-of.")
     where = where and in_zone(where, timezone)
-    rows = open_table(table, version).scan(
-        columns, where, version=version, snapshot_id=snapshot, tag=tag, as_of=as_of, limit=limit
+    handle: Table
+    if ordered or entities or start is not None or end is not None:
+        handle = open_series(table, version)
+        chosen = chosen_range(handle, start, end, entities, timezone)
+    else:
+        handle, chosen = open_table(table, version), {}
+    rows = handle.scan(
+        columns,
+        where,
+        version=version,
+        snapshot_id=snapshot,
+        tag=tag,
+        as_of=as_of,
+        limit=limit,
+        order="key" if ordered else None,
+        **chosen,
     )
     replace(output, rows_on_terminal=limit or output.rows_on_terminal).write(rows.to_reader())
 
