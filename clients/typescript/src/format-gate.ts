@@ -3,7 +3,15 @@ import { UnsupportedError } from "./errors.js";
 
 const ICEBERG_FORMAT = 3;
 const [MAJOR, MINOR] = [0, 1] as [number, number];
-const FEATURES = ["added-columns", "patches", "patch-bases", "batch-log", "former-names"];
+const FEATURES = [
+  "added-columns",
+  "patches",
+  "patch-bases",
+  "batch-log",
+  "former-names",
+  "clock-buckets",
+  "sequence-column",
+];
 
 export type Properties = Record<string, string | undefined>;
 

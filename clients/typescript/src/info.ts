@@ -15,6 +15,8 @@ export interface IndexSpec {
   indexGranularity: string | null;
   entityColumns: string[];
   timezone: string | null;
+  /** Tells apart the rows of an entity that share an index value. */
+  sequenceColumn: string | null;
 }
 
 export interface TableInfo {
@@ -40,17 +42,18 @@ export interface TableInfo {
   properties: Record<string, string>;
 }
 
-function indexSpec({ key, properties }: TableState): IndexSpec | null {
+function indexSpec({ key, indexAt, properties }: TableState): IndexSpec | null {
   const names = key?.map(({ name }) => name) ?? [];
-  const indexColumn = names.pop();
+  const [indexColumn, sequenceColumn] = names.splice(indexAt);
   if (indexColumn === undefined) return null;
-  const pending = properties["intarsia.pending-schema"];
+  const pending = JSON.parse(properties["intarsia.pending-schema"] ?? "{}");
   return {
     indexColumn,
     indexType: properties["intarsia.index-type"] as IndexSpec["indexType"],
     indexGranularity: properties["intarsia.index-granularity"] ?? null,
-    entityColumns: pending ? JSON.parse(pending)["entity-columns"] : names,
+    entityColumns: pending["entity-columns"] ?? names,
     timezone: properties["intarsia.timezone"] ?? null,
+    sequenceColumn: pending["sequence-column"] ?? sequenceColumn ?? null,
   };
 }
 

@@ -1,4 +1,4 @@
-// Which keys a query asks for. A key is the entity columns and then the index.
+// Which keys a query asks for. A key is the entity columns, the index and any sequence column.
 import { compare, type Scalar } from "./cells.js";
 import { SchemaMismatchError } from "./errors.js";
 import { type KeyValue, parseKeyValue } from "./literals.js";
@@ -78,19 +78,22 @@ function mayHold({ lower, upper }: Bounds, value: Scalar | undefined): boolean {
 
 export class KeyFilter {
   readonly #patterns: Pattern[];
+  readonly #indexAt: number;
   readonly #from: Scalar | undefined;
   readonly #to: Scalar | undefined;
 
   constructor(
     key: Field[],
+    indexAt: number,
     { entity, from, to }: { entity?: unknown; from?: unknown; to?: unknown },
     timeZone?: string,
   ) {
     const parse = (end: unknown): Scalar | undefined =>
       end === undefined || end === null
         ? undefined
-        : parseKeyValue(end, key.at(-1) as Field, timeZone);
-    this.#patterns = parsePatterns(entity, key.slice(0, -1), timeZone);
+        : parseKeyValue(end, key[indexAt] as Field, timeZone);
+    this.#patterns = parsePatterns(entity, key.slice(0, indexAt), timeZone);
+    this.#indexAt = indexAt;
     this.#from = parse(from);
     this.#to = parse(to);
   }
@@ -102,13 +105,13 @@ export class KeyFilter {
   }
 
   picks(key: Key): boolean {
-    const index = key.at(-1);
+    const index = key[this.#indexAt];
     return this.#overlaps({ lower: index, upper: index }) && this.picksEntity(key);
   }
 
   /** The entities that may have a picked row within these bounds of the key's columns. */
   patternsWithin(bounds: Bounds[]): Pattern[] {
-    if (!this.#overlaps(bounds.at(-1) ?? {})) return [];
+    if (!this.#overlaps(bounds[this.#indexAt] ?? {})) return [];
     return this.#patterns.filter((each) => each.every((v, i) => mayHold(bounds[i] ?? {}, v)));
   }
 

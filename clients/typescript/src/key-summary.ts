@@ -33,9 +33,11 @@ export async function entitiesOf(state: TableState, file: ParquetFile): Promise<
   };
   const settings = ["key-field-ids", "index-granularity", "timezone"];
   const signature = ["1", ...settings.map((name) => state.properties[`intarsia.${name}`] ?? "")];
-  if (textOf(sized()) !== signature.join(";") || varint() !== file.rows) return undefined;
+  // A fifth item tells how buckets are numbered, which does not matter to the entities.
+  const items = textOf(sized()).split(";", signature.length);
+  if (items.join(";") !== signature.join(";") || varint() !== file.rows) return undefined;
 
-  const columns = state.requireKey().slice(0, -1);
+  const columns = state.requireKey().slice(0, state.indexAt);
   const entities: Key[] = [];
   while (at < end) {
     entities.push(columns.map((column) => decodeScalar(sized(), column)));

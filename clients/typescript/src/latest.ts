@@ -64,19 +64,21 @@ function nameOf(entity: (Scalar | undefined)[]): string {
   return JSON.stringify(entity.map(String));
 }
 
-function newestFirst<T extends { bounds: Bounds[] }>(parts: T[]): T[] {
-  const newest = (part: T): Scalar => part.bounds.at(-1)?.upper ?? Infinity;
+function newestFirst<T extends { bounds: Bounds[] }>(parts: T[], indexAt: number): T[] {
+  const newest = (part: T): Scalar => part.bounds[indexAt]?.upper ?? Infinity;
   return parts.toSorted((a, b) => Number(newest(b) > newest(a)) - Number(newest(b) < newest(a)));
 }
 
 async function searchFiles(state: TableState, filter: KeyFilter): Promise<Hit[]> {
   const key = state.requireKey();
+  const { indexAt } = state;
   const best = new Map<string, Hit>();
-  const rankOf = (hit: Hit): Key => [...hit.key.slice(-1), ...hit.group.origin, hit.row];
-  const isBeaten = (entity: (Scalar | undefined)[], index: Scalar | undefined, file: DataFile) => {
+  const rankOf = (hit: Hit): Key => [...hit.key.slice(indexAt), ...hit.group.origin, hit.row];
+  const isBeaten = (entity: (Scalar | undefined)[], file: DataFile, bounds = file.bounds) => {
     const found = entity.includes(undefined) ? undefined : best.get(nameOf(entity));
-    if (found === undefined || index === undefined) return false;
-    return compareKeys([index, file.entry.sequence ?? 0], rankOf(found)) < 0;
+    if (found === undefined) return false;
+    const highest = bounds.slice(indexAt).map(({ upper }) => upper ?? Infinity);
+    return compareKeys([...highest, file.entry.sequence ?? 0], rankOf(found)) < 0;
   };
   // The entities within the bounds are known if the filter names them, or the bounds leave one.
   const mayImprove = (file: DataFile, bounds = file.bounds): boolean => {
@@ -84,34 +86,38 @@ async function searchFiles(state: TableState, filter: KeyFilter): Promise<Hit[]>
       lower === upper && !isFloating(key[i] as Field) ? lower : undefined,
     );
     const entities = filter.patternsWithin(bounds).map((each) => each.map((v, i) => v ?? only[i]));
-    return entities.some((entity) => !isBeaten(entity, bounds.at(-1)?.upper, file));
+    return entities.some((entity) => !isBeaten(entity, file, bounds));
   };
 
   const files = state.head.files.map((entry) => new DataFile(state, entry));
-  const candidates = newestFirst(files.filter((file) => mayImprove(file)));
+  const candidates = newestFirst(
+    files.filter((file) => mayImprove(file)),
+    indexAt,
+  );
   await inWaves(candidates, "some", async (file) => {
     if (!mayImprove(file)) return;
     const { groups, entities } = await file.open();
-    const newest = file.bounds.at(-1)?.upper;
     const listed = await entities();
-    if (listed?.every((entity) => !filter.picksEntity(entity) || isBeaten(entity, newest, file)))
-      return;
+    if (listed?.every((entity) => !filter.picksEntity(entity) || isBeaten(entity, file))) return;
     await inWaves(
-      newestFirst(groups.filter((g) => mayImprove(file, g.bounds))),
+      newestFirst(
+        groups.filter((g) => mayImprove(file, g.bounds)),
+        indexAt,
+      ),
       "some",
       async (group) => {
         if (!mayImprove(file, group.bounds)) return;
         let run: Hit | undefined;
         const offer = (): void => {
           if (!run) return;
-          const name = nameOf(run.key.slice(0, -1));
+          const name = nameOf(run.key.slice(0, indexAt));
           const other = best.get(name);
           if (!other || compareKeys(rankOf(run), rankOf(other)) > 0) best.set(name, run);
         };
         // Naming an entity is slow, so only the newest row of each run of its rows is offered.
         await group.forEachKey((found, row) => {
           if (!filter.picksEntity(found)) return;
-          const isSameEntity = run && compareKeys(found.slice(0, -1), run.key) === 0;
+          const isSameEntity = run && compareKeys(found.slice(0, indexAt), run.key) === 0;
           if (!isSameEntity) offer();
           if (!run || !isSameEntity || compareKeys(found, run.key) >= 0) {
             run = { key: found, group, row };

@@ -18,8 +18,10 @@ export class TableState {
   readonly properties: Properties;
   /** Empty until the first append has set the schema. */
   readonly fields: Field[];
-  /** The entity columns and then the index. Undefined in a table that is no time series. */
+  /** The entity columns, the index and any sequence column. Undefined if it is no time series. */
   readonly key: Field[] | undefined;
+  /** The place of the index in the key, which is also the number of entity columns. */
+  readonly indexAt: number;
   readonly #mapping: NameMapping[] | undefined;
 
   constructor(
@@ -31,7 +33,11 @@ export class TableState {
     const isPending = this.properties["intarsia.pending-schema"] && head.files.length === 0;
     this.fields = isPending ? [] : stored;
     const file = `${files.store.root}/metadata/${head.metadata.name}`;
-    this.key = this.properties["intarsia.key-field-ids"]?.split(",").map((id) =>
+    const ids = this.properties["intarsia.key-field-ids"]?.split(",");
+    this.indexAt = ids ? ids.length - 1 : 0;
+    const sequenceId = this.properties["intarsia.sequence-field-id"];
+    if (sequenceId !== undefined) ids?.push(sequenceId);
+    this.key = ids?.map((id) =>
       whileReading(file, () => {
         const field = stored.find((each) => String(each.id) === id);
         if (field) return field;

@@ -45,7 +45,7 @@ export interface Table<R = Row, K extends keyof R = UnnamedKey<R>> {
   info(): TableInfo;
   /** Each entity's newest row, in key order, with its columns in schema order. */
   latest<C extends keyof R = keyof R>(options?: LatestOptions<C>): Promise<Pick<R, K | C>[]>;
-  /** The rows whose index is in [from, to), in key order: by entity, and then by index. */
+  /** The rows whose index is in [from, to), in key order: by entity, index and sequence. */
   range<C extends keyof R = keyof R>(options?: RangeOptions<C>): Promise<Pick<R, K | C>[]>;
   /** Moves to the newest version, and returns it. If that fails, the handle stays as it was. */
   refresh(): Promise<number>;
@@ -87,7 +87,8 @@ export async function openStore<R, K extends keyof R>(store: Store): Promise<Tab
       const state = current;
       const key = state.requireKey();
       if (state.fields.length === 0) return [];
-      const filter = new KeyFilter(key, options, state.properties["intarsia.timezone"]);
+      const timeZone = state.properties["intarsia.timezone"];
+      const filter = new KeyFilter(key, state.indexAt, options, timeZone);
       return read(state, filter, state.select(options.columns), options.limit ?? Infinity);
     });
 

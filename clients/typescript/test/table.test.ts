@@ -38,7 +38,8 @@ test("info() describes the schema and the index", async () => {
     { name: "ts", type: "timestamptz", required: true },
   ]);
   const index = { indexColumn: "ts", indexType: "timestamp", indexGranularity: "1h" };
-  const expected = { ...index, entityColumns: ["device"], timezone: "America/New_York" };
+  const key = { entityColumns: ["device"], sequenceColumn: null };
+  const expected = { ...index, ...key, timezone: "America/New_York" };
   assert.deepEqual(info.index, expected);
   const pending = (await openTable(`${TABLES}/pending`)).info();
   assert.deepEqual([pending.columns, pending.index], [[], { ...expected, timezone: null }]);

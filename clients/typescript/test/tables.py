@@ -75,6 +75,17 @@ def argument(value):
     return encode(value if isinstance(value, pa.Scalar) else pa.scalar(value))
 
 
+def as_index_spec(index: dict) -> dict:
+    return {
+        "indexColumn": index["index_column"],
+        "indexType": index["index_type"],
+        "indexGranularity": index["index_granularity"] and str(index["index_granularity"]),
+        "entityColumns": index["entity_columns"],
+        "timezone": index["timezone"],
+        "sequenceColumn": index.get("sequence_column"),
+    }
+
+
 class Queries:
     """Records the engine's answers for a copy of the table as it is now."""
 
@@ -88,6 +99,8 @@ class Queries:
         self.table = intarsia.Table.open(judge)
         index = self.table.index_spec()
         self.key = [*index["entity_columns"], index["index_column"]] if index else []
+        if index and "sequence_column" in index:
+            self.key.append(index["sequence_column"])
         info = self.table.info()
         facts = {
             "version": info.version,
@@ -95,6 +108,7 @@ class Queries:
             "formatVersion": info.format_version,
             "tableFormat": info.table_format,
             "readerFeatures": list(info.reader_features),
+            "index": index and as_index_spec(index),
             "rows": None if info.delete_files else info.rows,
             "files": info.files,
             "deleteFiles": info.delete_files,
@@ -406,6 +420,56 @@ def repeated_keys() -> None:
     assert Queries(table).latest().latest("a").table.latest()["note"].to_pylist() == ["12", "13"]
 
 
+def sequence_columns() -> None:
+    """Many rows share each time, in files that overlap. Sequences do not rise with the time."""
+    draw = random.Random(5)
+    ticks = {"index_granularity": None, "sequence_column": "n"}
+    table = create_series(FOLDER / "ticks", **ticks)
+    table.maintain()
+    Queries(table, "ticks-pending").record("latest", {}, rows=[])
+    rows = readings([at for at in range(6) for _ in range(8)], "abc")
+    numbers = [2**53 + n if n % 2 else -n for n in draw.sample(range(len(rows)), len(rows))]
+    rows = rows.add_column(0, "n", [numbers]).take(draw.sample(range(len(rows)), len(rows)))
+    for first in range(0, len(rows), 36):
+        table.append(rows.slice(first, 36), max_rows_per_row_group=5)
+    for name in ["ticks-indexed", "ticks-searched"]:
+        queries = Queries(table, name).everything().latest(columns=[])
+        for _ in range(12):
+            devices = draw.sample("abcd", draw.randint(1, 2))
+            start, end = (hour(at) for at in sorted(draw.sample(range(-1, 8), 2)))
+            where = pc.field("device").isin(devices) & (pc.field("ts") >= start)
+            options = {"entity": devices, "columns": ["temp"], "limit": draw.choice([None, 3, 11])}
+            queries.range(where & (pc.field("ts") < end), span=(start, end), **options)
+            queries.latest(devices, ["note"])
+        table.update_where("n < 0", {"note": "patched"}, mode="patch")
+    queries.refuses("latest", "SchemaMismatchError", "no entity column", entity={"n": 1})
+
+    # The highest sequence came in the oldest commit, and the table has no entity.
+    table = create_numbered(FOLDER / "ticks-alone", sequence_column="n")
+    for ids, sequences in [([7, 7], [9, 1]), ([7], [5]), ([6, 7], [99, 2])]:
+        table.append(pa.table({"id": ids, "n": pa.array(sequences, pa.int32()), "x": ids}))
+    table.update_schema().rename_column("n", "number").commit()
+    table.update_where("id = 6", {"x": 0})
+    queries = Queries(table).everything().range("id >= 7", span=(7, None), limit=2)
+    assert queries.table.latest()["number"].to_pylist() == [9]
+
+
+def clock_buckets() -> None:
+    """The client cannot read the file with deletes, so only its key summary lets `latest` pass."""
+    for name, options in [
+        ("clock-hours", {"timezone": "Asia/Kolkata"}),
+        ("clock-weeks", {"index_granularity": "1w"}),
+    ]:
+        table = create_series(FOLDER / name, **options)
+        table.append(readings([0, 200], "ac"))
+        assert "clock-buckets" in table.info().reader_features
+        Queries(table, f"{name}-appended").everything()
+        table.append(readings([400], "ac"))
+        table.delete_where("temp = 0", mode="merge-on-read")
+        Path(table.root(), "_intarsia/last-values.parquet").unlink()
+        Queries(table).latest().refuses("range", "UnsupportedError", "intarsia optimize")
+
+
 def times_as_entities() -> None:
     """Like an index, they are in the table's zone."""
     table = create_series(FOLDER / "local-entity", entity_columns=["run"], timezone="Asia/Tokyo")
@@ -535,6 +599,8 @@ for make in [
     partitions_and_foreign_files,
     null_partition,
     repeated_keys,
+    sequence_columns,
+    clock_buckets,
     times_as_entities,
     tables_with_little,
     delete_files,
