@@ -4,7 +4,9 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("catalog_story", "checks", "commands", "judges", "spark_judge")
+pytest.register_assert_rewrite(
+    "catalog_story", "checks", "commands", "judges", "series_judges", "series_model", "spark_judge"
+)
 
 from commands import exports, weather  # noqa: E402, F401
 from other_engines import by_pyiceberg  # noqa: E402, F401

@@ -20,6 +20,9 @@ class Spark:
         for statement in statements:
             self._session.sql(statement).collect()
 
+    def view(self, name: str, data: pa.Table) -> None:
+        self._session.createDataFrame(data).createOrReplaceTempView(name)
+
     def query(self, query: str) -> pa.Table:
         return self._session.sql(query).toArrow()
 
