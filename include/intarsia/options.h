@@ -206,6 +206,9 @@ struct AsofOptions {
   std::optional<std::string> matched;  // Adds a column of this name, with the matched row's index.
   std::optional<uint64_t> version;
   std::optional<std::string> tag;
+  // Adds columns, as in a scan. Each outermost window of time ends at the time in `left`, and all
+  // else is taken at the matched row.
+  Expressions compute;
 };
 
 // What stands for a value that a bucket lacks. With any of these, no bucket is left out.

@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -28,6 +29,9 @@ using Constants = std::map<std::string, std::shared_ptr<arrow::Scalar>>;
 // Each item gives some or all entity columns. With no list, every entity is meant.
 using Entities = std::optional<std::vector<Constants>>;
 
+// Names, and text such as "rolling_mean(temp, '24h')". docs/derived-columns.md has the language.
+using Expressions = std::vector<std::pair<std::string, std::string>>;
+
 enum class RowOrder : uint8_t {
   kAny,
   kKey,  // By entity, then index, then sequence.
@@ -42,6 +46,8 @@ struct ScanOptions {
   std::optional<std::string> tag;
   std::optional<int64_t> as_of_ms;
   std::optional<int64_t> limit;
+  // Adds columns. Their windows see all rows, whatever the filter. `columns` may say where they go.
+  Expressions compute;
   // The rest is for a time series.
   RowOrder order = RowOrder::kAny;
   Entities entities;

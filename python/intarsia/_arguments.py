@@ -98,6 +98,12 @@ def optional_names(name: str, value: object) -> list[str] | None:
     return None if value is None else names(name, value)
 
 
+def named_texts(name: str, value: object) -> list[tuple[str, str]]:
+    if not isinstance(value, Mapping):
+        refuse_type(name, "a mapping of names to text", value)
+    return [(text(f"A name in {name}", k), text(f"{name}[{k!r}]", v)) for k, v in value.items()]
+
+
 def location(name: str, value: object) -> str:
     if not isinstance(value, str | os.PathLike):
         refuse_type(name, "a str or a Path", value)

@@ -148,6 +148,7 @@ class Table:
         entity: object = None,
         start: IndexValue | None = None,
         end: IndexValue | None = None,
+        compute: Mapping[str, str] | None = None,
     ) -> Scan:
         """Prepares to read the handle's version, or an earlier state with the schema that it had.
 
@@ -159,6 +160,8 @@ class Table:
             order: With `key`, the rows of a time series come by entity, then by index.
             entity: Only the rows of these entities, as for `latest`.
             start: With `end`, only the rows whose index lies in [start, end).
+            compute: Adds columns from expressions, as in `derive`, without storing them. Their
+                windows see all rows, whatever the filter.
         """
         options = dict(
             _selection.rows(self._table, entity, start, end) | _selection.state(version, tag),
@@ -166,6 +169,7 @@ class Table:
             filter=check.optional_filter(filter),
             snapshot_id=check.optional_snapshot_id(snapshot_id),
             order=None if order is None else check.choice("order", order, ["key"]),
+            compute=None if compute is None else check.named_texts("compute", compute),
             as_of_ms=check.optional_cutoff_ms("as_of", as_of),
             limit=check.optional_integer("limit", limit, 0),
         )

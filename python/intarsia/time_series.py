@@ -57,6 +57,7 @@ class SeriesQueries:
         skip_nulls: bool = False,
         prefix: str = "",
         matched: str | None = None,
+        compute: Mapping[str, str] | None = None,
         version: int | None = None,
         tag: str | None = None,
     ) -> Result:
@@ -73,6 +74,8 @@ class SeriesQueries:
             skip_nulls: Each column comes from the newest row in which it is not null.
             prefix: For the names of the table's columns.
             matched: Adds a column of this name, with the time of the matched row.
+            compute: Adds columns from expressions, as in `scan`. Each outermost window of time ends
+                at the time in `left`, and all else is taken at the matched row.
 
         Raises:
             SchemaMismatchError: Both sides have a name, only one has times with a zone, or the
@@ -88,6 +91,7 @@ class SeriesQueries:
             skip_nulls=check.flag("skip_nulls", skip_nulls),
             prefix=check.text("prefix", prefix),
             matched=check.optional_text("matched", matched),
+            compute=None if compute is None else check.named_texts("compute", compute),
         )
         series, labels = self._pinned(), repeatably(left, self._table.root())
         return ComputedResult(lambda: series.join_asof(labels(), options))
@@ -117,15 +121,10 @@ class SeriesQueries:
             fill: Gives the buckets that have no row too, and says what stands for a missing value.
             timezone: Buckets follow its clock and calendar. Default: the table's.
         """
-        if not isinstance(aggregates, Mapping):
-            check.refuse_type("aggregates", 'a mapping, such as {"n": "count()"}', aggregates)
         options = dict(
             _selection.rows(self._table, entity, start, end) | _selection.state(version, tag),
             every=check.length("every", every),
-            aggregates=[
-                (check.text("An aggregate's name", name), check.text(f"aggregates[{name!r}]", text))
-                for name, text in aggregates.items()
-            ],
+            aggregates=check.named_texts("aggregates", aggregates),
             filter=check.optional_filter(filter),
             fill=None
             if fill is None

@@ -13,6 +13,11 @@ namespace intarsia {
 
 struct SumOverflow {};
 
+inline bool FitsDecimal(Int128 unscaled) {
+  constexpr Int128 kTen19 = Int128{10'000'000'000} * 1'000'000'000;
+  return unscaled < kTen19 * kTen19 && unscaled > -kTen19 * kTen19;
+}
+
 inline double CheckedSum(double a, double b) { return a + b; }
 inline Int128 CheckedSum(Int128 a, Int128 b) {
   Int128 sum = 0;

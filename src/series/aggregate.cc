@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "expr/casts.h"
 #include "intarsia/errors.h"
 
 namespace intarsia {
@@ -40,8 +41,6 @@ std::optional<Type> ResultType(Reduction function, const Type& input) {
 }
 
 }  // namespace
-
-bool IsNumber(const Type& type) { return type.id >= TypeId::kInt && type.id <= TypeId::kDecimal; }
 
 Aggregate ParseAggregate(const std::string& name, std::string_view text, const Schema& schema) {
   const auto refusal = [&](std::string_view problem) {

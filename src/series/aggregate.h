@@ -33,8 +33,6 @@ struct Aggregate {
   }
 };
 
-bool IsNumber(const Type& type);
-
 // `text` is as in "max(price)" or "count()". Throws QueryError, or SchemaMismatchError for an
 // unknown column.
 Aggregate ParseAggregate(const std::string& name, std::string_view text, const Schema& schema);

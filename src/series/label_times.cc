@@ -52,7 +52,9 @@ void RequireComparable(const std::string& name, const arrow::DataType& type, con
 }  // namespace
 
 LabelTimes::LabelTimes(const arrow::Field& column, const Field& index, const AsofOptions& options)
-    : type_(column.type()), allows_exact_(options.allow_exact_matches) {
+    : type_(column.type()),
+      allows_exact_(options.allow_exact_matches),
+      computes_(!options.compute.empty()) {
   if (type_->id() == arrow::Type::DICTIONARY)
     type_ = static_cast<const arrow::DictionaryType&>(*column.type()).value_type();
   const bool is_time = index.type.is_timestamp() || index.type.id == TypeId::kDate;
@@ -62,6 +64,7 @@ LabelTimes::LabelTimes(const arrow::Field& column, const Field& index, const Aso
   const int64_t label_nanos = NanosInUnitOf(*type_).value_or(1);
   const int64_t unit =
       std::gcd(std::gcd(label_nanos, index.type.unit_nanos()), tolerance_.value_or(0));
+  unit_nanos_ = unit;
   label_step_ = label_nanos / unit;
   index_step_ = index.type.unit_nanos() / unit;
   if (tolerance_) *tolerance_ /= unit;
@@ -87,6 +90,11 @@ void LabelTimes::Add(const ArrayPtr& times, Bounds& bounds) const {
         bounds.hopeless.push_back(static_cast<uint32_t>(bounds.latest.size()));
       bounds.latest.push_back(Saturate(latest));
       if (tolerance_) bounds.earliest.push_back(Saturate(earliest));
+      if (!computes_) continue;
+      const int64_t whole = Saturate(rounded_down(time));
+      bounds.exact.emplace_back(
+          whole,
+          std::max<int64_t>(0, Saturate((time - (Int128{whole} * index_step_)) * unit_nanos_)));
     }
   };
   if (values->type_id() == arrow::Type::DATE32) return add(ValuesOf<int32_t>(*values));

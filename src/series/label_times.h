@@ -18,6 +18,9 @@ class LabelTimes {
   struct Bounds {
     std::vector<int64_t> earliest;  // Empty with no tolerance.
     std::vector<int64_t> latest;
+    // Only if expressions are computed: each time as an index value, rounded down, and the
+    // nanoseconds beyond that.
+    std::vector<std::pair<int64_t, int64_t>> exact;
     RowIndices hopeless;  // The labels that are null, or beyond the range of the index.
   };
 
@@ -36,7 +39,9 @@ class LabelTimes {
   int64_t label_step_ = 1;
   int64_t index_step_ = 1;
   std::optional<int64_t> tolerance_;
+  int64_t unit_nanos_ = 1;  // That unit.
   bool allows_exact_;
+  bool computes_;
 };
 
 }  // namespace intarsia

@@ -26,6 +26,7 @@ OrderedStream::OrderedStream(FileVersions versions, DeleteLoader& deletes, Group
       capacity_bytes_(MemoryLimit() / 4) {
   for (size_t file = 0; file < versions_.size(); ++file) {
     const DataFile& data = *versions_[file].data;
+    if (!reading_.MayMatch(RangesOf(deletes.state(), versions_[file]))) continue;
     const int64_t bytes =
         Saturate(Int128{data.record_count} *
                  EstimateRowBytes(data, Concatenated(reading_.shape.moment, reading_.columns)));
@@ -101,11 +102,15 @@ bool OrderedStream::CutParts(const KeyPlace* limit) {
     passed += held.end - held.begin;
   }
   std::ranges::sort(samples);
-  // Each cut is the key of a row, and has another row before it, so no part is empty.
+  // A sampled row lies before each cut and after the one before, so no part is empty.
   cuts_.clear();
-  for (size_t part = 1; std::cmp_less(part, parts); ++part) {
-    const KeyPlace& cut = samples[part * samples.size() / parts];
-    if (cut != (cuts_.empty() ? samples[0] : cuts_.back())) cuts_.push_back(cut);
+  for (size_t part = 1, last = 0; std::cmp_less(part, parts); ++part) {
+    const size_t sample = part * samples.size() / parts;
+    if (samples[sample] == samples[last]) continue;
+    // Parts that share no entity can have their windows computed apart.
+    const bool is_new_entity = samples[sample].entity != samples[last].entity;
+    cuts_.push_back(is_new_entity ? KeyPlace{samples[sample].entity} : samples[sample]);
+    last = sample;
   }
   part_count_ = cuts_.size() + 1;
   return true;

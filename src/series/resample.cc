@@ -4,6 +4,7 @@
 #include <set>
 
 #include "catalog/activity.h"
+#include "expr/casts.h"
 #include "scan/batch_reader.h"
 #include "series/ordered_stream.h"
 #include "series/surroundings.h"
@@ -18,9 +19,7 @@ Buckets BucketsOf(const TimeSeriesKey& key, const ResampleOptions& options) {
                          ", which has no time zone to convert from. Leave ", Option("timezone"),
                          " out."));
   }
-  return {{.index_granularity = options.every,
-           .timezone = options.timezone ? options.timezone : key.spec.timezone},
-          index.type};
+  return {{.index_granularity = options.every, .timezone = key.spec.timezone}, index.type};
 }
 
 ResamplePlan PlanOf(const SeriesQuery& query, const ResampleOptions& options) {
@@ -97,11 +96,13 @@ class BucketFinder {
 class Resampler {
  public:
   Resampler(const TableStatePtr& state, const ResampleOptions& options)
-      : query_(state, {.version = options.version,
-                       .tag = options.tag,
-                       .entities = options.entities,
-                       .start = options.start,
-                       .end = options.end}),
+      : query_(state,
+               {.version = options.version,
+                .tag = options.tag,
+                .entities = options.entities,
+                .start = options.start,
+                .end = options.end},
+               options.timezone),
         plan_(PlanOf(query_, options)),
         reading_(ReadingOf(query_, plan_, options)),
         deletes_(state),

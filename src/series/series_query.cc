@@ -35,9 +35,11 @@ RowIndices PickedRuns(const Runs& runs, const EntityFilter& filter) {
 
 }  // namespace
 
-SeriesQuery::SeriesQuery(TableStatePtr table, const ScanOptions& options)
+SeriesQuery::SeriesQuery(TableStatePtr table, const ScanOptions& options,
+                         const std::optional<std::string>& timezone)
     : state(std::move(table)), view(ChooseView(*state, options)), key(KeyIn(*state, view)) {
   if (key.fields.empty()) return;
+  if (timezone) key.spec.timezone = timezone;
   if (options.entities) entities.emplace(key, options.entities);
   if (options.start) start = IndexValueOf(options.start, key);
   if (options.end) end = IndexValueOf(options.end, key);
@@ -69,7 +71,8 @@ FileVersions SeriesQuery::Plan(const BoundFilter& filter) const {
 
 bool GroupReading::MayMatch(const RangeLookup& ranges) const {
   return filter->predicate().MayMatch(ranges) &&
-         (!entities || entities->predicate().MayMatch(ranges));
+         (!entities || entities->predicate().MayMatch(ranges)) &&
+         (region == nullptr || region->MayHoldAny(ranges));
 }
 
 Fields GroupReading::FieldsToFetch(const FileReader& reader, size_t group) const {
@@ -94,11 +97,13 @@ std::optional<OrderedRows> GroupReading::Read(const FileReader& reader, size_t g
                ? selection.filter_columns[at]
                : reader.Column(group, field, rows ? &*rows : nullptr);
   };
-  const Prefetched chunks = reader.Prefetch(group, columns);
   Arrays read;
   for (const Field& field : shape.moment) read.push_back(whole(field));
   if (skips_null_keys) rows = WithWholeKeys(runs, read, std::move(rows));
+  if (region != nullptr)
+    rows = InBoth(std::move(rows), region->RowsInside(runs, shape.MomentsOf(read, runs.rows())));
   if (rows && rows->empty()) return std::nullopt;
+  const Prefetched chunks = reader.Prefetch(group, columns);
   if (rows) {
     runs = runs.Take(*rows);
     read = TakeRows(read, *rows);
@@ -112,6 +117,8 @@ std::optional<OrderedRows> GroupReading::Read(const FileReader& reader, size_t g
       read[shape.moment.size() + i] = rows ? TakeRows(values, *rows) : values;
     });
   }
+  for (const ArrayPtr& column : annotate ? annotate(reader, group) : Arrays())
+    read.push_back(rows ? TakeRows(column, *rows) : column);
   return PutInOrder(shape, std::move(runs), std::move(read), RankOf(reader, group));
 }
 

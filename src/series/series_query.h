@@ -7,13 +7,15 @@
 #include "index/entity_filter.h"
 #include "scan/time_travel.h"
 #include "series/ordered_rows.h"
+#include "series/region.h"
 
 namespace intarsia {
 
 // A state of a time series, some of its entities, and a range of its index.
 struct SeriesQuery {
-  // The options' columns, filter, order and limit play no part.
-  SeriesQuery(TableStatePtr state, const ScanOptions& options);
+  // The options' columns, filter, order and limit play no part. `timezone` replaces the table's.
+  SeriesQuery(TableStatePtr state, const ScanOptions& options,
+              const std::optional<std::string>& timezone = std::nullopt);
 
   TableStatePtr state;
   TableView view;
@@ -39,6 +41,9 @@ struct GroupReading {
   bool skips_null_keys = false;
   // If it is set, it gives the `columns` of all live rows. No row may then be left out.
   std::function<Arrays(const FileReader&, size_t group)> read_live_rows;
+  const Region* region = nullptr;  // Only the rows inside it count.
+  // If it is set, it gives more columns to follow the others, for all rows of a row group.
+  std::function<Arrays(const FileReader&, size_t group)> annotate;
 
   bool MayMatch(const RangeLookup& ranges) const;
   // The columns that are read whether or not a row matches, and the others if all rows do.

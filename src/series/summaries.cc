@@ -8,7 +8,6 @@
 
 #include "base/status.h"
 #include "iceberg/value.h"
-#include "keys/key_codec.h"
 #include "series/accumulators.h"
 
 namespace intarsia {
@@ -59,13 +58,7 @@ RowIndices PickEach(const RowIndices& ends, const auto& choose) {
   return picks;
 }
 
-// NaN is above every number.
 RowIndices PickExtremes(bool wants_max, const RowIndices& ends, const auto& value_at) {
-  const auto is_above = [](const auto& a, const auto& b) {
-    if constexpr (std::is_floating_point_v<std::decay_t<decltype(a)>>)
-      return !(a <= b) && !std::isnan(b);
-    return a > b;
-  };
   const auto pick = [&](const auto& beats) {
     return PickEach(ends, [&](uint32_t begin, uint32_t end) {
       uint32_t best = begin;
@@ -78,8 +71,8 @@ RowIndices PickExtremes(bool wants_max, const RowIndices& ends, const auto& valu
       return best;
     });
   };
-  return wants_max ? pick(is_above)
-                   : pick([&](const auto& a, const auto& b) { return is_above(b, a); });
+  return wants_max ? pick([](const auto& a, const auto& b) { return IsAbove(a, b); })
+                   : pick([](const auto& a, const auto& b) { return IsAbove(b, a); });
 }
 
 RowIndices PickRows(const Aggregate& aggregate, const ArrayPtr& values, const RowIndices& ends) {
@@ -87,18 +80,11 @@ RowIndices PickRows(const Aggregate& aggregate, const ArrayPtr& values, const Ro
     return PickEach(ends, [](uint32_t begin, uint32_t) { return begin; });
   if (aggregate.function == Reduction::kLast)
     return PickEach(ends, [](uint32_t, uint32_t end) { return end - 1; });
-  const bool wants_max = aggregate.function == Reduction::kMax;
-  const Type& type = aggregate.input.value().type;
-  if (type.is_floating()) {
-    const ArrayPtr doubles = AsDoubles(values);
-    return PickExtremes(wants_max, ends, [numbers = ValuesOf<double>(*doubles)](uint32_t row) {
-      return numbers[row];
-    });
-  }
-  if (type.is_integral())
-    return PickExtremes(wants_max, ends,
-                        [numbers = AsInt64(*values)](uint32_t row) { return numbers->Value(row); });
-  return PickExtremes(wants_max, ends, [&](uint32_t row) { return ValueAt(*values, row); });
+  RowIndices picks;
+  VisitOrdered(values, aggregate.input.value().type, [&](const auto& value_at) {
+    picks = PickExtremes(aggregate.function == Reduction::kMax, ends, value_at);
+  });
+  return picks;
 }
 
 // Arrow does not promise to align decimals as the compiler does.
@@ -114,14 +100,12 @@ ArrayPtr ArrayOfSums(const Type& /*type*/, const std::vector<std::optional<doubl
 }
 
 ArrayPtr ArrayOfSums(const Type& type, const std::vector<std::optional<Int128>>& sums) {
-  constexpr Int128 kTen19 = Int128{10'000'000'000} * 1'000'000'000;
   const bool is_decimal = type.id == TypeId::kDecimal;
   Values values(sums.size());
   for (size_t i = 0; i < sums.size(); ++i) {
     if (!sums[i]) continue;
     const Int128 sum = *sums[i];
-    if (is_decimal ? sum >= kTen19 * kTen19 || sum <= -kTen19 * kTen19 : sum != Saturate(sum))
-      throw SumOverflow();
+    if (is_decimal ? !FitsDecimal(sum) : sum != Saturate(sum)) throw SumOverflow();
     values[i] = is_decimal ? Value(sum) : Value(static_cast<int64_t>(sum));
   }
   return ArrayFromValues(values, type);

@@ -4,10 +4,11 @@
 
 #include <arrow/type.h>
 
+#include <cmath>
 #include <span>
 #include <vector>
 
-#include "base/arrays.h"
+#include "keys/key_codec.h"
 #include "series/aggregate.h"
 
 namespace intarsia {
@@ -54,6 +55,26 @@ CellResults ResultsOf(const Aggregate& aggregate, const ArrayPtr& summaries,
 
 // Integers beyond 2^53 are rounded.
 ArrayPtr AsDoubles(const ArrayPtr& numbers);
+
+// NaN is above every number.
+template <typename T>
+bool IsAbove(const T& a, const T& b) {
+  if constexpr (std::is_floating_point_v<T>) return !(a <= b) && !std::isnan(b);
+  return a > b;
+}
+
+// Calls visit(value_at) with a function that gives each row of a primitive type as IsAbove takes
+// it.
+void VisitOrdered(const ArrayPtr& values, const Type& type, const auto& visit) {
+  if (type.is_floating()) {
+    const ArrayPtr doubles = AsDoubles(values);
+    visit([numbers = ValuesOf<double>(*doubles)](uint32_t row) { return numbers[row]; });
+  } else if (type.is_integral()) {
+    visit([numbers = AsInt64(*values)](uint32_t row) { return numbers->Value(row); });
+  } else {
+    visit([&](uint32_t row) { return ValueAt(*values, row); });
+  }
+}
 
 // Nothing stands for a null.
 ArrayPtr DoublesOf(const std::vector<std::optional<double>>& values);

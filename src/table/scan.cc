@@ -3,11 +3,13 @@
 #include <arrow/table.h>
 
 #include "base/entry.h"
+#include "edit/columns.h"
 #include "iceberg/arrow_types.h"
 #include "patch/patch_set.h"
 #include "scan/batch_reader.h"
 #include "series/ordered_scan.h"
 #include "table/scan_impl.h"
+#include "windows/computed_scan.h"
 
 namespace intarsia {
 namespace {
@@ -22,11 +24,31 @@ std::shared_ptr<const Schema> Nameable(const TableState& state, const TableView&
   return std::make_shared<Schema>(view.schema->id(), std::move(fields));
 }
 
+// Computed columns come last, unless they are named.
+Fields ResultColumns(const Schema& schema, const Scan::Impl& scan,
+                     const std::optional<std::vector<std::string>>& names) {
+  const Fields& computed = scan.computed.fields;
+  for (const Field& field : computed) {
+    if (schema.FindColumn(field.name) == nullptr) continue;
+    throw SchemaMismatchError(Cat("The table has a column '", field.name,
+                                  "' already. Give another name in ", Option("compute"), "."));
+  }
+  Fields columns = names ? Fields() : scan.view.schema->fields();
+  if (names && !names->empty()) {
+    columns = computed.empty() ? ColumnsNamed(schema, *names, "columns")
+                               : ColumnsNamed(Schema(0, Concatenated(schema.fields(), computed)),
+                                              *names, "columns");
+  }
+  for (const Field& field : computed) {
+    if (!HasField(columns, field.id)) columns.push_back(field);
+  }
+  return columns;
+}
+
 Scan Bind(Scan::Impl scan, const std::optional<std::vector<std::string>>& columns,
           const std::optional<Filter>& filter) {
   const auto schema = Nameable(*scan.state, scan.view);
-  scan.columns = columns ? Fields() : scan.view.schema->fields();
-  if (columns && !columns->empty()) scan.columns = ColumnsNamed(*schema, *columns, "columns");
+  scan.columns = ResultColumns(*schema, scan, columns);
   scan.filter = std::make_shared<BoundFilter>(
       filter, *schema, scan.state->zone(),
       scan.series ? scan.series->InRange() : std::vector<arrow::compute::Expression>());
@@ -54,15 +76,28 @@ NextRows RowsOf(const Scan::Impl& scan, FileVersions versions, const Fields& col
   };
 }
 
+NextRows ResultOf(const Scan::Impl& scan) {
+  const auto read = [&](const Fields& columns) { return RowsOf(scan, Plan(scan), columns); };
+  if (scan.computed.terms.empty()) return read(scan.columns);
+  if (!scan.computed.back.steps.empty())
+    return ComputedOverWindows(scan.columns, scan.computed, *scan.series, scan.filter);
+  Fields key = RowKeyOf(*scan.state);
+  std::erase_if(
+      key, [&](const Field& field) { return scan.view.schema->FindRoute(field.id) == nullptr; });
+  return ComputedRowByRow(scan.columns, scan.computed, KeyColumnsIn(scan.view, key), read);
+}
+
 }  // namespace
 
 Scan MakeScan(const TableStatePtr& state, const ScanOptions& options) {
   if (options.limit < 0 && options.limit) throw InputError("limit cannot be negative.");
   Scan::Impl scan{
       .state = state, .limit = options.limit, .is_ordered = options.order == RowOrder::kKey};
-  if (scan.is_ordered || options.entities || options.start || options.end)
+  scan.view = ChooseView(*state, options);
+  scan.computed = ComputedColumns(options.compute, *state, scan.view);
+  if (scan.is_ordered || options.entities || options.start || options.end ||
+      !scan.computed.back.steps.empty())
     scan.series = std::make_shared<SeriesQuery>(state, options);
-  scan.view = scan.series ? scan.series->view : ChooseView(*state, options);
   return Bind(std::move(scan), options.columns, options.filter);
 }
 
@@ -77,8 +112,7 @@ std::shared_ptr<arrow::Schema> Scan::schema() const {
 
 std::shared_ptr<arrow::RecordBatchReader> Scan::ToReader() const {
   return OnTable(impl_->state->root(), [&] {
-    return MakeBatchReader(impl_->state->root(), impl_->columns,
-                           RowsOf(*impl_, Plan(*impl_), impl_->columns), impl_->limit);
+    return MakeBatchReader(impl_->state->root(), impl_->columns, ResultOf(*impl_), impl_->limit);
   });
 }
 

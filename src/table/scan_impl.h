@@ -8,6 +8,7 @@
 #include "intarsia/scan.h"
 #include "scan/time_travel.h"
 #include "series/series_query.h"
+#include "windows/computed_columns.h"
 
 namespace intarsia {
 
@@ -20,6 +21,7 @@ struct Scan::Impl {
   // If it has an order, entities or a range.
   std::shared_ptr<const SeriesQuery> series;
   bool is_ordered = false;
+  ComputedColumns computed;
 };
 
 Scan MakeScan(const TableStatePtr& state, const ScanOptions& options);

@@ -4,10 +4,10 @@
 #include "index/last_values.h"
 #include "intarsia/table.h"
 #include "schema/create.h"
-#include "series/asof_join.h"
 #include "series/resample.h"
 #include "storage/paths.h"
 #include "table/sources.h"
+#include "windows/asof_join.h"
 
 namespace intarsia {
 

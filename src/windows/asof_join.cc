@@ -1,4 +1,4 @@
-#include "series/asof_join.h"
+#include "windows/asof_join.h"
 
 #include <arrow/compute/api.h>
 
@@ -14,6 +14,7 @@
 #include "series/label_source.h"
 #include "series/label_times.h"
 #include "series/series_query.h"
+#include "windows/label_windows.h"
 
 namespace intarsia {
 namespace {
@@ -35,8 +36,9 @@ class AsofJoin {
       : options_(options),
         query_(state, {.version = options.version, .tag = options.tag}),
         columns_(ColumnsToJoin(query_, options)),
+        computed_(options.compute, *state, query_.view),
         shape_(query_.key),
-        left_(left, "left", state, query_.view, columns_),
+        left_(left, "left", state, query_.view, Concatenated(columns_, computed_.fields)),
         time_place_(left_.PlaceOf(options.on.value_or(query_.key.index().name),
                                   Cat("Name its column of times with ", Option("on", "..."), "."))),
         times_(*left_.schema().field(time_place_), query_.key.index(), options),
@@ -59,16 +61,18 @@ class AsofJoin {
     Fields added = columns_;
     for (Field& field : added) field.name = options_.prefix + field.name;
     if (options_.matched) added.emplace_back(query_.key.index()).name = *options_.matched;
+    added = Concatenated(std::move(added), computed_.fields);
     const std::vector<std::string> left_names = left_.schema().field_names();
     std::set<std::string> names(left_names.begin(), left_names.end());
     for (Field& field : added) {
       field.required = false;
       if (names.insert(field.name).second) continue;
-      const bool is_matched = options_.matched && &field == &added.back();
-      throw SchemaMismatchError(Cat("The result would have two columns named '", field.name, "'. ",
-                                    is_matched ? Cat("Give ", Option("matched"), " another name.")
-                                               : Cat("Tell the table's from those of left with ",
-                                                     Option("prefix", "..."), ".")));
+      const bool is_stored = &field - added.data() < std::ssize(columns_);
+      throw SchemaMismatchError(Cat(
+          "The result would have two columns named '", field.name, "'. ",
+          is_stored
+              ? Cat("Tell the table's from those of left with ", Option("prefix", "..."), ".")
+              : Cat("Give another name in ", Option(field.id < 0 ? "compute" : "matched"), ".")));
     }
     return added;
   }
@@ -155,6 +159,20 @@ class AsofJoin {
             std::make_shared<RowIndices>(std::move(places))};
   }
 
+  void Add(const Fetched& fetched, const RowIndices& rows, int64_t count) {
+    const auto places = std::make_shared<RowIndices>(Scatter(fetched.row_of_label, rows, count));
+    for (const ArrayPtr& column : fetched.columns) joined_.push_back({column, places});
+  }
+
+  void JoinStored(const Asked& asked, int64_t count) {
+    Lookup lookup = Find(asked.labels, asked.rows, asked.earliest, {});
+    Add(lookup.Fetch(columns_), asked.rows, count);
+    for (size_t i = 0; i < columns_.size() && options_.skip_nulls; ++i) {
+      if (joined_[i].values->null_count() > 0) SkipNulls(columns_[i], asked, joined_[i]);
+    }
+    if (options_.matched) joined_.push_back(MatchedTimes(lookup.found(), asked.rows, count));
+  }
+
   void JoinChunk() {
     joined_.clear();
     next_row_ = 0;
@@ -171,19 +189,17 @@ class AsofJoin {
       asked.rows = IntersectionOf(asked.rows, *whole);
     if (std::ssize(asked.rows) < count) asked.labels = asked.labels.Take(asked.rows);
 
-    Lookup lookup = Find(asked.labels, asked.rows, asked.earliest, {});
-    const Fetched fetched = lookup.Fetch(columns_);
-    const auto places =
-        std::make_shared<RowIndices>(Scatter(fetched.row_of_label, asked.rows, count));
-    int64_t row_bytes = 1;
-    for (size_t i = 0; i < columns_.size(); ++i) {
-      JoinedColumn& column = joined_.emplace_back(JoinedColumn{fetched.columns[i], places});
-      if (options_.skip_nulls && column.values->null_count() > 0)
-        SkipNulls(columns_[i], asked, column);
-      row_bytes += SizeInBytes(*column.values) / std::max<int64_t>(1, column.values->length());
+    if (!columns_.empty() || options_.matched) JoinStored(asked, count);
+    if (!computed_.terms.empty()) {
+      bounds.earliest = std::move(asked.earliest);
+      Add(ComputeAtLabels(computed_, query_, asked.labels, asked.rows, bounds,
+                          options_.allow_exact_matches, deletes_),
+          asked.rows, count);
     }
-    if (options_.matched) joined_.push_back(MatchedTimes(lookup.found(), asked.rows, count));
     // Many labels may share one large row.
+    int64_t row_bytes = 1;
+    for (const JoinedColumn& column : joined_)
+      row_bytes += SizeInBytes(*column.values) / std::max<int64_t>(1, column.values->length());
     batch_rows_ = std::clamp<int64_t>(MemoryLimit() / 32 / row_bytes, 1, 1 << 17);
     chunk_.assign(chunk.begin(), chunk.end());
   }
@@ -191,6 +207,7 @@ class AsofJoin {
   const AsofOptions options_;
   const SeriesQuery query_;
   const Fields columns_;
+  const ComputedColumns computed_;
   const KeyShape shape_;
   LabelSource left_;
   const int time_place_;
