@@ -49,6 +49,7 @@ struct Counters {
   int64_t parquet_files_opened = 0;
   int64_t column_chunks_decoded = 0;
   int64_t bytes_spilled = 0;
+  int64_t cells_computed = 0;  // Of derived columns.
 };
 Counters GetCounters();
 

@@ -142,6 +142,29 @@ struct BackfillOptions {
   OnError on_error = OnError::kRaise;
 };
 
+// A function of one row. The table stores its `reads` and `version`, and the handle keeps the rest.
+struct DerivedFunction {
+  Compute compute;  // It returns the one column. A writer calls it on the thread that flushes.
+  std::vector<std::string> reads;
+  std::shared_ptr<arrow::DataType> type;
+  std::string version;
+  Executor* executor = nullptr;  // For this call alone. Its workers bring the function.
+};
+
+// With neither an expression nor a function, the definition is forgotten and the values stay.
+struct DerivedColumn {
+  std::string name;
+  std::optional<std::string> expression;
+  std::optional<DerivedFunction> function;
+};
+
+struct DeriveOptions {
+  std::vector<DerivedColumn> columns;
+  UpdateMode mode = UpdateMode::kRewrite;
+  bool replace = false;  // A plain column may be taken over.
+  bool dry_run = false;  // No function is called, and nothing is stored.
+};
+
 // What becomes of a row whose bucket is taken, in a writer's buffer or in the table.
 enum class Duplicates : uint8_t {
   kError,  // It is refused.
@@ -242,6 +265,7 @@ struct CoverageOptions {
 
 struct MaintainOptions {
   bool retention = true;
+  bool derive = true;  // After another engine's commit or a rollback.
   bool fold = true;
   bool optimize = true;
   bool expiry = true;  // By the table's history.expire.* properties.

@@ -23,7 +23,8 @@ struct AppendReport {
   int64_t row_group_count = 0;
   std::vector<std::string> files;
   int64_t file_size_bytes = 0;
-  bool duplicate = false;  // The batch id was already committed.
+  bool duplicate = false;           // The batch id was already committed.
+  std::optional<std::string> note;  // On derived columns that the source held, and on patches.
 };
 
 struct UpdateReport {
@@ -50,6 +51,14 @@ struct BackfillReport : UpdateReport {
   int64_t rows_computed = 0;  // A row counts again if a rival has changed its inputs.
   int64_t rows_reused = 0;    // Their values come from an earlier run, or followed a moved row.
   int64_t rows_failed = 0;
+};
+
+struct DeriveReport {
+  uint64_t starting_version = 0;
+  uint64_t committed_version = 0;
+  bool dry_run = false;
+  std::map<std::string, int64_t> rows_computed;  // For each derived column.
+  std::optional<Message> note;                   // On what is still stale, and on pending patches.
 };
 
 struct UpsertReport {
@@ -129,12 +138,13 @@ struct VacuumReport {
 struct MaintainReport {
   uint64_t starting_version = 0;
   uint64_t committed_version = 0;
-  std::vector<std::string> steps;  // Those that had work to do, by the names of their switches.
-  int64_t rows_deleted = 0;        // By retention.
+  std::vector<std::string> steps;      // Those that had work to do, by the names of their switches.
+  int64_t rows_deleted = 0;            // By retention.
+  std::optional<DeriveReport> derive;  // Only if something was stale.
   std::optional<FoldReport> fold;
   std::optional<OptimizeReport> optimize;
   std::optional<ExpireReport> expiry;
-  std::optional<Message> note;  // Why nothing may expire.
+  std::optional<Message> note;  // Why nothing may expire, or a derived column stays stale.
 };
 
 struct Problem {

@@ -94,6 +94,11 @@ class Table {
   // grouping. On a table with a key, it fills the rows that were there when it began, and a value
   // that another writer sets meanwhile stays. With no key, such a value is a ConflictError.
   BackfillReport Backfill(const Compute& compute, const BackfillOptions& options);
+  // Stores the definitions, adds their columns and computes all that is stale, in one commit. From
+  // then on, each call that changes rows keeps those columns right. See docs/derived-columns.md.
+  DeriveReport Derive(const DeriveOptions& options = {});
+  // `name`, `definition`, `inputs` and `stale_rows`, for each derived column.
+  std::shared_ptr<arrow::Table> Derived() const;
   // Sets the source's columns where its key exists, and inserts its other rows.
   UpsertReport Upsert(const Source& source, const UpsertOptions& options = {});
   // Merges all pending patches into data files. No query's result changes. With an executor, a

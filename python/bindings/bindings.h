@@ -75,7 +75,7 @@ struct Held {
 // The Python object that serves the table's requests, or None on a disk.
 nb::object StoreOf(const Table& table);
 
-// It takes the GIL for each call. `function` must outlive it.
+// It takes the GIL for each call, on any thread.
 Compute ComputeOf(nb::handle function);
 
 // Calls `function(rows, error)` with the GIL, on any thread.

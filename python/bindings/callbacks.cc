@@ -25,11 +25,11 @@ nb::object Invoke(nb::handle function, const nb::tuple& arguments) {
 
 Compute ComputeOf(nb::handle function) {
   using Batch = std::shared_ptr<arrow::RecordBatch>;
-  return [function](const Batch& batch) {
+  return [peer = std::make_shared<PythonPeer>(nb::borrow(function))](const Batch& batch) {
     const AcquireGil gil;
     if (!gil) throw InputError("The function cannot be called, because Python is exiting.");
     try {
-      return nb::cast<Batch>(Invoke(function, nb::make_tuple(batch)));
+      return nb::cast<Batch>(Invoke(peer->object(), nb::make_tuple(batch)));
     } catch (const nb::python_error& error) {
       const nb::module_ ours = nb::module_::import_("intarsia.errors");
       const std::string message = nb::str(error.value()).c_str();

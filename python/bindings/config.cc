@@ -51,7 +51,8 @@ std::map<std::string, int64_t> CountersByName() {
   const Counters counters = GetCounters();
   return {{"parquet_files_opened", counters.parquet_files_opened},
           {"column_chunks_decoded", counters.column_chunks_decoded},
-          {"bytes_spilled", counters.bytes_spilled}};
+          {"bytes_spilled", counters.bytes_spilled},
+          {"cells_computed", counters.cells_computed}};
 }
 
 }  // namespace

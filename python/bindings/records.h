@@ -69,6 +69,7 @@ struct type_caster<T> {
   // A member that is absent or None keeps its default. An unknown name is a TypeError.
   bool from_python(handle object, uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
     if (!isinstance<dict>(object)) return false;
+    value = T();  // One caster serves all items of a list.
     Py_ssize_t taken = 0;
     intarsia::python::VisitMembers(value, [&](const char* name, auto& member) {
       const handle given = PyDict_GetItemString(object.ptr(), name);

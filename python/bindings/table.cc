@@ -98,6 +98,8 @@ void BindTable(nb::module_& module) {
       .def("update_rows", &Table::UpdateRows, WithoutGil())
       .def("update_where", &Table::UpdateWhere, WithoutGil())
       .def("backfill", &Table::Backfill, WithoutGil())
+      .def("derive", &Table::Derive, WithoutGil())
+      .def("derived", &Table::Derived, WithoutGil())
       .def("upsert", &Table::Upsert, WithoutGil())
       .def("fold", &Table::Fold, nb::arg("executor").none(), WithoutGil())
       .def("changes", &ChangesBetween, WithoutGil())

@@ -28,6 +28,7 @@ from intarsia.errors import (
 from intarsia.reports import (
     AppendReport,
     BackfillReport,
+    DeriveReport,
     ExpireReport,
     FoldReport,
     History,
@@ -57,10 +58,12 @@ __all__ = [
     "CommitUnknownError",
     "ConflictError",
     "CorruptTableError",
+    "DeriveReport",
     "DuplicateKeyError",
     "ExpireReport",
     "FilesystemCatalog",
     "FoldReport",
+    "Function",
     "History",
     "InputError",
     "IntarsiaError",
@@ -109,6 +112,7 @@ __all__ = [
 _MODULE_OF = {
     "AppendTransaction": "builders",
     "FilesystemCatalog": "catalog",
+    "Function": "function",
     "Maintenance": "maintenance",
     "Result": "result",
     "Scan": "scan",
@@ -127,6 +131,7 @@ if TYPE_CHECKING:
     from intarsia.catalog import FilesystemCatalog
     from intarsia.config import configure
     from intarsia.files import read_file
+    from intarsia.function import Function
     from intarsia.maintenance import Maintenance
     from intarsia.result import Result
     from intarsia.scan import Scan

@@ -88,6 +88,8 @@ class AppendReport(Report):
     file_size_bytes: int
     duplicate: bool
     """The batch id was already committed."""
+    note: str | None
+    """On derived columns that the source held, and on patches that repair others."""
 
 
 @dataclass(frozen=True)
@@ -130,6 +132,19 @@ class BackfillReport(UpdateReport):
     rows_reused: int
     """Their values come from an earlier run, or have followed a row that another writer moved."""
     rows_failed: int
+
+
+@dataclass(frozen=True)
+class DeriveReport(Report):
+    """The outcome of `derive`. The versions are equal when nothing was committed."""
+
+    starting_version: int
+    committed_version: int
+    dry_run: bool
+    rows_computed: dict[str, int]
+    """For each derived column."""
+    note: str | None
+    """On what is still stale, and on pending patches."""
 
 
 @dataclass(frozen=True)
@@ -248,11 +263,13 @@ class MaintainReport(Report):
     """Those that had work to do, by the names of their switches."""
     rows_deleted: int
     """By retention."""
+    derive: DeriveReport | None
+    """Only if something was stale."""
     fold: FoldReport | None
     optimize: OptimizeReport | None
     expiry: ExpireReport | None
     note: str | None
-    """Why nothing may expire."""
+    """Why nothing may expire, or a derived column stays stale."""
 
 
 @dataclass(frozen=True)

@@ -19,10 +19,12 @@ from intarsia._sources import Source, to_engine, to_pyarrow
 from intarsia._storage import StorageOptions, located
 from intarsia._values import constants
 from intarsia.builders import AppendTransaction, SchemaUpdate
+from intarsia.function import Function, to_engine_columns
 from intarsia.maintenance import Maintenance
 from intarsia.reports import (
     AppendReport,
     BackfillReport,
+    DeriveReport,
     ExpireReport,
     FoldReport,
     History,
@@ -403,6 +405,39 @@ class Table:
         )
         return BackfillReport._of(self._table.backfill(computation.start(), options))
 
+    def derive(
+        self,
+        columns: Mapping[str, str | Function | None] | None = None,
+        *,
+        mode: Literal["rewrite", "patch"] = "rewrite",
+        replace: bool = False,
+        executor: Executor | None = None,
+        dry_run: bool = False,
+    ) -> DeriveReport:
+        """Defines columns that every later write keeps right, and computes all that is stale.
+
+        It is one commit, or none if nothing differs. This handle keeps the functions that it is
+        given, and its writes and writers compute them.
+
+        Args:
+            columns: For each name an expression, such as `"rolling_mean(temp, '24h')"`, or a
+                `Function`. `None` forgets the definition, and keeps the values.
+            replace: A plain column of that name is taken over, and its values are replaced.
+            executor: An `intarsia.ray.Executor`, for the functions that this call is given.
+            dry_run: Only counts the rows to compute. No function is called.
+        """
+        options = dict(
+            columns=to_engine_columns({} if columns is None else columns, self._table, executor),
+            mode=_update_mode(mode),
+            replace=check.flag("replace", replace),
+            dry_run=check.flag("dry_run", dry_run),
+        )
+        return DeriveReport._of(self._table.derive(options))
+
+    def derived(self) -> pa.Table:
+        """The derived columns: their `name`, `definition`, `inputs` and `stale_rows`."""
+        return self._table.derived()
+
     def upsert(
         self,
         source: Source,
@@ -565,6 +600,7 @@ class Table:
         self,
         *,
         retention: bool = True,
+        derive: bool = True,
         fold: bool = True,
         optimize: bool = True,
         expiry: bool = True,
@@ -577,6 +613,7 @@ class Table:
         """
         switches = _switches(
             retention=retention,
+            derive=derive,
             fold=fold,
             optimize=optimize,
             expiry=expiry,
@@ -590,6 +627,7 @@ class Table:
         idle: timedelta | str = "10s",
         *,
         retention: bool = True,
+        derive: bool = True,
         fold: bool = True,
         optimize: bool = True,
         expiry: bool = True,
@@ -603,6 +641,7 @@ class Table:
         """
         switches = _switches(
             retention=retention,
+            derive=derive,
             fold=fold,
             optimize=optimize,
             expiry=expiry,

@@ -105,7 +105,8 @@ LiveCounters& Count() {
 }
 
 Counters GetCounters() {
-  return {Count().parquet_files_opened, Count().column_chunks_decoded, Count().bytes_spilled};
+  return {Count().parquet_files_opened, Count().column_chunks_decoded, Count().bytes_spilled,
+          Count().cells_computed};
 }
 
 }  // namespace intarsia

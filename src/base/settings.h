@@ -20,6 +20,7 @@ struct LiveCounters {
   std::atomic<int64_t> parquet_files_opened = 0;
   std::atomic<int64_t> column_chunks_decoded = 0;
   std::atomic<int64_t> bytes_spilled = 0;
+  std::atomic<int64_t> cells_computed = 0;
 };
 LiveCounters& Count();
 

@@ -46,7 +46,7 @@ void CheckReadable(const TableMetadata& metadata) {
   for (const std::string& feature : ReaderFeatures(metadata)) {
     constexpr std::array kKnown = {kAddedColumnsFeature, kPatchesFeature,     kPatchBasesFeature,
                                    kBatchLogFeature,     kFormerNamesFeature, kClockBucketsFeature,
-                                   kSequenceFeature};
+                                   kSequenceFeature,     kDerivedFeature};
     if (std::ranges::count(kKnown, feature) > 0) continue;
     throw UnsupportedError(Cat("The table uses the feature '", feature,
                                "', which this release does not know. Please upgrade Intarsia."),

@@ -18,6 +18,7 @@ inline constexpr const char* kBatchLogFeature = "batch-log";
 inline constexpr const char* kFormerNamesFeature = "former-names";
 inline constexpr const char* kClockBucketsFeature = "clock-buckets";
 inline constexpr const char* kSequenceFeature = "sequence-column";
+inline constexpr const char* kDerivedFeature = "derived-columns";
 
 enum class Access : uint8_t { kNone, kRead, kWrite };
 

@@ -59,6 +59,7 @@ const char* Expectation(const std::string& key, const std::string& value) {
     return unless(IsOneOf(word, {"copy-on-write", "merge-on-read"}),
                   "copy-on-write or merge-on-read");
   }
+  if (key == kRepairMode) return unless(IsOneOf(word, {"rewrite", "patch"}), "rewrite or patch");
   if (key == kCodec) {
     return unless(ParseCodec(word).has_value(), "zstd, snappy, gzip, lz4, brotli or uncompressed");
   }
@@ -115,10 +116,11 @@ void CheckPropertyValue(const std::string& key, const std::string& value) {
 
 void CheckUserProperty(const std::string& key, const std::optional<std::string>& value) {
   if (Trim(key).empty()) throw InputError("A table property needs a name.");
-  // Forgetting list sizes is the way out when another engine has broken them.
-  const bool is_theirs = IsOneOf(key, {property::kRetention, property::kKeepSnapshotsUntil,
-                                       property::kOtherCatalog, property::kThinHistory}) ||
-                         (!value && key == property::kFixedSizeLists);
+  // Forgetting list sizes or definitions is the way out when another engine has broken them.
+  const bool is_theirs =
+      IsOneOf(key, {property::kRetention, property::kKeepSnapshotsUntil, property::kOtherCatalog,
+                    property::kThinHistory, property::kRepairMode}) ||
+      (!value && IsOneOf(key, {property::kFixedSizeLists, property::kDerivedColumns}));
   if (key.starts_with("intarsia.") && !is_theirs) {
     throw InputError(
         Cat("The table property ", key, " is kept by Intarsia and cannot be changed."));
@@ -129,6 +131,11 @@ void CheckUserProperty(const std::string& key, const std::optional<std::string>&
     throw UnsupportedError(
         Cat("Only Parquet data is supported, so ", key, " cannot be ", *value, "."));
   }
+}
+
+UpdateMode RepairModeOf(const TableMetadata& metadata) {
+  return CheckedWord(metadata, property::kRepairMode) == "patch" ? UpdateMode::kPatch
+                                                                 : UpdateMode::kRewrite;
 }
 
 bool HasFlushes(const TableMetadata& metadata) {

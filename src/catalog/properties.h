@@ -5,6 +5,7 @@
 #include <string>
 
 #include "iceberg/metadata.h"
+#include "intarsia/options.h"
 
 namespace intarsia {
 
@@ -34,6 +35,9 @@ inline constexpr const char* kFlushes = "intarsia.flushes";
 inline constexpr const char* kThinHistory = "intarsia.thin-history";
 inline constexpr const char* kThinnedAt = "intarsia.thinned-at";
 inline constexpr const char* kKeptStates = "intarsia.kept-states";
+inline constexpr const char* kDerivedColumns = "intarsia.derived-columns";
+inline constexpr const char* kRepairMode = "intarsia.repair-mode";
+inline constexpr const char* kRetentionCutoff = "intarsia.retention-cutoff";
 inline constexpr const char* kNameMapping = "schema.name-mapping.default";
 inline constexpr const char* kGcEnabled = "gc.enabled";
 inline constexpr const char* kMaxSnapshotAgeMs = "history.expire.max-snapshot-age-ms";
@@ -71,6 +75,7 @@ inline constexpr const char* kHoldsPatches = "intarsia.holds-patches";
 inline constexpr const char* kCopyOf = "intarsia.copy-of";
 inline constexpr const char* kRestores = "intarsia.restores";
 inline constexpr const char* kStandsFor = "intarsia.stands-for";
+inline constexpr const char* kDerived = "intarsia.derived";
 inline constexpr const char* kFollows = "intarsia.follows";
 }  // namespace summary
 
@@ -82,6 +87,9 @@ bool FlagProperty(const TableMetadata& metadata, const char* key, bool fallback)
 void CheckPropertyValue(const std::string& key, const std::string& value);
 // Also throws for the properties that only we may set. No value means a removal.
 void CheckUserProperty(const std::string& key, const std::optional<std::string>& value);
+
+// How a call with no mode of its own stores the derived cells of other rows.
+UpdateMode RepairModeOf(const TableMetadata& metadata);
 
 // Whether a writer has ever flushed to the table.
 bool HasFlushes(const TableMetadata& metadata);

@@ -321,6 +321,18 @@ TableStatePtr TableHandle::state() const {
   return state_;
 }
 
+KeptFunctions TableHandle::functions() const {
+  const std::scoped_lock lock(ForkSafeMutex());
+  return *functions_;
+}
+
+void TableHandle::Keep(KeptFunctions functions) {
+  // Those that are replaced end up in the argument, and are destroyed with no lock held.
+  const std::scoped_lock lock(ForkSafeMutex());
+  functions.merge(*functions_);
+  functions.swap(*functions_);
+}
+
 TableStatePtr TableHandle::StateToRead() const {
   TableStatePtr held = state();
   if (!held->storage().traits().has_round_trips)

@@ -14,6 +14,7 @@
 #include "iceberg/manifest.h"
 #include "iceberg/schema_json.h"
 #include "intarsia/catalog.h"
+#include "intarsia/options.h"
 
 namespace intarsia {
 
@@ -137,9 +138,23 @@ class TableState : public std::enable_shared_from_this<TableState> {
 };
 using TableStatePtr = std::shared_ptr<const TableState>;
 
+// The function of a derived column, which a handle keeps since the table stores no code.
+struct KeptFunction {
+  DerivedFunction given;
+  std::vector<int> read_ids;
+  std::string column_name;  // As the function knows it.
+};
+using KeptFunctions = std::map<int, KeptFunction>;  // By the column's id.
+
 class TableHandle {
  public:
   explicit TableHandle(TableStatePtr state) : state_(std::move(state)) {}
+  // It works for `owner`, and has the functions that it has or is given later.
+  TableHandle(TableStatePtr state, const TableHandle& owner)
+      : state_(std::move(state)), functions_(owner.functions_) {}
+
+  KeptFunctions functions() const;
+  void Keep(KeptFunctions functions);
 
   TableStatePtr state() const;
   // The same, after making sure that the handle's own commit still stands, where that is cheap.
@@ -155,6 +170,7 @@ class TableHandle {
  private:
   TableStatePtr state_;
   TableStatePtr last_seen_;
+  std::shared_ptr<KeptFunctions> functions_ = std::make_shared<KeptFunctions>();
 };
 
 }  // namespace intarsia

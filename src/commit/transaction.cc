@@ -16,6 +16,7 @@
 #include "commit/patch_branch.h"
 #include "commit/routine.h"
 #include "commit/snapshot_writer.h"
+#include "derive/standing.h"
 #include "index/head.h"
 #include "index/last_values.h"
 #include "patch/ancestry.h"
@@ -236,6 +237,7 @@ void Transaction::MoveMain(Changes& changes, std::set<std::string>& written) {
                                  ? base_->WithCurrent(*std::exchange(changes.restored, {}))
                                  : base_;
   RecordPatches(*from, changes, files_, written);
+  if (adds_snapshot) InheritStanding(*from, changes.summary);
   changes.summary[summary::kVersion] = std::to_string(base_->version() + 1);
   const Lineage lineage{from->current_snapshot(), from->metadata().current_snapshot_id()};
   const Snapshot snapshot = adds_snapshot ? WriteSnapshot(*from, lineage, changes, files_, written)

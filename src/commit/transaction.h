@@ -35,6 +35,7 @@ class Transaction {
   const TableState& base() const { return *base_; }
   const TableStatePtr& shared_base() const { return base_; }
   StagedFiles& files() { return files_; }
+  const TableHandle& handle() const { return handle_; }
   // Replaces base() by the same version, with these as its pending patches.
   void AssumePatches(std::shared_ptr<const PatchSet> patches) {
     base_ = base_->WithPatches(std::move(patches));

@@ -1,6 +1,8 @@
 #include "edit/columns.h"
 
+#include <arrow/type.h>
 #include <algorithm>
+#include "derive/definitions.h"
 #include "patch/patch_set.h"
 
 namespace intarsia {
@@ -48,7 +50,24 @@ Fields MatchColumns(const TableState& state, const std::optional<std::vector<std
   return key;
 }
 
+void RefuseDerived(const TableState& state, const Fields& columns, std::string_view verb) {
+  for (const Field& column : DerivedColumns(state)) {
+    if (!HasField(columns, column.id)) continue;
+    throw SchemaMismatchError(Cat("The column '", column.name, "' is derived, so it cannot be ",
+                                  verb, ". Nothing was changed. Use its inputs, or have ",
+                                  Call("derive"), " forget its definition first."));
+  }
+}
+
+std::vector<std::string> DerivedAmong(const TableState& state, const arrow::Schema& source) {
+  std::vector<std::string> names = NamesOf(DerivedColumns(state));
+  std::erase_if(names,
+                [&](const std::string& name) { return source.GetAllFieldIndices(name).empty(); });
+  return names;
+}
+
 void CheckAssignable(const TableState& state, const Fields& assigned, const Fields& matched_on) {
+  RefuseDerived(state, assigned, "assigned");
   const Fields keys = Concatenated(state.KeyColumns(), matched_on);
   const auto patches = PatchesOf(state, state.current_snapshot());
   for (const Field& field : assigned) {
@@ -74,6 +93,7 @@ Fields PatchEqualityColumns(const TableState& state, const Fields& assigned, con
                                   Choice("mode", "rewrite"), "."));
   }
   const auto patches = PatchesOf(state, state.current_snapshot());
+  RefuseDerived(state, key, "the key of a patch");
   for (Field& field : key) {
     field = *state.schema().FindRoute(field.id)->field;
     if (!patches->assigned_ids.contains(field.id)) continue;

@@ -17,7 +17,13 @@ Fields RowKeyOf(const TableState& state);
 // `on`, else the table's key. They come back optional, since a null key has an error of its own.
 Fields MatchColumns(const TableState& state, const std::optional<std::vector<std::string>>& on);
 
-// Refuses the columns of `matched_on` and of the table's key, and those that patches find rows by.
+// `verb` is what cannot be done to a derived column, such as "assigned".
+void RefuseDerived(const TableState& state, const Fields& columns, std::string_view verb);
+// The names of the derived columns that a source holds.
+std::vector<std::string> DerivedAmong(const TableState& state, const arrow::Schema& source);
+
+// Refuses derived columns, those of `matched_on` and of the table's key, and those that patches
+// find rows by.
 void CheckAssignable(const TableState& state, const Fields& assigned,
                      const Fields& matched_on = {});
 

@@ -2,39 +2,28 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+#include "catalog/properties.h"
 #include "edit/columns.h"
-#include "keys/key_errors.h"
-#include "patch/patch_set.h"
+#include "write/patcher.h"
 
 namespace intarsia {
+namespace {
 
-FileChanges RequireUniquePatchKeys(const Task& task) {
-  const TableState& state = *task.table;
-  const FileVersions& patches = task.versions;
-  const Fields equality = state.schema().Select(task.job.equality_ids);
-  std::optional<PatchFile> file;
-  size_t next_file = 0;
-  size_t group = 0;
-  const auto keys = [&]() -> std::optional<Arrays> {
-    if (!file || group == file->file().groups().size()) {
-      if (next_file == patches.size()) return std::nullopt;
-      file.emplace(state, Patch{patches[next_file++].data});
-      group = 0;
-    }
-    Arrays columns;
-    for (const Field& field : equality) columns.push_back(file->Column(group, field));
-    ++group;
-    return columns;
-  };
-  const KeyCodec codec(equality);
-  const auto candidates = [&](const Predicate& bounds) {
-    return PlanFiles(state, state.current_snapshot(), bounds);
-  };
-  RefuseSharedKey(codec, LocateRows(codec, keys, candidates, task.deletes).join,
-                  Cat("and a patch needs a key that is unique. Nothing was changed. Use ",
-                      Choice("mode", "rewrite"), ", or delete the duplicates."));
-  return {};
+bool Feeds(const Fields& assigned, const Definitions& definitions) {
+  return std::ranges::any_of(definitions, [&](const Definition& definition) {
+    return std::ranges::any_of(definition.inputs,
+                               [&](const Field& input) { return HasField(assigned, input.id); });
+  });
 }
+
+bool HasWindows(const Definitions& definitions) {
+  return std::ranges::any_of(definitions, [](const Definition& definition) {
+    return definition.term && definition.term->has_windows;
+  });
+}
+
+}  // namespace
 
 Fields Editor::Check(const TableState& state, const Fields& assigned) const {
   CheckAssignable(state, assigned);
@@ -43,78 +32,114 @@ Fields Editor::Check(const TableState& state, const Fields& assigned) const {
              : Fields();
 }
 
-FileChanges Editor::EditFiles(EditSet& edits) {
+Editor::Written Editor::EditFiles(EditSet& edits, const TableStatePtr& target,
+                                  const Definitions& definitions) {
   // The cells give up their memory before new rows are sorted.
   RowEdits rows = std::exchange(edits.rows, {});
   if (rows.assigned.empty() && rows.files.empty()) return {};
-  const TableStatePtr base = transaction_.shared_base();
-  const TableStatePtr target = edits.updates.empty() ? base : base->With(edits.updates);
-  const Fields equality = rows.assigned.empty() ? Fields() : Check(*target, rows.assigned);
+  Written written{.files = std::exchange(rows.files, {})};
+  Fields equality = rows.assigned.empty() ? Fields() : Check(*target, rows.assigned);
+  const bool is_checked = target->key() || std::ranges::is_permutation(equality, options_.unique,
+                                                                       {}, &Field::id, &Field::id);
+  if (!is_checked) written.unchecked_key = IdsOf(equality);
+
+  // A file that may need repairs too gets a patch or a delete file for now, and is rewritten once.
+  const bool rewrites_cells = equality.empty();
+  const bool rewrites_deletes =
+      rows.delete_mode == DeleteMode::kCopyOnWrite && !edits.equality_deletes;
+  if (rewrites_cells && options_.executor == nullptr && Feeds(rows.assigned, definitions))
+    equality = PatchKeyOrNone(*target, rows.assigned);
+  rows.patches_stand_in = rewrites_cells;
+  if (HasWindows(definitions)) rows.delete_mode = DeleteMode::kMergeOnRead;
+
   Job& job = edits.job;
   job.equality_ids = IdsOf(equality);
-  std::vector<FileVersions> tasks;
-  for (FileVersion& version : std::exchange(rows.files, {})) tasks.push_back({std::move(version)});
-  const std::vector<FileChanges> results =
-      runner_.Run(target, job, tasks, Storing(std::move(rows), job));
-  if (edits.on_written) edits.on_written(results);
-  FileChanges edited = AddedUp(results);
-  const bool is_checked = base->key() || std::ranges::is_permutation(equality, options_.unique, {},
-                                                                     &Field::id, &Field::id);
-  if (!is_checked && !edited.added_patches.empty())
-    CheckPatchKeys(edited.added_patches, job.equality_ids);
-  return edited;
+  written.results = runner_.Run(target, job, OneTaskEach(written.files),
+                                edits.work ? *edits.work : Storing(std::move(rows), job));
+  if (edits.on_written) edits.on_written(written.results);
+  for (size_t i = 0; i < written.files.size(); ++i) {
+    const FileChanges& result = written.results[i];
+    if (result.removed.empty() &&
+        ((rewrites_cells && result.rows_set > 0) || (rewrites_deletes && result.rows_removed > 0)))
+      written.to_rewrite.insert(written.files[i].data->path);
+  }
+  return written;
 }
 
-void Editor::CheckPatchKeys(const DataFiles& patches, const std::vector<int>& equality_ids) {
-  const TableStatePtr base = transaction_.shared_base();
-  FileVersions live = PlanFiles(*base, base->current_snapshot());
-  const FileVersions fresh = VersionsNotIn(live, checked_files_);
-  FileVersions unchecked;
-  for (const DataFilePtr& patch : patches) {
-    const auto may_repeat = [&](const FileVersion& file) {
-      return MayShareRows(*base, *patch, *file.data);
-    };
-    if (!checked_patches_.contains(patch->path) || std::ranges::any_of(fresh, may_repeat))
-      unchecked.push_back({patch});
+void Editor::Repair(const EditSet& edits, const TableStatePtr& target,
+                    const Definitions& definitions, const Written& written, const NewRows* rows,
+                    EditOutcome& outcome) {
+  Draft held(transaction_.shared_base());
+  Draft draft = held;
+  if (rows != nullptr) {
+    held.Insert(rows->FilledFiles());
+    draft.Insert(outcome.inserted);
   }
-  transaction_.files().CloseAll();
-  if (!unchecked.empty()) {
-    runner_.Run(base, {.kind = Job::Kind::kCheckKeys, .equality_ids = equality_ids}, {unchecked},
-                {"Matching keys", RequireUniquePatchKeys});
-  }
-  checked_patches_ = NewPaths({.added_patches = patches});
-  checked_files_ = std::move(live);
+  for (size_t i = 0; i < written.files.size(); ++i)
+    draft.Apply(written.files[i], written.results[i]);
+  if (edits.equality_deletes) draft.DeleteEqual(edits.equality_deletes);
+
+  const UpdateMode mode = options_.mode ? *options_.mode : RepairModeOf(target->metadata());
+  repairer_.Repair({target, mode, written.to_rewrite}, definitions, held, draft);
+  const FileChanges own = std::exchange(outcome.edited, repairer_.OtherChanges(draft));
+  outcome.edited.Add({.rows_set = own.rows_set,
+                      .rows_removed = own.rows_removed,
+                      .bytes_copied = own.bytes_copied,
+                      .bytes_encoded = own.bytes_encoded,
+                      .computed = own.computed});
+  outcome.inserted = draft.NewRowFiles();
 }
 
-std::string Editor::OperationOf(const FileChanges& all, const FileChanges& edited,
-                                bool may_insert) const {
+std::string Editor::OperationOf(const EditSet& edits, const FileChanges& all,
+                                const FileChanges& edited) const {
   if (all.empty()) return options_.records_idle_batch ? "append" : "";
+  if (edits.equality_deletes) return OperationOfDeletion(edited);
   if (edited.empty() && !options_.replaces_rows) return "append";
-  if (may_insert || edited.rows_set > 0) return "overwrite";
+  if (edits.inserts || edited.rows_set > 0) return "overwrite";
   // Files that had no live rows are not worth a commit.
   return edited.rows_removed == 0 ? "" : OperationOfDeletion(edited);
 }
 
+std::optional<Changes> Editor::Prepare(EditSet edits, EditOutcome& outcome) {
+  const TableStatePtr base = transaction_.shared_base();
+  const TableStatePtr target = edits.updates.empty() ? base : base->With(edits.updates);
+  const Definitions definitions =
+      options_.retention_cutoff ? Definitions() : DefinitionsOf(*target);
+  const Written written = EditFiles(edits, target, definitions);
+  outcome.edited = AddedUp(written.results);
+  if (!written.unchecked_key.empty() && !outcome.edited.added_patches.empty())
+    patch_keys_.Run(outcome.edited.added_patches, written.unchecked_key);
+
+  NewRows* rows = edits.inserts ? &edits.inserts() : nullptr;
+  Changes changes = rows != nullptr ? rows->Prepare(edits.updates) : Changes{edits.updates};
+  outcome.inserted = changes.files.added;
+  // The check cannot see that rows are deleted from a file that is still to be rewritten.
+  const bool checks = rows != nullptr && options_.checks_buckets;
+  if (checks && written.to_rewrite.empty()) rows->CheckUnique(outcome.edited);
+  if (!definitions.empty() || !written.to_rewrite.empty())
+    Repair(edits, target, definitions, written, rows, outcome);
+  if (checks && !written.to_rewrite.empty()) rows->CheckUnique(outcome.edited);
+
+  if (changes.files.added != outcome.inserted) changes.newest_rows.reset();
+  changes.files.added = outcome.inserted;
+  changes.files.Add(outcome.edited);
+  if (edits.equality_deletes) changes.files.added.push_back(edits.equality_deletes);
+  changes.operation = OperationOf(edits, changes.files, outcome.edited);
+  if (changes.operation.empty() && changes.updates.empty()) return std::nullopt;
+  if (options_.retention_cutoff > RecordedCutoff(base->metadata()) &&
+      !DerivedColumns(*base).empty())
+    changes.updates.SetProperty(property::kRetentionCutoff, Cat(*options_.retention_cutoff));
+  changes.summary = options_.summary;
+  options_.batch.Record(changes);
+  return changes;
+}
+
 EditOutcome Editor::Commit(const std::function<EditSet()>& build) {
   EditOutcome outcome;
-  const auto prepare = [&]() -> std::optional<Changes> {
+  const auto prepare = [&] {
     runner_.MatchPatches();
     outcome = {.is_duplicate = options_.batch.IsCommitted(transaction_.base())};
-    if (outcome.is_duplicate) return std::nullopt;
-    EditSet edits = build();
-    outcome.edited = EditFiles(edits);
-    Changes changes{edits.updates};
-    if (edits.inserts) {
-      NewRows& rows = edits.inserts();
-      changes = rows.Prepare(edits.updates);
-      if (options_.checks_buckets) rows.CheckUnique(outcome.edited);
-    }
-    changes.files.Add(outcome.edited);
-    changes.operation = OperationOf(changes.files, outcome.edited, edits.inserts != nullptr);
-    if (changes.operation.empty() && changes.updates.empty()) return std::nullopt;
-    changes.summary = options_.summary;
-    options_.batch.Record(changes);
-    return changes;
+    return outcome.is_duplicate ? std::nullopt : Prepare(build(), outcome);
   };
   const uint64_t version = transaction_.Commit(prepare, options_.retries);
   runner_.Finish();
@@ -126,6 +151,17 @@ EditOutcome Editor::Commit(const std::function<EditSet()>& build) {
 std::string OperationOfDeletion(const FileChanges& files) {
   return std::ranges::count(files.added, Content::kData, &DataFile::content) > 0 ? "overwrite"
                                                                                  : "delete";
+}
+
+std::optional<std::string> NoteOnWrite(const EditOutcome& outcome,
+                                       const std::vector<std::string>& ignored) {
+  std::vector<std::string> sentences;
+  if (!ignored.empty()) {
+    sentences.push_back(Cat("The source's values for ", ListNames(ignored),
+                            " were not used, since derived columns are computed."));
+  }
+  if (!outcome.edited.added_patches.empty()) sentences.emplace_back(kPendingPatchesNote);
+  return sentences.empty() ? std::nullopt : std::optional(Join(sentences, " "));
 }
 
 }  // namespace intarsia

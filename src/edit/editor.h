@@ -6,6 +6,8 @@
 #include "edit/batch.h"
 #include "edit/file_edit.h"
 #include "edit/new_rows.h"
+#include "edit/patch_keys.h"
+#include "edit/repair.h"
 #include "jobs/runner.h"
 
 namespace intarsia {
@@ -17,6 +19,9 @@ struct EditSet {
   std::function<NewRows&()> inserts;
   MetadataUpdates updates;  // They add the columns that are new.
   Job job;                  // What a worker needs to make `rows` again.
+  // A delete file of equal rows, and what it takes for the files of `rows`, in place of Storing.
+  DataFilePtr equality_deletes;
+  std::optional<Work> work;
   // Is told what has become of each of the files of `rows`.
   std::function<void(const std::vector<FileChanges>&)> on_written;
 };
@@ -25,13 +30,14 @@ struct EditOutcome {
   uint64_t starting_version = 0;
   uint64_t committed_version = 0;
   bool is_duplicate = false;  // The batch was committed before.
-  FileChanges edited;         // Without the inserted rows.
+  FileChanges edited;         // Without the inserted rows, and with the repairs.
+  DataFiles inserted;
 };
 
 class Editor {
  public:
   struct Options {
-    UpdateMode mode = UpdateMode::kRewrite;
+    std::optional<UpdateMode> mode;  // With none, repairs go by the table's property.
     Fields unique;  // Columns that are known to tell the addressed rows apart, if any are.
     Batch batch;
     bool records_idle_batch = false;  // Its id is committed even if no row changes.
@@ -41,6 +47,8 @@ class Editor {
     std::optional<int> retries;
     Executor* executor = nullptr;
     std::optional<std::string> resume;
+    // The rows before it go by retention, which changes no derived value.
+    std::optional<int64_t> retention_cutoff;
   };
 
   Editor(Transaction& transaction, Options options)
@@ -61,23 +69,34 @@ class Editor {
   Runner& runner() { return runner_; }
 
  private:
-  FileChanges EditFiles(EditSet& edits);
-  void CheckPatchKeys(const DataFiles& patches, const std::vector<int>& equality_ids);
-  std::string OperationOf(const FileChanges& all, const FileChanges& edited, bool may_insert) const;
+  // What the operation itself has done to existing files.
+  struct Written {
+    FileVersions files;
+    std::vector<FileChanges> results;
+    std::set<std::string> to_rewrite;  // As for the repairer.
+    std::vector<int> unchecked_key;    // That of its patches, unless it is known to be unique.
+  };
+
+  std::optional<Changes> Prepare(EditSet edits, EditOutcome& outcome);
+  Written EditFiles(EditSet& edits, const TableStatePtr& target, const Definitions& definitions);
+  void Repair(const EditSet& edits, const TableStatePtr& target, const Definitions& definitions,
+              const Written& written, const NewRows* rows, EditOutcome& outcome);
+  std::string OperationOf(const EditSet& edits, const FileChanges& all,
+                          const FileChanges& edited) const;
 
   Transaction& transaction_;
   Options options_;
   Runner runner_;
-  // These patches have unique keys among those files.
-  std::set<std::string> checked_patches_;
-  FileVersions checked_files_;
+  PatchKeyCheck patch_keys_{transaction_, runner_};
+  DerivedFunctions functions_{transaction_.handle().functions()};
+  Repairer repairer_{transaction_, functions_};
 };
 
 // Iceberg's name for a snapshot in which rows only go.
 std::string OperationOfDeletion(const FileChanges& files);
 
-// The function of Job::Kind::kCheckKeys. Nothing keeps identifier fields unique, and a patch that
-// had to find its row again by a repeated key could land on the wrong one.
-FileChanges RequireUniquePatchKeys(const Task& task);
+// For a report. `ignored` are the derived columns that the source held.
+std::optional<std::string> NoteOnWrite(const EditOutcome& outcome,
+                                       const std::vector<std::string>& ignored);
 
 }  // namespace intarsia

@@ -100,7 +100,8 @@ FileChanges StoreEdit(const Task& task, const RowEdits& edits) {
   FileChanges changes;
   if (rows_removed > 0 && !KeepsAnyRow(reader, edit.deleted)) {
     changes.removed = {version};
-  } else if (rows_removed == 0 && !task.job.equality_ids.empty()) {
+  } else if (rows_removed == 0 && !task.job.equality_ids.empty() &&
+             !(edits.patches_stand_in && edit.cells.piece)) {
     const Fields equality = task.table->schema().Select(task.job.equality_ids);
     changes = AddPatch(*task.table, reader, {equality, edits.assigned, rewrite.cells},
                        task.settings, task.staged);

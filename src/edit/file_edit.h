@@ -24,6 +24,7 @@ struct RowEdits {
   // Whether metadata shows that all of a file's rows go.
   std::function<bool(const FileVersion&)> deletes_all;
   DeleteMode delete_mode = DeleteMode::kCopyOnWrite;
+  bool patches_stand_in = false;  // They are to be folded at once, so huge values do without.
   std::function<void(const Task&, Progress&)> compute;  // As in Work.
 };
 

@@ -6,8 +6,11 @@
 #include "catalog/format_gate.h"
 #include "catalog/properties.h"
 #include "commit/claims.h"
+#include "derive/recompute.h"
+#include "edit/columns.h"
 #include "edit/existing_file.h"
 #include "edit/first_schema.h"
+#include "edit/functions.h"
 #include "edit/row_age.h"
 #include "edit/source_reader.h"
 #include "iceberg/arrow_types.h"
@@ -15,6 +18,7 @@
 #include "patch/patch_set.h"
 #include "scan/batch_reader.h"
 #include "storage/paths.h"
+#include "write/row_order.h"
 
 namespace intarsia {
 namespace {
@@ -22,11 +26,15 @@ namespace {
 SourceReader::Rules AppendRules(const TableState& state, bool may_be_partial) {
   const bool may_omit =
       may_be_partial || !state.key() || HasReaderFeature(state.metadata(), kAddedColumnsFeature);
-  return {may_omit, false,
+  return {may_omit,
+          false,
           Cat("The table's columns are ", ListNames(NamesOf(state.schema().fields())),
               ", of which ", may_omit ? "the required ones" : "all", " must be given; ",
               Call("add_columns"), " adds others."),
-          IngestTimeField(state), /*may_omit_unknown=*/true};
+          IngestTimeField(state),
+          /*may_omit_unknown=*/true,
+          /*is_a_step=*/true,
+          DerivedColumns(state)};
 }
 
 // Whether files written for `then` are right for `now`, which evolved from it.
@@ -38,6 +46,19 @@ bool StillFits(const Schema& then, const Schema& now) {
   });
   VisitFields(now.fields(), [&](const Field& field) { written.erase(field.id); });
   return written.empty() && !lacks_required;
+}
+
+void RefuseExistingFiles(const TableState& state) {
+  const Fields derived = DerivedColumns(state);
+  if (derived.empty()) return;
+  throw SchemaMismatchError(
+      Cat("A file cannot be added as it is, because the table has the derived column '",
+          derived[0].name, "'. Nothing was changed. Append its rows instead."));
+}
+
+DataFiles FilledFilesOf(std::vector<Run> runs) {
+  std::erase_if(runs, [](const Run& run) { return !run.is_filled; });
+  return FilesOf(runs);
 }
 
 }  // namespace
@@ -56,11 +77,52 @@ void CheckKeyValues(const TableState& state, const Field& field, const arrow::Ar
   }
 }
 
-std::vector<Run> NewRows::WriteRuns(const TableState& state, const Source& source) {
+// The usual append comes after the rows that its windows read, and so is written only once.
+TableWriter::Fill NewRows::Filling(const TableStatePtr& state) {
+  const Definitions definitions = DefinitionsOf(*state);
+  const Fields derived = DerivedColumns(*state);
+  const auto is_derived = [&](const auto& field) {
+    const FieldRoute* route = state->schema().FindRoute(field.source_id);
+    return route != nullptr && HasField(derived, state->schema().fields()[route->column].id);
+  };
+  // The rows' schema may be that of an earlier version, with other definitions.
+  const auto text = [](const TableState& one) {
+    return one.metadata().Property(property::kDerivedColumns);
+  };
+  if (definitions.empty() || text(*state) != text(transaction_.base()) ||
+      std::ranges::any_of(OrderToWrite(*state).fields, is_derived) ||
+      std::ranges::any_of(state->default_spec().fields, is_derived))
+    return nullptr;
+  if (filled_in_ != transaction_.shared_base()) {
+    for (Run& run : runs_) run.is_filled = false;
+  }
+  filled_in_ = transaction_.shared_base();
+  return [this, state, definitions](Arrays& columns, const RowIndices& order,
+                                    const std::vector<Run>& earlier) {
+    DataFiles filled = FilledFilesOf(runs_);
+    std::ranges::copy(FilledFilesOf(earlier), std::back_inserter(filled));
+    if (!filled.empty()) transaction_.files().CloseAll();
+    Draft draft(filled_in_);
+    draft.Insert(filled);
+    DerivedFunctions functions(transaction_.handle().functions());
+    DeleteLoader deletes(state);
+    return FillNewRows(definitions, draft,
+                       {.call = std::bind_front(&DerivedFunctions::Call, &functions)}, order,
+                       deletes, columns);
+  };
+}
+
+DataFiles NewRows::FilledFiles() const {
+  return filled_in_ == transaction_.shared_base() ? FilledFilesOf(runs_) : DataFiles();
+}
+
+std::vector<Run> NewRows::WriteRuns(const TableStatePtr& table, const Source& source) {
+  const TableState& state = *table;
   const WriteSettings settings(state, options_);
   SourceReader reader(source, WritableFields(state.schema().fields()),
                       AppendRules(state, may_be_partial_));
   TableWriter writer(state, transaction_.files(), settings, MemoryLimit() / 5 * 2);
+  writer.SetFill(Filling(table));
   while (auto columns = reader.Next()) {
     for (const Field& field : state.key() ? state.key()->fields : Fields()) {
       const ArrayPtr& column = columns->at(state.schema().FindRoute(field.id)->column);
@@ -84,7 +146,10 @@ void NewRows::Write(const Source& source) {
   const bool is_first = target_->awaits_schema();
   const TableStatePtr state =
       is_first ? target_->With(FirstSchema(*target_, *source->schema())) : target_;
-  std::vector<Run> runs = WriteRuns(*state, source);
+  std::vector<Run> runs = WriteRuns(state, source);
+  for (std::string& name : DerivedAmong(*state, *source->schema())) {
+    if (std::ranges::count(ignored_, name) == 0) ignored_.push_back(std::move(name));
+  }
   WarnOfExpiredRows(*state, FilesOf(runs));
   std::ranges::move(runs, std::back_inserter(runs_));
   if (is_first) first_schema_ = source->schema();
@@ -92,6 +157,7 @@ void NewRows::Write(const Source& source) {
 }
 
 void NewRows::AddExistingFile(const std::string& path) {
+  RefuseExistingFiles(*target_);
   const std::string absolute = AbsolutePath(path);
   const std::string canonical = target_->storage().Canonical(absolute);
   if (std::ranges::count(existing_paths_, canonical) > 0) {
@@ -118,7 +184,10 @@ Changes NewRows::Prepare(MetadataUpdates updates) {
     RequireSameNameMapping(*first_base_, base);
     changes.updates.SetProperty(property::kNameMapping, name_mapping_);
   }
-  if (!existing_paths_.empty()) RefuseLiveFiles(base, existing_paths_);
+  if (!existing_paths_.empty()) {
+    RefuseExistingFiles(base);
+    RefuseLiveFiles(base, existing_paths_);
+  }
   const TableStatePtr now =
       changes.updates.empty() ? transaction_.shared_base() : base.With(changes.updates);
   // Two first appends number their columns alike, whatever the columns are.
@@ -129,8 +198,9 @@ Changes NewRows::Prepare(MetadataUpdates updates) {
     checked_.reset();
     FileVersions written;
     for (const DataFilePtr& file : files()) written.push_back({file});
+    for (Run& run : runs_) run.is_filled = false;
     runs_ = WriteRuns(
-        *now,
+        now,
         MakeBatchReader(target_, std::move(written), SupportedFields(target_->schema().fields()),
                         std::make_shared<BoundFilter>(std::nullopt, target_->schema())));
   }

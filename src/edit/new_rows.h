@@ -44,10 +44,15 @@ class NewRows {
   // The table with the schema that the rows have.
   const TableState& target() const { return *target_; }
   DataFiles files() const;
+  // Those whose derived columns are right in the present base.
+  DataFiles FilledFiles() const;
+  // The derived columns that a source held.
+  const std::vector<std::string>& ignored() const { return ignored_; }
   int64_t row_count() const;
 
  private:
-  std::vector<Run> WriteRuns(const TableState& state, const Source& source);
+  std::vector<Run> WriteRuns(const TableStatePtr& state, const Source& source);
+  TableWriter::Fill Filling(const TableStatePtr& state);
 
   Transaction& transaction_;
   AppendOptions options_;
@@ -57,6 +62,8 @@ class NewRows {
   std::shared_ptr<arrow::Schema> first_schema_;  // If these rows are to give the table its schema.
   std::optional<std::string> name_mapping_;      // If they need a new one.
   std::vector<Run> runs_;
+  TableStatePtr filled_in_;  // The base on which the runs' derived columns were computed.
+  std::vector<std::string> ignored_;
   std::vector<std::string> existing_paths_;
   std::optional<FileVersions>
       checked_;  // The files that are known to share no bucket with the runs.

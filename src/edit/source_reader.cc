@@ -52,12 +52,15 @@ SourceReader::SourceReader(Source source, Fields fields, const Rules& rules)
     RefuseDisguisedType(*schema->field(i), name);
     if (!unused.emplace(name, i).second) RefuseColumns("repeats the", {name}, "Keep one of them.");
   }
+  for (const Field& field : rules.computed) unused.erase(field.name);
   std::vector<std::string> missing;
-  for (const Field& field : fields_) {
+  for (Field& field : fields_) {
+    const bool is_computed = HasField(rules.computed, field.id);
+    if (is_computed) field.write_default.clear();
     const auto found = unused.extract(field.name);
     positions_.push_back(found ? found.mapped() : -1);
     const bool has_default = !field.required || !field.write_default.empty();
-    const bool may_omit = rules.may_omit_optional ||
+    const bool may_omit = rules.may_omit_optional || is_computed ||
                           (rules.may_omit_unknown && field.type.id == TypeId::kUnknown) ||
                           (rules.may_omit != nullptr && rules.may_omit->id == field.id);
     if (!found && !(may_omit && has_default)) missing.push_back(field.name);

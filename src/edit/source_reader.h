@@ -22,6 +22,7 @@ class SourceReader {
     const Field* may_omit = nullptr;  // An optional one, whatever the first rule says.
     bool may_omit_unknown = false;    // Columns that hold only nulls.
     bool is_a_step = true;            // Otherwise the caller's own progress is the one that shows.
+    Fields computed;                  // The source may hold them or not. Either way they are null.
   };
 
   // Matches by name. Throws SchemaMismatchError, before any row is read, if the columns do not fit.

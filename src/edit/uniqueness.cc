@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "commit/index_bounds.h"
+#include "edit/columns.h"
 #include "keys/buckets.h"
 #include "keys/key_join.h"
 #include "patch/patch_set.h"
@@ -238,6 +239,7 @@ void CheckIdentifiersAreUnique(const TableStatePtr& state) {
 }
 
 FileVersions CheckAdoptedKey(const TableStatePtr& state, const FileVersions& checked) {
+  RefuseDerived(*state, state->key()->fields, "part of the key");
   FileVersions live = PlanFiles(*state, state->current_snapshot());
   const FileVersions fresh = VersionsNotIn(live, checked);
   for (const Field& field : state->key()->fields) {

@@ -15,7 +15,6 @@ namespace intarsia {
 namespace {
 
 constexpr int kMaxTermNesting = 50;
-constexpr size_t kMaxChain = 32;
 constexpr int64_t kMaxWindowRows = 100'000'000;
 
 std::string SubjectFor(const std::string& name) { return Cat("for '", name, "' the expression"); }
@@ -367,6 +366,11 @@ std::string WithNames(const std::string& name, std::string_view by_ids, const Sc
   return text.append(by_ids.substr(copied));
 }
 
+QueryError CycleError(const std::vector<std::string>& names) {
+  return QueryError(Cat("The definitions form a cycle: '", Join(names, "' needs '"), "' needs '",
+                        names[0], "'. Define one of them from other columns."));
+}
+
 Terms ParseTogether(const NamedTexts& texts, const TermScope& scope,
                     const std::function<TermPtr(size_t, const TermPtr&)>& stand_in) {
   std::map<std::string_view, size_t> numbers;
@@ -384,8 +388,7 @@ Terms ParseTogether(const NamedTexts& texts, const TermScope& scope,
       std::vector<std::string> cycle;
       for (auto at = std::ranges::find(open, number); at != open.end(); ++at)
         cycle.push_back(texts[*at].first);
-      throw QueryError(Cat("The definitions form a cycle: '", Join(cycle, "' needs '"), "' needs '",
-                           cycle[0], "'. Define one of them from other columns."));
+      throw CycleError(cycle);
     }
     open.push_back(number);
     if (open.size() <= kMaxChain)

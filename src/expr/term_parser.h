@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "expr/term.h"
+#include "intarsia/errors.h"
 
 namespace intarsia {
 
@@ -30,6 +31,11 @@ ParsedTerm ParseTerm(const std::string& name, std::string_view text, const TermS
 
 // The text with today's names again. Throws QueryError if the schema lacks one of the ids.
 std::string WithNames(const std::string& name, std::string_view by_ids, const Schema& schema);
+
+// The most definitions that may each need the next.
+inline constexpr size_t kMaxChain = 32;
+
+QueryError CycleError(const std::vector<std::string>& names);
 
 using NamedTexts = std::vector<std::pair<std::string, std::string>>;
 

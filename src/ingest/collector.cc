@@ -40,7 +40,7 @@ bool MayBeAboutOneRow(const Error& error) {
 
 Collector::Collector(std::shared_ptr<TableHandle> table, const WriterOptions& options)
     : owner_(std::move(table)),
-      table_(std::make_shared<TableHandle>(owner_->state())),
+      table_(std::make_shared<TableHandle>(owner_->state(), *owner_)),
       options_(options),
       capacity_bytes_(std::min<int64_t>(MemoryLimit() / 8, 128 << 20)),
       refusals_(options.on_error, table_->state()->root()),

@@ -2,6 +2,8 @@
 
 #include "base/array_edits.h"
 #include "base/text.h"
+#include "catalog/properties.h"
+#include "derive/definitions.h"
 #include "edit/columns.h"
 #include "edit/first_schema.h"
 #include "edit/new_rows.h"
@@ -28,6 +30,7 @@ void Intake::SetAdded(arrow::FieldVector added) {
   Shape shape{std::move(added)};
   shape.target = shape.added.empty() ? base_ : base_->With(Adding(*base_, shape.added));
   for (const Field& field : RowKeyOf(*shape.target)) shape.key.insert(field.name);
+  for (const Field& field : DerivedColumns(*shape.target)) shape.derived.insert(field.name);
   shape.needed = shape.key;
   for (const Field& field : shape.target->schema().fields()) {
     if (field.required && field.write_default.empty() && !rules_->merges_rows)
@@ -38,6 +41,8 @@ void Intake::SetAdded(arrow::FieldVector added) {
 
 bool Intake::IsFor(const TableState& base) const {
   return base.schema().id() == base_->schema().id() &&
+         base.metadata().Property(property::kDerivedColumns) ==
+             base_->metadata().Property(property::kDerivedColumns) &&
          base.key().has_value() == base_->key().has_value() &&
          base.metadata().last_column_id == base_->metadata().last_column_id;
 }
@@ -101,7 +106,7 @@ GivenColumns Intake::ConvertBatch(const Part& part) const {
   for (int i = 0; i < part.batch->num_columns(); ++i) {
     const arrow::Field& given = *part.batch->schema()->field(i);
     const Field* field = shape_->target->schema().FindColumn(given.name());
-    if (field == nullptr) continue;
+    if (field == nullptr || shape_->derived.contains(field->name)) continue;
     RefuseDisguisedType(given, given.name());
     if (!columns
              .try_emplace(given.name(),
@@ -129,7 +134,7 @@ GivenColumns Intake::ConvertRows(const Part& part) const {
   GivenColumns columns;
   for (const auto& [name, given] : cells) {
     const Field* field = shape_->target->schema().FindColumn(std::string(name));
-    if (field == nullptr) continue;
+    if (field == nullptr || shape_->derived.contains(field->name)) continue;
     GivenColumn& column = columns[field->name] = {
         ColumnOfCells(given.second, *field, part.first_row), RowsExcept(part.size(), given.first)};
     if (!column.absent.empty())

@@ -49,6 +49,7 @@ class Intake {
     TableStatePtr target;
     std::set<std::string> needed;  // The fields that every row must give.
     std::set<std::string> key;
+    std::set<std::string> derived;  // What a row gives for these is not used.
   };
 
   static MetadataUpdates Adding(const TableState& base, const arrow::FieldVector& fields);

@@ -58,9 +58,7 @@ std::vector<FileChanges> Runner::Run(const TableStatePtr& table, const Job& job,
 
 FileChanges Runner::RunOnEach(const TableStatePtr& table, const Job& job, const FileVersions& files,
                               const Work& work) {
-  std::vector<FileVersions> tasks;
-  for (const FileVersion& version : files) tasks.push_back({version});
-  return AddedUp(Run(table, job, tasks, work));
+  return AddedUp(Run(table, job, OneTaskEach(files), work));
 }
 
 FileVersions Runner::Unfinished(const TableState& table, const Job& job, FileVersions files) const {
@@ -134,6 +132,12 @@ int64_t Runner::BytesOf(const std::vector<Pending>& tasks) {
 
 void Runner::Finish() const {
   if (may_have_records_) finished_.Clear();
+}
+
+std::vector<FileVersions> OneTaskEach(const FileVersions& files) {
+  std::vector<FileVersions> tasks;
+  for (const FileVersion& version : files) tasks.push_back({version});
+  return tasks;
 }
 
 FileChanges AddedUp(const std::vector<FileChanges>& results) {

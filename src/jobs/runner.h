@@ -61,6 +61,7 @@ class Runner {
   std::map<std::string, FileChanges> results_;
 };
 
+std::vector<FileVersions> OneTaskEach(const FileVersions& files);
 FileChanges AddedUp(const std::vector<FileChanges>& results);
 std::set<std::string> NewPaths(const FileChanges& changes);
 

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "catalog/kept_states.h"
 #include "catalog/properties.h"
+#include "derive/standing.h"
 #include "patch/patch_set.h"
 
 namespace intarsia {
@@ -202,6 +203,9 @@ void SettlePatches(const TableState& base, Expiry& expiry) {
 
 Expiry PlanExpiry(const TableState& base, const ExpireOptions& options) {
   Expiry expiry = ChooseSnapshots(base.metadata(), options);
+  const std::set<int64_t> needed = SnapshotsThatRepairNeeds(base);
+  MoveIf(expiry.expired, expiry.kept,
+         [&](const Snapshot& state) { return needed.contains(state.id); });
   SettlePatches(base, expiry);
   const std::vector<int64_t> ids = IdsOf(expiry.expired);
   for (const auto& [name, ref] : base.metadata().refs) {

@@ -15,6 +15,8 @@
 #include "maintain/optimize.h"
 #include "maintain/reachable_files.h"
 #include "rows/delete.h"
+#include "rows/derive.h"
+#include "windows/evaluator.h"
 
 namespace intarsia {
 namespace {
@@ -27,7 +29,7 @@ int64_t ApplyRetention(TableHandle& table) {
   const Field& index = state->key()->index();
   const auto oldest_kept = Unwrap(ArrayFromValues({*cutoff}, index.type)->GetScalar(0));
   return DeleteWhere(table, cp::less(cp::field_ref(index.name), cp::literal(oldest_kept)),
-                     DeleteMode::kCopyOnWrite, UpkeepSummary());
+                     DeleteMode::kCopyOnWrite, cutoff);
 }
 
 std::optional<Message> ReasonNotToExpire(const TableState& state) {
@@ -49,7 +51,7 @@ std::optional<Message> ReasonNotToExpire(const TableState& state) {
 MaintainReport Maintain(TableHandle& table, const MaintainOptions& options, bool is_in_background) {
   const Busy busy(*table.state(), Busy::As::kWriter);
   // The steps work on a handle of their own, so that a failure before any commit moves nothing.
-  TableHandle newest(table.state()->Newest());
+  TableHandle newest(table.state()->Newest(), table);
   MaintainReport report{newest.state()->version()};
   const auto step = [&](const char* name, bool wanted, const auto& work) {
     const uint64_t before = newest.state()->version();
@@ -63,6 +65,14 @@ MaintainReport Maintain(TableHandle& table, const MaintainOptions& options, bool
 
   step("retention", options.retention,
        [&] { return (report.rows_deleted = ApplyRetention(newest)) > 0; });
+  step("derive", options.derive, [&] {
+    try {
+      report.derive = RepairStale(newest);
+    } catch (const RowFailure& failure) {
+      report.note = failure.message();  // One bad row must not stop the table's upkeep.
+    }
+    return report.derive && has_committed(*report.derive);
+  });
   step("fold", options.fold, [&] { return has_committed(*(report.fold = Fold(newest))); });
   step("optimize", options.optimize, [&] {
     const bool is_live = is_in_background && HasFlushes(newest.state()->metadata());
@@ -73,9 +83,10 @@ MaintainReport Maintain(TableHandle& table, const MaintainOptions& options, bool
   // Before expiry, which may take the snapshot that the index can be brought forward from.
   step("indexes", options.indexes, [&] { return OnNewest(*newest.state(), UpdateLastValues); });
   step("expiry", options.expiry, [&] {
-    report.note = ReasonNotToExpire(*newest.state());
-    if (report.note && !newest.state()->is_moved()) PruneMetadata(*newest.state());
-    return !report.note && has_committed(*(report.expiry = ExpireSnapshots(newest, {})));
+    const auto reason = ReasonNotToExpire(*newest.state());
+    if (reason) report.note = report.note ? Cat(*report.note, " ", *reason) : *reason;
+    if (reason && !newest.state()->is_moved()) PruneMetadata(*newest.state());
+    return !reason && has_committed(*(report.expiry = ExpireSnapshots(newest, {})));
   });
   step("head", options.head, [&] {
     return OnNewest(*newest.state(), [](const TableStatePtr& state) { return UpdateHead(*state); });

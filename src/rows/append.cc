@@ -27,7 +27,8 @@ AppendReport CommitAppend(Transaction& transaction, NewRows& rows, const Batch& 
   });
   if (outcome.is_duplicate) return DuplicateReport(outcome.committed_version);
   AppendReport report{outcome.starting_version, outcome.committed_version, rows.row_count()};
-  for (const DataFilePtr& file : rows.files()) {
+  report.note = NoteOnWrite(outcome, rows.ignored());
+  for (const DataFilePtr& file : outcome.inserted) {
     report.row_group_count += std::ssize(file->split_offsets);
     report.file_size_bytes += file->size_bytes;
     report.files.push_back(file->path);

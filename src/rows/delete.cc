@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "catalog/properties.h"
+#include "commit/routine.h"
 #include "edit/columns.h"
 #include "edit/editor.h"
 #include "edit/source_reader.h"
@@ -58,11 +59,11 @@ DataFiles WriteEqualityDeletes(Transaction& transaction, const Source& source,
 
 // An equality delete tests stored values. So a file in which a compared column is patched is
 // folded, and as its new file escapes the delete, the rows go at the same time.
-FileChanges DeleteFromPatchedFiles(Transaction& transaction, const DataFile& file,
-                                   const Fields& compared, Runner& runner) {
+EditSet DeleteFromPatchedFiles(Transaction& transaction, const DataFile& file,
+                               const Fields& compared) {
   const TableState& base = transaction.base();
   if (PatchesOf(base, base.current_snapshot())->empty()) return {};
-  const auto must_fold = [&](const FileVersion& version) {
+  const auto must_fold = [&compared](const FileVersion& version) {
     return !version.NarrowedTo(compared).patches.empty();
   };
   FileVersions versions = PlanFiles(base, base.current_snapshot());
@@ -72,7 +73,7 @@ FileChanges DeleteFromPatchedFiles(Transaction& transaction, const DataFile& fil
   });
 
   transaction.files().CloseAll();
-  const auto remove = [&](const Task& task) {
+  const auto remove = [&base, &file, must_fold](const Task& task) {
     const FileReader reader(task.versions[0], task.deletes);
     const auto rows = RowsByGroup(reader, [&](size_t group) {
       return reader.RowsEqualTo(group, *task.deletes.Equalities(file));
@@ -82,7 +83,7 @@ FileChanges DeleteFromPatchedFiles(Transaction& transaction, const DataFile& fil
     return RewriteFile(base, reader, {.dropped = [&](size_t group) { return rows[group]; }},
                        task.settings, task.staged);
   };
-  return runner.RunOnEach(transaction.shared_base(), {}, versions, {"Deleting", remove});
+  return {.rows = {.files = std::move(versions)}, .work = Work{"Deleting", remove}};
 }
 
 }  // namespace
@@ -102,10 +103,12 @@ RowEdits DeletingMatches(const TableState& state, const std::optional<Filter>& f
 }
 
 int64_t DeleteWhere(TableHandle& table, const Filter& filter, std::optional<DeleteMode> mode,
-                    const Properties& summary) {
+                    std::optional<int64_t> retention_cutoff) {
   Transaction transaction(table);
   if (!mode) mode = DefaultMode(transaction.base().metadata());
-  const EditOutcome outcome = Editor(transaction, {.summary = summary}).Commit([&] {
+  Editor editor(transaction, {.summary = retention_cutoff ? UpkeepSummary() : Properties(),
+                              .retention_cutoff = retention_cutoff});
+  const EditOutcome outcome = editor.Commit([&] {
     EditSet edits{DeletingMatches(transaction.base(), filter)};
     edits.rows.delete_mode = *mode;
     return edits;
@@ -121,8 +124,7 @@ int64_t DeleteByEquality(TableHandle& table, const Source& rows,
   const DataFiles written = WriteEqualityDeletes(transaction, rows, fields);
   if (written.empty()) return 0;
 
-  Runner runner(transaction);
-  transaction.Commit([&] {
+  Editor(transaction, {}).Commit([&] {
     const TableState& base = transaction.base();
     for (const Field& field : fields) {
       if (base.schema().FindRoute(field.id) != nullptr) continue;
@@ -130,12 +132,11 @@ int64_t DeleteByEquality(TableHandle& table, const Source& rows,
                               "' was dropped or retyped meanwhile. Nothing was changed."),
                           first_base->version(), base.version());
     }
-    Changes changes{.files = DeleteFromPatchedFiles(transaction, *written[0], fields, runner)};
-    changes.operation = OperationOfDeletion(changes.files);
+    EditSet edits = DeleteFromPatchedFiles(transaction, *written[0], fields);
     DataFile file = *written[0];
-    file.spec_id = GlobalSpecId(base, changes.updates);
-    changes.files.added.push_back(std::make_shared<const DataFile>(std::move(file)));
-    return changes;
+    file.spec_id = GlobalSpecId(base, edits.updates);
+    edits.equality_deletes = std::make_shared<const DataFile>(std::move(file));
+    return edits;
   });
   return written[0]->record_count;
 }

@@ -12,7 +12,7 @@
 namespace intarsia {
 
 int64_t DeleteWhere(TableHandle& table, const Filter& filter, std::optional<DeleteMode> mode,
-                    const Properties& summary = {});
+                    std::optional<int64_t> retention_cutoff = std::nullopt);
 int64_t DeleteByEquality(TableHandle& table, const Source& rows,
                          const std::vector<std::string>& columns);
 

@@ -1,10 +1,7 @@
 #include "rows/function_caller.h"
 
 #include "base/parallel.h"
-#include "base/settings.h"
-#include "base/status.h"
 #include "base/text.h"
-#include "edit/source_reader.h"
 #include "iceberg/arrow_types.h"
 #include "keys/key_codec.h"
 
@@ -12,9 +9,7 @@ namespace intarsia {
 
 FunctionResults FunctionCaller::Run(size_t group, const CellEdits& input) {
   const int64_t rows = std::ssize(input.rows);
-  const int64_t row_bytes = 1 + (SizeInBytes(input.values) / rows);
-  const int64_t batch_rows = task_.job.batch_size.value_or(
-      std::clamp<int64_t>(std::min<int64_t>(MemoryLimit() / 16, 16 << 20) / row_bytes, 1, 1 << 16));
+  const int64_t batch_rows = task_.job.batch_size.value_or(UsualBatchRows(input.values, rows));
   std::vector<Arrays> parts;
   RowIndices failed;
   for (int64_t begin = 0, count = 0; begin < rows; begin += count) {
@@ -35,7 +30,8 @@ void FunctionCaller::Sift(size_t group, const CellEdits& input, int64_t begin, i
   CheckInterrupt();
   const auto rows = std::span(input.rows).subspan(begin, count);
   try {
-    parts.push_back(CallOnce(SliceRows(input.values, begin, count), count));
+    parts.push_back(
+        CallFunction(compute_, signature_, SliceRows(input.values, begin, count), count));
     return;
   } catch (const SchemaMismatchError& cause) {
     std::throw_with_nested(SchemaMismatchError(Explain(cause, group, rows)));
@@ -57,25 +53,6 @@ void FunctionCaller::Sift(size_t group, const CellEdits& input, int64_t begin, i
   Arrays& nulls = parts.emplace_back();
   for (const Field& field : signature_.columns)
     nulls.push_back(NullArray(StoredType(field.type), 1));
-}
-
-Arrays FunctionCaller::CallOnce(Arrays input, int64_t rows) const {
-  const auto schema = UserSchema(signature_.reads);
-  for (int i = 0; i < schema->num_fields(); ++i)
-    input[i] = Reshape(input[i], schema->field(i)->type(), signature_.reads[i].name);
-  const BatchPtr output = compute_(arrow::RecordBatch::Make(schema, rows, std::move(input)));
-  if (!output || output->num_rows() != rows) {
-    throw SchemaMismatchError(Cat("The function returned ", output ? output->num_rows() : 0,
-                                  " rows for a batch of ", rows,
-                                  ". It must return one row for each, in the same order."));
-  }
-  SourceReader reader(Unwrap(arrow::RecordBatchReader::Make({output})), signature_.columns,
-                      {.expectation = Cat("The function must return exactly ",
-                                          ListNames(NamesOf(signature_.columns)), "."),
-                       .is_a_step = false});
-  std::vector<Arrays> parts;
-  while (auto columns = reader.Next()) parts.push_back(*std::move(columns));
-  return ConcatenateColumns(std::move(parts));
 }
 
 std::string FunctionCaller::DescribeRows(size_t group, std::span<const uint32_t> rows) const {

@@ -2,16 +2,11 @@
 #pragma once
 
 #include "edit/columns.h"
+#include "edit/functions.h"
 #include "jobs/job.h"
 #include "scan/file_reader.h"
 
 namespace intarsia {
-
-// With the names that the function knows.
-struct Signature {
-  Fields reads;
-  Fields columns;
-};
 
 struct FunctionResults {
   Arrays values;
@@ -36,7 +31,6 @@ class FunctionCaller {
  private:
   void Sift(size_t group, const CellEdits& input, int64_t begin, int64_t count,
             std::vector<Arrays>& parts, RowIndices& failed);
-  Arrays CallOnce(Arrays input, int64_t rows) const;
   std::string DescribeRows(size_t group, std::span<const uint32_t> rows) const;
   Message Explain(const Error& cause, size_t group, std::span<const uint32_t> rows) const;
 

@@ -16,7 +16,6 @@
 #include "patch/ancestry.h"
 #include "patch/patch_set.h"
 #include "scan/locate.h"
-#include "write/patcher.h"
 
 namespace intarsia {
 namespace {
@@ -27,13 +26,15 @@ struct Roles {
   Fields assigned;
   Fields own_key;  // Of the table and not matched on: new rows need them, and old ones keep theirs.
   Fields ingest_time;  // Likewise, but whatever the source says of an old row is ignored.
+  Fields derived;      // The table's, which are computed whatever the source says.
 
   Roles(const TableState& state, const arrow::Schema& source, const UpsertOptions& options)
-      : key(MatchColumns(state, options.on)) {
+      : key(MatchColumns(state, options.on)), derived(DerivedColumns(state)) {
+    RefuseDerived(state, key, "matched on");
     const Fields table_key = state.KeyColumns();
     const Field* stamp = IngestTimeField(state);
     for (const Field& field : ColumnsNamed(state.schema(), source.field_names(), "The source")) {
-      if (HasField(key, field.id)) continue;
+      if (HasField(key, field.id) || HasField(derived, field.id)) continue;
       const bool is_ingest_time = stamp != nullptr && stamp->id == field.id;
       (HasField(table_key, field.id) ? own_key
        : is_ingest_time              ? ingest_time
@@ -54,7 +55,8 @@ class HeldSource {
   HeldSource(const Source& source, const Roles& roles) : schema_(StoredSchema(roles.all())) {
     SourceReader reader(
         source, roles.all(),
-        {.expectation = Cat("It must hold the key: ", ListNames(NamesOf(roles.key)), ".")});
+        {.expectation = Cat("It must hold the key: ", ListNames(NamesOf(roles.key)), "."),
+         .computed = roles.derived});
     const KeyCodec codec(roles.key);
     while (auto columns = reader.Next()) {
       RefuseNullKeys(codec, *columns, reader.rows_read() - columns->at(0)->length());
@@ -140,7 +142,8 @@ class Upserter {
   void Match(const Roles& roles) {
     const TableStatePtr base = transaction_.shared_base();
     const bool starts_over = !matched_in_ || matched_in_->schema().id() != base->schema().id() ||
-                             matched_in_->KeyColumns() != base->KeyColumns();
+                             matched_in_->KeyColumns() != base->KeyColumns() ||
+                             DerivedColumns(*matched_in_) != roles.derived;
     const KeyCodec codec(roles.key);
     const JoinOptions options{.last_wins = options_.last_wins, .list_unmatched = true};
     std::vector<bool> sought = starts_over ? std::vector(source_->row_count(), true) : is_new_;
@@ -179,8 +182,8 @@ class Upserter {
 
   // The rows that are sought, and in a last column their numbers in the source.
   JoinSource NumberedRows(const Roles& roles, const std::vector<bool>& sought) const {
-    const auto reader =
-        std::make_shared<SourceReader>(source_->Replay(sought), roles.all(), SourceReader::Rules());
+    const auto reader = std::make_shared<SourceReader>(
+        source_->Replay(sought), roles.all(), SourceReader::Rules{.computed = roles.derived});
     return [reader, &sought, next = int64_t{0}]() mutable {
       auto columns = reader->Next();
       if (!columns) return columns;
@@ -292,7 +295,7 @@ UpsertReport Upsert(TableHandle& table, const Source& source, const UpsertOption
   report.starting_version = outcome.starting_version;
   report.committed_version = outcome.committed_version;
   report.rows_deleted = outcome.edited.rows_removed;
-  if (!outcome.edited.added_patches.empty()) report.note = kPendingPatchesNote;
+  report.note = NoteOnWrite(outcome, DerivedAmong(transaction.base(), *source->schema()));
   return report;
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "catalog/format_gate.h"
+#include "derive/definitions.h"
 #include "iceberg/arrow_types.h"
 #include "patch/patch_set.h"
 
@@ -201,6 +202,7 @@ MetadataUpdates SchemaEditor::ToUpdates() const {
       RefuseChange(field.name, "left without fields", "drop the whole struct instead");
     }
   });
+  RequireDefinitionsSurvive(state_, fields_);
   MetadataUpdates updates;
   ChangeSchema(state_.metadata(), fields_, state_.schema().identifier_ids(), updates);
   if (has_added_) DeclareReaderFeature(state_.metadata(), kAddedColumnsFeature, updates);

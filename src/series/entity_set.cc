@@ -15,8 +15,10 @@ EntitySet::EntitySet(KeyShape shape, const Arrays& columns, const arrow::LargeBi
                       std::ranges::all_of(columns, [](const ArrayPtr& column) {
                         return column->null_count() == 0;
                       });
-  for (const uint32_t end : order.ends) {
-    const uint32_t row = order.rows[end - 1];
+  RowIndices rows;
+  for (const uint32_t end : order.ends) rows.push_back(order.rows[end - 1]);
+  columns_ = TakeRows(columns, rows);
+  for (const uint32_t row : rows) {
     numbers_.Insert(keys.GetView(row));
     if (!prunes) continue;
     Values& entity = values_.emplace_back();

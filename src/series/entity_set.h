@@ -15,6 +15,7 @@ class EntitySet {
   EntitySet(KeyShape shape, const Arrays& columns, const arrow::LargeBinaryArray& keys,
             const KeyOrder& order);
 
+  const Arrays& columns() const { return columns_; }
   // The number of each run's entity, or ByteDictionary::kAbsent.
   RowIndices Find(const arrow::LargeBinaryArray& keys) const;
   // False only if no entity that rows with these ranges may have passes the test.
@@ -22,6 +23,7 @@ class EntitySet {
 
  private:
   KeyShape shape_;
+  Arrays columns_;
   ByteDictionary numbers_;
   std::vector<Values> values_;  // Empty if there are too many to go through.
 };

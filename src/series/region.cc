@@ -192,6 +192,10 @@ std::span<const IndexRange> Region::SpansOf(uint32_t entity) const {
   return std::span(spans_).first(ends_[entity]).subspan(entity == 0 ? 0 : ends_[entity - 1]);
 }
 
+void Region::AddTo(Builder& builder) const {
+  builder.Add(TakeRows(entities_.columns(), Runs{{}, ends_}.RunOfEachRow()), spans_);
+}
+
 Predicate Region::Bounds() const {
   using Op = Predicate::Op;
   if (empty() || !shape_.moment[0].required) return {empty() ? Op::kFalse : Op::kTrue};

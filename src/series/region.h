@@ -44,6 +44,7 @@ class Region {
   bool MayHoldAny(const RangeLookup& ranges) const;
   // The rows inside it, ascending; nothing if that is all of them.
   std::optional<RowIndices> RowsInside(const Runs& entities, const Moments& moments) const;
+  void AddTo(Builder& builder) const;
   // It holds of every row inside.
   Predicate Bounds() const;
 

@@ -3,6 +3,7 @@
 #include "base/entry.h"
 #include "catalog/folder_catalog.h"
 #include "catalog/service_catalog.h"
+#include "derive/staleness.h"
 #include "iceberg/arrow_types.h"
 #include "index/last_values.h"
 #include "maintain/drop.h"
@@ -12,6 +13,7 @@
 #include "rows/append.h"
 #include "rows/backfill.h"
 #include "rows/delete.h"
+#include "rows/derive.h"
 #include "rows/overwrite.h"
 #include "rows/retype.h"
 #include "rows/set_columns.h"
@@ -92,7 +94,11 @@ uint64_t Table::Refresh() {
   return version();
 }
 
-Table Table::Clone() const { return Table(std::make_shared<TableHandle>(handle_->state())); }
+Table Table::Clone() const {
+  auto handle = std::make_shared<TableHandle>(handle_->state());
+  handle->Keep(handle_->functions());
+  return Table(std::move(handle));
+}
 
 Table Table::Reopen() const {
   return OnTable(root(), [&] {
@@ -157,6 +163,14 @@ UpdateReport Table::UpdateWhere(const Filter& filter, const Constants& values, U
 
 BackfillReport Table::Backfill(const Compute& compute, const BackfillOptions& options) {
   return OnTable(root(), [&] { return intarsia::Backfill(*handle_, compute, options); });
+}
+
+DeriveReport Table::Derive(const DeriveOptions& options) {
+  return OnTable(root(), [&] { return intarsia::Derive(*handle_, options); });
+}
+
+std::shared_ptr<arrow::Table> Table::Derived() const {
+  return OnTable(root(), [&] { return DescribeDerived(handle_->StateToRead()); });
 }
 
 UpsertReport Table::Upsert(const Source& source, const UpsertOptions& options) {

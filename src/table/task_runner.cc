@@ -3,7 +3,7 @@
 #include "base/entry.h"
 #include "catalog/folder_catalog.h"
 #include "commit/patch_branch.h"
-#include "edit/editor.h"
+#include "edit/patch_keys.h"
 #include "intarsia/executor.h"
 #include "maintain/fold.h"
 #include "maintain/optimize.h"

@@ -100,8 +100,10 @@ class EditedGroup {
 };
 
 // Rows of format 3 keep their ids, which they would otherwise inherit anew.
-Fields LineageFields(const DataFile& file) {
-  return file.first_row_id ? Fields{RowIdField(), LastUpdatedSequenceField()} : Fields();
+Fields LineageFields(const FileReader& reader) {
+  const bool has_ids =
+      reader.version().data->first_row_id || reader.file()->FindColumn(RowIdField().id);
+  return has_ids ? Fields{RowIdField(), LastUpdatedSequenceField()} : Fields();
 }
 
 // The ids of the columns that are assigned or patched.
@@ -134,7 +136,7 @@ std::vector<SpliceColumn> PlanColumns(const Schema& schema, const FileReader& re
   }
   // A file needs a column to have rows, even if all that it had were dropped.
   if (columns.empty()) columns.push_back({schema.fields().at(0), std::nullopt, Use::kReplaced});
-  for (const Field& field : LineageFields(*reader.version().data)) {
+  for (const Field& field : LineageFields(reader)) {
     columns.push_back({field, std::nullopt, Use::kReplaced});
   }
   return columns;
@@ -193,7 +195,7 @@ FileChanges SpliceFile(const TableState& state, const FileReader& reader, const 
 
 FileChanges WriteAnew(const TableState& state, const FileReader& reader, const FileEdits& edits,
                       const WriteSettings& settings, StagedFiles& staged) {
-  const Fields lineage = LineageFields(*reader.version().data);
+  const Fields lineage = LineageFields(reader);
   const Fields fields = Concatenated(state.schema().fields(), lineage);
   TableWriter writer(state, staged, settings,
                      MemoryLimit() / 4 / static_cast<int64_t>(ThreadCount()), lineage);

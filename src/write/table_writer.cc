@@ -88,12 +88,13 @@ void TableWriter::WriteRun(bool continues) {
   runs_.push_back(std::move(run));
 }
 
-void TableWriter::WriteRows(const Arrays& columns, bool continues, Run& run) {
+void TableWriter::WriteRows(Arrays columns, bool continues, Run& run) {
   const auto column = [&](size_t i) { return columns[i]; };
   SortedKeys sorted =
       are_sorted_ ? SortedKeys{RowsExcept(columns[0]->length()), {}, /*repeats_a_bucket=*/true}
                   : SortRows(state_, order_, column, columns[0]->length());
   run.may_repeat_keys = sorted.repeats_a_bucket || continues || !open_.empty();
+  run.is_filled = fill_ && fill_(columns, sorted.order, runs_);
   const int64_t row_bytes = SizeInBytes(columns) / columns[0]->length();
   if (!sorted.newest.empty() && std::ssize(sorted.newest) * row_bytes <= MemoryLimit() / 64)
     run.newest_rows = TakeRows(columns, sorted.newest);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include <functional>
 #include <map>
 #include <string>
 #include "write/file_writer.h"
@@ -15,6 +16,7 @@ struct Run {
   DataFiles files;
   // False only if no two of its rows share a time-series bucket.
   bool may_repeat_keys = true;
+  bool is_filled = false;
   Arrays newest_rows;  // Each entity's, of a time series; none if they are too many to hold.
 };
 
@@ -31,11 +33,16 @@ class TableWriter {
   void Continue() { WriteRun(/*continues=*/true); }
   // From now on, the rows come in the table's order, and are not sorted again.
   void ExpectSortedRows() { are_sorted_ = true; }
+  // It may give values to columns that neither sort nor partition, and says whether it has. It is
+  // told the rows' order, and the runs so far.
+  using Fill = std::function<bool(Arrays& columns, const RowIndices& order,
+                                  const std::vector<Run>& earlier)>;
+  void SetFill(Fill fill) { fill_ = std::move(fill); }
   std::vector<Run> Finish();
 
  private:
   void WriteRun(bool continues);
-  void WriteRows(const Arrays& columns, bool continues, Run& run);
+  void WriteRows(Arrays columns, bool continues, Run& run);
 
   const TableState& state_;
   StagedFiles& staged_;
@@ -44,6 +51,7 @@ class TableWriter {
   Fields fields_;
   SortOrder order_;
   bool are_sorted_ = false;
+  Fill fill_;
   std::vector<Arrays> buffered_;
   int64_t buffered_bytes_ = 0;
   int64_t newest_bytes_ = 0;

@@ -11,6 +11,7 @@ const FEATURES = [
   "former-names",
   "clock-buckets",
   "sequence-column",
+  "derived-columns",
 ];
 
 export type Properties = Record<string, string | undefined>;

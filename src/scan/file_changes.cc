@@ -1,4 +1,4 @@
-#include "commit/changes.h"
+#include "scan/file_changes.h"
 
 namespace intarsia {
 

@@ -1,0 +1,57 @@
+// Calling users' functions: for a backfill, and for derived columns.
+#pragma once
+
+#include <map>
+
+#include "derive/sheets.h"
+#include "jobs/finished_work.h"
+
+namespace intarsia {
+
+// With the names that the function knows.
+struct Signature {
+  Fields reads;
+  Fields columns;
+};
+
+// Takes and gives arrays in stored form. Throws InputError if the function fails, and
+// SchemaMismatchError if it returns something else.
+Arrays CallFunction(const Compute& compute, const Signature& signature, Arrays input, int64_t rows);
+
+// How many of these rows a function is given at once, unless the user says.
+int64_t UsualBatchRows(const Arrays& input, int64_t rows);
+
+// The functions that one call has for derived columns.
+class DerivedFunctions {
+ public:
+  // With a table to resume in, results are stored there until Finish, for a run after this one.
+  explicit DerivedFunctions(KeptFunctions functions, TableStatePtr resumes_in = nullptr)
+      : functions_(std::move(functions)), resumes_in_(std::move(resumes_in)) {}
+
+  // Those that the call itself was given, by the ids that their columns have in this attempt.
+  void SetGiven(KeptFunctions given) { given_ = std::move(given); }
+  // Null unless its `reads` and `version` are the definition's.
+  const KeptFunction* Find(const Definition& definition) const;
+
+  // For Demand::call. A function with an executor is not called.
+  ArrayPtr Call(const Definition& definition, const Arrays& inputs,
+                const Demand::Describe& describe);
+
+  int64_t RowsComputed(const Definition& definition) const;
+  void Finish() const;
+
+ private:
+  ArrayPtr CallBatch(const Definition& definition, const KeptFunction& function,
+                     const Arrays& inputs);
+
+  KeptFunctions functions_;
+  KeptFunctions given_;
+  TableStatePtr resumes_in_;
+  std::map<std::string, FinishedWork> finished_;
+  std::map<std::string, int64_t> rows_computed_;
+};
+
+// Under it, the work on that function's column is kept for a rerun. No backfill can be given it.
+std::string ResumeNameOf(const Definition& definition);
+
+}  // namespace intarsia
