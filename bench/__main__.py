@@ -10,6 +10,7 @@ from bench import (
     chart,
     collecting,
     commits,
+    derived,
     features,
     growth,
     jobs,
@@ -20,7 +21,19 @@ from bench import (
 from bench.results import Results
 from bench.suite import Plan
 
-SUITES = [jobs, commits, queries, series, planning, features, growth, ageing, beside, collecting]
+SUITES = [
+    jobs,
+    commits,
+    queries,
+    series,
+    derived,
+    planning,
+    features,
+    growth,
+    ageing,
+    beside,
+    collecting,
+]
 
 
 def parse_options() -> argparse.Namespace:

@@ -25,10 +25,10 @@ _WORKLOADS = [
     replace(_TALL, name="tall-10x", days=100, payload={n: _TALL.payload[n] for n in _COLUMNS}),
     *(SHAPES[name] for name in ("no-entities", "many-entities", "irregular")),
 ]
-_LABELS = {"asof": 1_000_000, "asof-few": 1000, "get": 1000, "get-one": 1}
+_LABELS = {"asof": 1_000_000, "asof-few": 1000, "label-sum": 1_000_000, "get": 1000, "get-one": 1}
 
 TABLES = [workload.name for workload in _WORKLOADS]
-JOBS = ["ordered", "hourly", *_LABELS]
+JOBS = ["ordered", "hourly", "rolling", *_LABELS]
 ENGINES = list(series_queries.ENGINES)
 
 
@@ -57,7 +57,7 @@ def _reading(job: str, workload: Workload, scale: float, root: Path) -> Reading:
     random = seeded(job)
     count = math.ceil(_LABELS.get(job, 1) * scale)
     labels = workload.keys(random.choice(workload.rows, count, replace=False))
-    if job.startswith("asof"):
+    if job.startswith(("asof", "label")):
         later = labels["ts"].cast(pa.int64()).to_numpy() + random.integers(0, MINUTE_US, count)
         labels = labels.drop_columns("ts").append_column("ts", pa.array(later, labels["ts"].type))
     return Reading(job, root, workload.key[:-1], _COLUMNS, labels)

@@ -1,8 +1,8 @@
 # The C++ tests and the fuzzers, in one build under AddressSanitizer and UndefinedBehaviorSanitizer.
 
 CLANG ?= clang++-19
-FUZZERS ?= aggregate avro deletion_vector duration filter footer foreign_file head key_summary \
-  metadata pages text_file
+FUZZERS ?= aggregate avro deletion_vector duration expression filter footer foreign_file head \
+  key_summary metadata pages text_file
 FUZZ_SECONDS ?= 600
 # The sweeps try every Nth case here. `make test` tries them all.
 SANITIZED_STRIDE ?= 31

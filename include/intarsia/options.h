@@ -281,6 +281,7 @@ struct UpgradeOptions {
   std::optional<std::string> index_column;
   std::optional<std::vector<std::string>> entity_columns;
   std::optional<std::string> index_granularity;
+  std::optional<std::string> sequence_column;
 };
 
 // Exactly one of the two.

@@ -33,7 +33,11 @@ def entities(table: core.Table, entity: Any) -> list[dict[str, Any]] | None:
     if entity is None:
         return None
     names = (core.TimeSeriesTable(table).index_spec() or {})["entity_columns"]
-    if hasattr(entity, "columns"):
+    if (
+        hasattr(entity, "columns")
+        or hasattr(entity, "to_reader")
+        or isinstance(entity, pa.RecordBatchReader)
+    ):
         frame = open_source(entity, table.root()).read_all()
         rows = zip(*frame.columns, strict=True)
         return [dict(zip(frame.column_names, row, strict=True)) for row in rows]

@@ -669,6 +669,7 @@ class Table:
         index_column: str | None = None,
         entity_columns: Sequence[str] | None = None,
         index_granularity: int | timedelta | str | None = None,
+        sequence_column: str | None = None,
     ) -> UpgradeReport:
         """Brings a plain or older table to this release's format. Upgrade its readers first.
 
@@ -686,6 +687,7 @@ class Table:
             index_column=check.optional_text("index_column", index_column),
             entity_columns=check.optional_names("entity_columns", entity_columns),
             index_granularity=check.optional_length("index_granularity", index_granularity),
+            sequence_column=check.optional_text("sequence_column", sequence_column),
         )
         report = self._table.upgrade(options)
         self._follow_index()

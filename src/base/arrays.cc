@@ -11,6 +11,7 @@
 #include <array>
 #include <cstring>
 #include "base/parallel.h"
+#include "base/settings.h"
 #include "base/status.h"
 
 namespace intarsia {
@@ -225,6 +226,31 @@ int64_t SizeInBytes(const Arrays& columns) {
   int64_t total = 0;
   for (const ArrayPtr& column : columns) total += SizeInBytes(*column);
   return total;
+}
+
+namespace {
+
+int64_t WidestRowBytes(const arrow::ArrayData& data) {
+  int64_t inner = data.child_data.empty() ? std::max(1, data.type->byte_width()) : 0;
+  for (const auto& child : data.child_data) inner += WidestRowBytes(*child);
+  const auto longest = [&](const auto* offsets) {
+    int64_t most = 0;
+    for (int64_t row = 0; row < data.length; ++row)
+      most = std::max<int64_t>(most, offsets[row + 1] - offsets[row]);
+    return 8 + std::min(most * inner, MemoryLimit());
+  };
+  if (data.type->id() == arrow::Type::MAP) return longest(data.GetValues<int32_t>(1));
+  const bool has_offsets =
+      arrow::is_large_binary_like(data.type->id()) || data.type->id() == arrow::Type::LARGE_LIST;
+  return has_offsets ? longest(data.GetValues<int64_t>(1)) : inner;
+}
+
+}  // namespace
+
+int64_t RepeatedRowsPerBatch(const Arrays& columns) {
+  int64_t row_bytes = 1;
+  for (const ArrayPtr& column : columns) row_bytes += WidestRowBytes(*column->data());
+  return std::clamp<int64_t>(MemoryLimit() / 32 / row_bytes, 1, 1 << 17);
 }
 
 }  // namespace intarsia

@@ -65,5 +65,7 @@ RowIndices NullRows(const arrow::Array& array);
 // The bytes that these rows use, which for a slice is less than its buffers hold.
 int64_t SizeInBytes(const arrow::Array& array);
 int64_t SizeInBytes(const Arrays& columns);
+// How many rows a batch may have that repeats any rows of these columns, which are in stored form.
+int64_t RepeatedRowsPerBatch(const Arrays& columns);
 
 }  // namespace intarsia

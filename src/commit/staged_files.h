@@ -36,6 +36,7 @@ class StagedFiles {
 
   // Files that another process has written and synced for this operation.
   void Adopt(const std::set<std::string>& paths);
+  bool Has(const std::string& path) const { return paths_.contains(path); }
   // Whether all of these were made here, and an object store has not been sent any file yet.
   bool AreUnsent(const std::set<std::string>& paths) const;
 

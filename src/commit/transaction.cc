@@ -93,15 +93,19 @@ void AdvanceIndexes(const TableState& base, const TableStatePtr& now, const Chan
 }
 
 // A vacuum with a short cutoff can take the files of a long write for litter.
+[[noreturn]] void ThrowDeletedEarly(const TableState& base, const std::string& path) {
+  base.Newest();  // Throws the better error if the whole table is gone.
+  throw StorageError(
+      Cat("The file ", path,
+          " was deleted before it could be committed, perhaps by a vacuum. Nothing was changed."),
+      path);
+}
+
 void RequirePresent(const TableState& base, const std::set<std::string>& paths) {
   const std::vector<std::string> list(paths.begin(), paths.end());
   ForEachRequest(base.storage(), list.size(), [&](size_t i) {
     if (base.storage().Stat(base.Resolve(list[i]))) return;
-    base.Newest();  // Throws the better error if the whole table is gone.
-    throw StorageError(
-        Cat("The file ", list[i],
-            " was deleted before it could be committed, perhaps by a vacuum. Nothing was changed."),
-        list[i]);
+    ThrowDeletedEarly(base, list[i]);
   });
 }
 
@@ -172,6 +176,8 @@ uint64_t Transaction::Commit(const Prepare& prepare, std::optional<int> retries)
       if (!changes || retries == 0) throw;
       if (!may_retry(attempt)) throw GivingUp(lost, attempt + 1);
     } catch (const CorruptTableError& error) {
+      if (files_.Has(error.path()) && !base_->storage().Stat(base_->Resolve(error.path())))
+        ThrowDeletedEarly(*base_, error.path());
       if (!OvertakenBy(*base_, error) || !may_retry(attempt)) {
         ThrowIfOvertaken(*first, error);
         throw;

@@ -106,9 +106,13 @@ TableWriter::Fill NewRows::Filling(const TableStatePtr& state) {
     draft.Insert(filled);
     DerivedFunctions functions(transaction_.handle().functions());
     DeleteLoader deletes(state);
-    return FillNewRows(definitions, draft,
-                       {.call = std::bind_front(&DerivedFunctions::Call, &functions)}, order,
-                       deletes, columns);
+    try {
+      return FillNewRows(definitions, draft,
+                         {.call = std::bind_front(&DerivedFunctions::Call, &functions)}, order,
+                         deletes, columns);
+    } catch (const CorruptTableError&) {
+      return false;  // The base may have expired. The commit repairs the rows, or meets this again.
+    }
   };
 }
 

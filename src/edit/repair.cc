@@ -64,14 +64,13 @@ Fields PatchKeyOrNone(const TableState& state, const Fields& assigned) {
   }
 }
 
-bool Repairer::CanGoOn(const std::string& meaning, const Draft& draft) const {
-  if (!last_ || last_->meaning != meaning) return false;
-  if (!last_->was_right && last_->standing != StandingOf(*draft.base())) return false;
+bool Repairer::IsWorthKeeping(const Attempt& last, const Draft& draft) const {
+  if (!last.was_right && last.standing != StandingOf(*draft.base())) return false;
   int64_t own_rows = 0;
   for (const DataFilePtr& file : draft.NewRowFiles()) own_rows += file->record_count;
   int64_t rival_rows = 0;
   for (const FileVersion& version :
-       Draft::Differences(Draft(last_->draft.base()), Draft(draft.base())).second)
+       Draft::Differences(Draft(last.draft.base()), Draft(draft.base())).second)
     rival_rows += version.data->record_count;
   return rival_rows < std::max(own_rows, cells_doubted_);
 }
@@ -89,16 +88,34 @@ void Repairer::Replay(Draft& draft) {
 
 void Repairer::Repair(const Request& request, const Definitions& definitions, const Draft& held,
                       Draft& draft) {
-  const Staleness* stale = request.stale;
+  const std::optional<Attempt> last = std::exchange(last_, std::nullopt);
   std::string meaning = MeaningOf(*request.target, definitions);
-  const bool goes_on = CanGoOn(meaning, draft);
-  if (goes_on) {
-    Replay(draft);
-  } else {
+  const auto go_on = [&] {
+    try {
+      if (!last || last->meaning != meaning || !IsWorthKeeping(*last, draft)) return false;
+      Draft next = draft;
+      Replay(next);
+      RepairSince(last->draft, /*goes_on=*/true, request, definitions, next);
+      draft = std::move(next);
+      return true;
+    } catch (const CorruptTableError&) {
+      return false;  // The last attempt's base may have expired.
+    }
+  };
+  if (!go_on()) {
     steps_.clear();
     cells_doubted_ = 0;
     tallies_.clear();
+    RepairSince(held, /*goes_on=*/false, request, definitions, draft);
   }
+  const Staleness before(draft.base(), definitions);
+  last_ = {draft, std::move(meaning), before.standing,
+           request.stale != nullptr || before.is_clean()};
+}
+
+void Repairer::RepairSince(const Draft& from, bool goes_on, const Request& request,
+                           const Definitions& definitions, Draft& draft) {
+  const Staleness* stale = request.stale;
   const auto is_at_hand = [&](const Definition& definition) {
     return functions_.Find(definition) != nullptr;
   };
@@ -118,7 +135,6 @@ void Repairer::Repair(const Request& request, const Definitions& definitions, co
       demand.whole.erase(definition.column.id);
   }
 
-  const Draft& from = goes_on ? last_->draft : held;
   // On an object store, the last file of a plain append is sent along with the commit.
   const auto [olds, news] = Draft::Differences(from, draft);
   if (!olds.empty() || !news.empty()) transaction_.files().CloseAll();
@@ -130,14 +146,12 @@ void Repairer::Repair(const Request& request, const Definitions& definitions, co
     MarkNulls(goes_on ? news : draft.Plan(), definition->column, deletes, marks);
   }
   Compute(request, definitions, marks, std::move(demand), draft);
-
-  const Staleness before(draft.base(), definitions);
-  last_ = {draft, std::move(meaning), before.standing, stale != nullptr || before.is_clean()};
 }
 
 void Repairer::AddFunctionCells(const Request& request, const Definitions& definitions,
                                 const Definition& function, const FileVersions& files,
                                 const std::vector<FileChanges>& results, Draft& draft) {
+  Attempt attempt = std::exchange(last_, std::nullopt).value();
   const Draft held = draft;
   Take(files, results, draft);
   Comparison comparison{ThoseToCompare(definitions, {}),
@@ -152,7 +166,8 @@ void Repairer::AddFunctionCells(const Request& request, const Definitions& defin
   std::erase_if(others,
                 [&](const Definition& other) { return other.column.id == function.column.id; });
   Compute(request, others, marks, {}, draft);
-  last_->draft = draft;
+  attempt.draft = draft;
+  last_ = std::move(attempt);
 }
 
 void Repairer::Compute(const Request& request, const Definitions& definitions, const Marks& marks,

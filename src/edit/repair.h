@@ -55,7 +55,9 @@ class Repairer {
     bool was_right = false;  // Every cell was.
   };
 
-  bool CanGoOn(const std::string& meaning, const Draft& draft) const;
+  bool IsWorthKeeping(const Attempt& last, const Draft& draft) const;
+  void RepairSince(const Draft& from, bool goes_on, const Request& request,
+                   const Definitions& definitions, Draft& draft);
   void Replay(Draft& draft);
   void Compute(const Request& request, const Definitions& definitions, const Marks& marks,
                Demand demand, Draft& draft);

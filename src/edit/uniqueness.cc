@@ -96,7 +96,10 @@ class UniquenessCheck {
         Cat(join.repeated.count, " of the table's rows share their ",
             key_.spec.index_granularity ? "entity and bucket" : "key", " with another, such as ",
             codec_.Describe(key), ". A time series holds one row per entity and bucket: ",
-            "delete the repeated rows, or name more entity columns or a finer granularity."),
+            "delete the repeated rows, or name more entity columns or a finer granularity.",
+            key_.spec.sequence_column ? Message()
+                                      : Cat(" To keep ticks or events that share a time, give ",
+                                            Option("sequence_column", "..."), ".")),
         join.repeated.count, codec_.ToBatch(key));
   }
 

@@ -18,15 +18,21 @@ namespace {
 // The index to adopt, unless the table has that very one.
 std::optional<IndexSpec> WantedIndex(const TableState& state, const UpgradeOptions& options) {
   if (!options.index_column) {
-    if (options.entity_columns || options.index_granularity)
-      throw InputError("entity_columns and index_granularity need an index_column.");
+    if (options.entity_columns || options.index_granularity || options.sequence_column)
+      throw InputError(
+          "entity_columns, index_granularity and sequence_column need an index_column.");
     return std::nullopt;
   }
-  const IndexSpec wanted{*options.index_column, "", options.index_granularity,
-                         options.entity_columns.value_or(std::vector<std::string>())};
+  const IndexSpec wanted{*options.index_column,
+                         "",
+                         options.index_granularity,
+                         options.entity_columns.value_or(std::vector<std::string>()),
+                         std::nullopt,
+                         options.sequence_column};
   if (!state.key()) return wanted;
   const IndexSpec& own = state.key()->spec;
   if (own.index_column == wanted.index_column &&
+      (!options.sequence_column || own.sequence_column == wanted.sequence_column) &&
       (!options.entity_columns || own.entity_columns == wanted.entity_columns) &&
       (!options.index_granularity || own.index_granularity == wanted.index_granularity)) {
     return std::nullopt;

@@ -129,11 +129,13 @@ class Upserter {
 
   NewRows& Inserts() {
     if (inserted_ == is_new_) return *inserts_;
+    inserted_.reset();
     StartInserts();
+    if (std::ranges::count(is_new_, true) > 0) {
+      FreeMemory(cells_.join);
+      inserts_->Write(source_->Replay(is_new_));
+    }
     inserted_ = is_new_;
-    if (std::ranges::count(is_new_, true) == 0) return *inserts_;
-    FreeMemory(cells_.join);
-    inserts_->Write(source_->Replay(inserted_));
     return *inserts_;
   }
 
@@ -272,8 +274,8 @@ class Upserter {
   TableStatePtr matched_in_;
   Located cells_;
   int64_t distinct_keys_ = 0;
-  std::vector<bool> is_new_;    // For each source row.
-  std::vector<bool> inserted_;  // The source rows that `inserts_` holds.
+  std::vector<bool> is_new_;                   // For each source row.
+  std::optional<std::vector<bool>> inserted_;  // Those that `inserts_` holds, once it is written.
 };
 
 }  // namespace

@@ -158,7 +158,14 @@ void AdoptIndex(const TableState& state, IndexSpec index, MetadataUpdates& updat
         can_identify && state.schema().Column(name).required && !field.type.is_floating();
     order.fields.push_back({field.id, Transform()});
     ids.push_back(field.id);
-    id_texts.push_back(std::to_string(field.id));
+    if (name != index.sequence_column) {
+      id_texts.push_back(std::to_string(field.id));
+    } else if (field.type.id == TypeId::kInt || field.type.id == TypeId::kLong) {
+      updates.SetProperty(property::kSequenceFieldId, std::to_string(field.id));
+    } else {
+      throw SchemaMismatchError(Cat("The sequence column '", name, "' has the type ",
+                                    ToString(field.type), ", but it must hold integers."));
+    }
   }
   const TableMetadata& metadata = state.metadata();
   if (can_identify) ChangeSchema(metadata, state.schema().fields(), ids, updates);

@@ -13,8 +13,6 @@
 namespace intarsia {
 namespace {
 
-constexpr size_t kMaxBatchRows = 1 << 16;
-
 Cells Joined(std::vector<Cells> parts) {
   std::vector<Arrays> batches;
   for (Cells& part : parts) {
@@ -79,6 +77,9 @@ void BucketRows::Add(std::vector<Cells> parts) {
   }
   columns_.resize(plan_.aggregates.size());
   ParallelFor(columns_.size(), [&](size_t i) { columns_[i] = ColumnOf(i); });
+  Arrays repeated = cells_.entities;
+  for (const Column& column : columns_) repeated.push_back(column.results.values);
+  batch_rows_ = RepeatedRowsPerBatch(repeated);
   settled_ = is_end ? cells_.size() : CountSettled();
 }
 
@@ -146,7 +147,7 @@ bool BucketRows::AddGaps(Int128 until, Place place, std::vector<Place>& places) 
   if (!plan_.fill) return true;
   if (!next_bucket_) next_bucket_ = plan_.first_bucket ? *plan_.first_bucket : until;
   for (; *next_bucket_ < until; ++*next_bucket_) {
-    if (places.size() >= kMaxBatchRows) return false;
+    if (places.size() >= batch_rows_) return false;
     place.start = plan_.buckets.StartOf(*next_bucket_);
     places.push_back(place);
   }
@@ -155,7 +156,7 @@ bool BucketRows::AddGaps(Int128 until, Place place, std::vector<Place>& places) 
 
 std::vector<BucketRows::Place> BucketRows::NextPlaces() {
   std::vector<Place> places;
-  for (; next_cell_ < settled_ && places.size() < kMaxBatchRows; ++next_cell_) {
+  for (; next_cell_ < settled_ && places.size() < batch_rows_; ++next_cell_) {
     const uint32_t cell = next_cell_;
     const CellBucket& bucket = buckets_[cell];
     const uint32_t before =

@@ -81,7 +81,8 @@ class BucketRows {
   std::span<const CellBucket> buckets_;
   RowIndices entity_ends_;
   std::vector<Column> columns_;
-  uint32_t next_cell_ = 0;             // Those before it have been given.
+  uint32_t next_cell_ = 0;  // Those before it have been given.
+  size_t batch_rows_ = 1;
   uint32_t settled_ = 0;               // The results of those before it are certain.
   size_t entity_ = 0;                  // That of the next cell.
   std::optional<Int128> next_bucket_;  // Of that entity, once it has given one.

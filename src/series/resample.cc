@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "base/progress.h"
 #include "catalog/activity.h"
 #include "expr/casts.h"
 #include "scan/batch_reader.h"
@@ -49,12 +50,14 @@ ResamplePlan PlanOf(const SeriesQuery& query, const ResampleOptions& options) {
 
 GroupReading ReadingOf(const SeriesQuery& query, const ResamplePlan& plan,
                        const ResampleOptions& options) {
-  GroupReading reading{KeyShape(query.key),
-                       {},
-                       std::make_shared<BoundFilter>(options.filter, *query.view.schema,
-                                                     query.state->zone(), query.InRange()),
-                       query.entities,
-                       /*skips_null_keys=*/true};
+  GroupReading reading{
+      KeyShape(query.key),
+      {},
+      std::make_shared<BoundFilter>(
+          options.filter, *query.view.schema,
+          options.timezone ? FindZone(*options.timezone) : query.state->zone(), query.InRange()),
+      query.entities,
+      /*skips_null_keys=*/true};
   for (const Aggregate& aggregate : plan.aggregates) {
     if (aggregate.input && !HasField(reading.columns, aggregate.input->id))
       reading.columns.push_back(*aggregate.input);
@@ -122,11 +125,13 @@ class Resampler {
 
   std::optional<RowStream::Rows> Next() {
     if (!busy_) busy_.emplace(*query_.state, Busy::As::kReader);
-    for (;;) {
+    for (Progress progress("Resampling", "rows");;) {
       if (RowStream::Rows rows = rows_.Next(); rows.count > 0) return rows;
       if (has_ended_) return std::nullopt;
-      std::vector<Cells> parts =
-          stream_.Next([&](const OrderedRows& part) { return CellsOf(part); });
+      std::vector<Cells> parts = stream_.Next([&](const OrderedRows& part) {
+        progress.Advance(part.size());
+        return CellsOf(part);
+      });
       has_ended_ = parts.empty();
       rows_.Add(std::move(parts));
     }

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "base/parallel.h"
-#include "base/settings.h"
+#include "base/progress.h"
 #include "catalog/activity.h"
 #include "iceberg/arrow_types.h"
 #include "keys/key_codec.h"
@@ -179,6 +179,7 @@ class AsofJoin {
     const std::vector<BatchPtr> chunk = left_.NextChunk();
     if (chunk.empty()) return;
     const Busy busy(*query_.state, Busy::As::kReader);
+    const Progress progress("Finding rows", "rows");
     LabelTimes::Bounds bounds;
     for (const BatchPtr& batch : chunk) times_.Add(batch->column(time_place_), bounds);
     const int64_t count = std::ssize(bounds.latest);
@@ -197,10 +198,9 @@ class AsofJoin {
           asked.rows, count);
     }
     // Many labels may share one large row.
-    int64_t row_bytes = 1;
-    for (const JoinedColumn& column : joined_)
-      row_bytes += SizeInBytes(*column.values) / std::max<int64_t>(1, column.values->length());
-    batch_rows_ = std::clamp<int64_t>(MemoryLimit() / 32 / row_bytes, 1, 1 << 17);
+    Arrays values;
+    for (const JoinedColumn& column : joined_) values.push_back(column.values);
+    batch_rows_ = RepeatedRowsPerBatch(values);
     chunk_.assign(chunk.begin(), chunk.end());
   }
 

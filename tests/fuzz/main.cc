@@ -68,6 +68,7 @@ void Initialize(std::span<char*> arguments) {
                                                        {"avro", AvroTarget},
                                                        {"deletion_vector", DeletionVectorTarget},
                                                        {"duration", DurationTarget},
+                                                       {"expression", ExpressionTarget},
                                                        {"filter", FilterTarget},
                                                        {"footer", FooterTarget},
                                                        {"foreign_file", ForeignFileTarget},

@@ -25,6 +25,7 @@ Target AggregateTarget();
 Target AvroTarget();
 Target DeletionVectorTarget();
 Target DurationTarget();
+Target ExpressionTarget();
 Target FilterTarget();
 Target FooterTarget();
 Target ForeignFileTarget();

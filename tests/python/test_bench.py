@@ -48,3 +48,9 @@ def test_benchmark_of_a_time_series_has_every_engine_agree():
     printed = bench("--scale 0.002 --tables tall --jobs hourly asof")
     engines = ["intarsia", "sql", "duckdb", "polars"]
     assert all(f"| {job} | {name} |" in printed for job in ("hourly", "asof") for name in engines)
+
+
+def test_benchmark_of_derived_columns():
+    jobs = ["derive", "derived-point", "derived-stale"]
+    printed = bench("--scale 0.002 --tables tall --engines intarsia --jobs", *jobs)
+    assert all(f"| {job} | intarsia |" in printed for job in jobs)

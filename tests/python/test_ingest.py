@@ -185,3 +185,11 @@ def test_lines_are_the_same_however_the_bytes_arrive(tmp_path, monkeypatch, seed
     os.close(descriptor)
     expected = dict(enumerate(text.splitlines(keepends=True), 1))
     assert all(len(expected.pop(number)) > 30 for number in refused) and found == expected
+
+
+def test_a_bad_first_sequence_number_is_refused_alone(tmp_path):
+    index = dict(index_column="at", index_type="timestamp", entity_columns=["site"])
+    table = intarsia.TimeSeriesTable.create(table_root=tmp_path / "t", sequence_column="n", **index)
+    _, errors = ingest(line(0, n=2.5) + line(0, n=0) + line(0, n=1), table=table.root(), status=1)
+    table.refresh()
+    assert table.scan(order="key").to_arrow()["n"].to_pylist() == [0, 1] and "ine 1" in errors

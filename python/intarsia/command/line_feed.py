@@ -128,6 +128,9 @@ class LineFeed:
 
     def _engine_options(self) -> dict[str, object]:
         fields = fields_to_read(self._table)
+        # A first line with something else there must not settle the column's type.
+        if not fields and (sequence := (self._table.index_spec() or {}).get("sequence_column")):
+            fields = [pa.field(sequence, pa.int64(), nullable=False)]
         known = {field.name for field in fields}
         fields += [field for name, field in self._new_fields.items() if name not in known]
         options = self._options | {"header_line": None, "data_line": None}

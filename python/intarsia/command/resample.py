@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from intarsia.command.help_pages import command
-from intarsia.command.options import in_zone, pairs_option, table_argument
+from intarsia.command.options import pairs_option, table_argument
 from intarsia.command.output import RowOutput, output_options
 from intarsia.command.selection import (
     chosen_range,
@@ -62,4 +62,4 @@ def resample(
     handle = open_series(table, options["version"], options["tag"])
     timezone = options["timezone"]
     options |= chosen_range(handle, start, end, entities, timezone)
-    output.write(handle.resample(filter=where and in_zone(where, timezone), **options).to_reader())
+    output.write(handle.resample(filter=where, **options).to_reader())

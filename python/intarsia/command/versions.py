@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from intarsia.command.advice import command_line
-from intarsia.command.creating import index_options
+from intarsia.command.creating import index_options, sequence_option
 from intarsia.command.help_pages import command
 from intarsia.command.options import check_duration, complete_table, report_options, table_argument
 from intarsia.command.outcome import say_done, say_undo
@@ -67,12 +67,14 @@ def rollback(table: str, snapshot: int | None, version: int | None, as_json: boo
     help="For this long nothing expires, so that it can be rolled back.",
 )
 @index_options
+@sequence_option
 @report_options
 def upgrade(
     tables: tuple[str, ...],
     index: str | None,
     entity: list[str] | None,
     every: str | None,
+    sequence: str | None,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -87,7 +89,7 @@ def upgrade(
       intarsia upgrade --dry-run
       intarsia upgrade air.flights --index departure --entity flight --no-compact
     """
-    if not tables and (index or entity or every):
+    if not tables and (index or entity or every or sequence):
         raise click.UsageError("Name the tables that are to get this index.")
     reports, failures = [], []
     for table in tables or warehouse_tables():
@@ -102,7 +104,11 @@ def upgrade(
                     )
                 continue
             report = handle.upgrade(
-                index_column=index, entity_columns=entity, index_granularity=every, **options
+                index_column=index,
+                entity_columns=entity,
+                index_granularity=every,
+                sequence_column=sequence,
+                **options,
             )
         except IntarsiaError as error:
             if len(tables) == 1:

@@ -27,6 +27,7 @@ View ViewOf(const StoragePtr& storage) {
     if (key != "intarsia.keep-snapshots-until")
       (key.starts_with("intarsia.") ? view.history : view.content) += Cat(" ", key, "=", value);
   }
+  view.content += RequireRightPairs(*table);
   view.history += Cat(" patches=", table->Info().pending_patches);
   for (const SnapshotInfo& snapshot : table->History()) {
     for (const std::string& ref : snapshot.refs) view.content += Cat(" @", ref);
@@ -85,6 +86,23 @@ void RequireDurableWrite(Machine machine) {
 
 void Require(bool holds, const std::string& otherwise) {
   if (!holds) throw std::runtime_error(otherwise);
+}
+
+std::string RequireRightPairs(const Table& table) {
+  if (!table.schema()->GetFieldByName("pair")) return "";
+  if (ValuesOf<int64_t>(*table.Derived()->GetColumnByName("stale_rows")->chunk(0))[0] > 0)
+    return " stale";
+  const auto rows =
+      Unwrap(table.NewScan({.columns = {{"t", "pair"}}}).ToTable()->CombineChunksToBatch());
+  const ArrayPtr pairs = CastArray(rows->column(1), arrow::int64());
+  Series found;
+  for (int64_t row = 0; row < rows->num_rows(); ++row)
+    found[ValuesOf<int64_t>(*rows->column(0))[row]] =
+        pairs->IsNull(row) ? INT64_MIN : ValuesOf<int64_t>(*pairs)[row];
+  for (int64_t before = 0; const auto& [t, v] : RowsOf(table))
+    Require(found.at(t) == std::exchange(before, v) + v,
+            Cat("the derived cell at ", t, " is wrong"));
+  return " right";
 }
 
 std::string View::ToString() const {

@@ -38,6 +38,10 @@ class Judge {
   std::set<size_t> sound_;
 };
 
+// Throws unless the derived column `pair`, if there is one, is the sum of two rows' `v` or counts
+// as stale. Returns which of these it is.
+std::string RequireRightPairs(const Table& table);
+
 // Throws std::runtime_error.
 void Require(bool holds, const std::string& otherwise);
 

@@ -49,6 +49,17 @@ void TwoFiles(const StoragePtr& storage) { Fill(Create(kRoot, storage)); }
 void Layered(const StoragePtr& storage) { FillInLayers(Create(kRoot, storage)); }
 void LayeredInFormat3(const StoragePtr& storage) { FillInLayers(Create(kRoot, storage, 3)); }
 
+// The judge knows this column.
+void DerivePairs(Table& table, UpdateMode mode = UpdateMode::kRewrite) {
+  table.Derive({.columns = {{"pair", "rolling_sum(v, 2 ROWS)"}}, .mode = mode});
+}
+
+void WithDerivedColumn(const StoragePtr& storage) {
+  TwoFiles(storage);
+  Table table = Table::Open(kRoot, storage);
+  DerivePairs(table);
+}
+
 void WithHistory(const StoragePtr& storage) {
   Table table = Create(kRoot, storage);
   table.Append(SourceOf({{1, 1}, {2, 2}}));
@@ -279,6 +290,14 @@ std::vector<Operation> AllOperations() {
       On(TwoFiles, "Flush", Flush(kRewrite, {{4, 40}, {100, 0}}), appended),
       On(TwoFiles, "FlushThatReplaces", Flush(kPatch, {{3, 33}, {4, 40}}),
          {{1, 10}, {2, 20}, {3, 33}, {4, 40}}),
+      On(TwoFiles, "Derive", [](Table& t) { DerivePairs(t); }),
+      On(Layered, "DeriveAsPatch", [](Table& t) { DerivePairs(t, kPatch); }),
+      On(WithDerivedColumn, "UpsertThatRepairs",
+         [](Table& t) { t.Upsert(SourceOf({{2, 22}, {4, 40}})); },
+         {{1, 10}, {2, 22}, {3, 30}, {4, 40}}),
+      On(
+          WithDerivedColumn, "DeleteThatRepairs", [](Table& t) { t.DeleteWhere("t = 2"); },
+          deleted),
       On(Flushed, "Thin", Thin),
       On(Layered, "Fold", [](Table& t) { t.Fold(); }),
       On(
@@ -335,6 +354,7 @@ const std::vector<Rival>& Rivals() {
       {"a new column", {[](Table& t) { AddColumn(t, "x"); }}},
       {"a rewrite and an expiry", {[](Table& t) { t.UpdateWhere("t >= 2", SetV(-2)); }, Expire}},
       {"a merge and an expiry", {Merge, Expire}},
+      {"a derive", {[](Table& t) { DerivePairs(t); }}},
       {"a vacuum", {VacuumEverything}},
   };
   return kRivals;

@@ -51,6 +51,7 @@ TEST_P(RepeatedRivalsTest, TheOperationAndEveryRivalKeepTheirRows) {
   if (!operation.name.starts_with("Rollback")) expected.merge(rivals);
   table = Table::Open(kRoot, storage);
   EXPECT_EQ(RowsOf(*table), expected);
+  EXPECT_NE(RequireRightPairs(*table), " stale");
   EXPECT_TRUE(table->Verify(/*deep=*/true).ok);
 }
 
