@@ -349,7 +349,7 @@ CASES = {
             (LABELS, "--by place", "times with --on.", "--by place --on seen", "1048"),
             (LABELS, "--on seen", "columns with --by.", "--by place --on seen", "1048"),
             (f"{LABELS} --on seen", "--by place,seen", "--by must name one", "--by place", "1048"),
-            (JOIN, "--matched seen", "Give --matched another name", "--matched at", "01:00:00Z"),
+            (JOIN, "--matched seen", "another name in --matched", "--matched at", "01:00:00Z"),
             (f"asof {WEATHER} february.csv", "", "with --prefix.", "--prefix w_", "w_temp"),
             (f"asof {WEATHER} local.csv", "", "Set --timezone", "--timezone Europe/Paris", "1048"),
             (f"{FIRST} --every 1h", "--fill linear", "Use --fill previous", "--fill previous", "b"),

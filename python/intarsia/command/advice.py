@@ -1,6 +1,7 @@
 """Telling the user what to run next."""
 
 import shlex
+from itertools import pairwise
 from typing import Any
 
 import click
@@ -22,21 +23,33 @@ _OPERATIONS = {
     "writer": "`intarsia ingest`",
 }
 _OPTIONS = {
+    "compute": "compute in Python",
     "index_column": "--index COLUMN",
     "index_granularity": "--every",
     "null_values": "--null",
     "on_conflict": "--rebase",
     "on_error": "on_error in Python",
     "quotes": "--no-quotes",
+    "replace": "--replace",
     "resume": "resume in Python",
     "schema": "--type",
     "sequence_column": "--sequence",
     "storage_options": "--storage-option",
 }
+# Where the words after a call say which use of it is meant. The command's words replace both.
+_USES = {
+    (Remedy("derive"), " forget"): "`intarsia derive --forget COLUMN` remove",
+    (Remedy("derive"), " is given"): "derive in Python is given",
+}
 
 
 def in_command_terms(problem: object) -> str:
-    return "".join(_worded(p) if isinstance(p, Remedy) else p for p in parts_of(problem))
+    parts = list(parts_of(problem))
+    for i, (part, following) in enumerate(pairwise(parts)):
+        for (remedy, words), wording in _USES.items():
+            if part == remedy and isinstance(following, str) and following.startswith(words):
+                parts[i : i + 2] = wording, following.removeprefix(words)
+    return "".join(_worded(p) if isinstance(p, Remedy) else p for p in parts)
 
 
 def _worded(remedy: Remedy) -> str:

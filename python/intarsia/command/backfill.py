@@ -1,6 +1,5 @@
 """`intarsia backfill`."""
 
-import re
 from typing import Literal
 
 import click
@@ -10,6 +9,7 @@ from intarsia.command.options import (
     mode_option,
     on_option,
     report_options,
+    set_option,
     table_argument,
     timezone_option,
 )
@@ -17,16 +17,11 @@ from intarsia.command.outcome import say_updated
 from intarsia.command.places import open_table
 from intarsia.command.terminal import print_json
 
-_ASSIGNMENT = re.compile(r'\s*(?:"((?:[^"]|"")+)"|([^"=\s][^"=]*?))\s*=\s*(\S.*)', re.DOTALL)
-
 
 @command(short_help="Compute columns in SQL and store them.")
 @table_argument
-@click.option(
-    "--set",
-    "assignments",
+@set_option(
     metavar='"COLUMN = SQL"',
-    multiple=True,
     required=True,
     help="A column and its value. Repeat it for more columns.",
 )
@@ -37,7 +32,7 @@ _ASSIGNMENT = re.compile(r'\s*(?:"((?:[^"]|"")+)"|([^"=\s][^"=]*?))\s*=\s*(\S.*)
 @report_options
 def backfill(
     table: str,
-    assignments: tuple[str, ...],
+    assignments: list[tuple[str, str]],
     where: str | None,
     timezone: str | None,
     on: list[str] | None,
@@ -57,19 +52,9 @@ def backfill(
     """
     from intarsia.command.computed import store_computed
 
-    parsed = [_parse(assignment) for assignment in assignments]
     handle = open_table(table)
-    report = store_computed(handle, parsed, where, timezone, on, mode)
+    report = store_computed(handle, assignments, where, timezone, on, mode)
     if as_json:
         print_json(report.to_dict())
     else:
-        say_updated(table, handle, report, len(parsed))
-
-
-def _parse(assignment: str) -> tuple[str, str]:
-    if not (parts := _ASSIGNMENT.fullmatch(assignment)):
-        raise click.BadParameter(
-            f'Write it as "column = expression", not {assignment!r}.', param_hint="--set"
-        )
-    quoted, plain, expression = parts.groups()
-    return quoted.replace('""', '"') if quoted else plain, expression
+        say_updated(table, handle, report, len(assignments))

@@ -85,7 +85,7 @@ def _summary(name: str) -> dict[str, Any]:
 @table_argument
 @report_options
 def info(table: str, as_json: bool) -> None:
-    """Show a table's key, size, columns and snapshots.
+    """Show a table's key, size, columns, definitions and snapshots.
 
     \b
     Examples:
@@ -94,14 +94,18 @@ def info(table: str, as_json: bool) -> None:
     """
     handle = open_table(table)
     report, history = handle.info(), handle.history()
+    derived = _derived_columns(handle)
     if as_json:
         more = {"properties": handle.properties(), "history": history.to_dict()["snapshots"]}
-        print_json(report.to_dict() | more)
+        print_json(report.to_dict() | more | {"derived": derived})
         return
     print_facts(_facts(table, report))
     if report.schema:
         say()
         print_columns(handle)
+    if derived:
+        say()
+        _print_derived(table, derived)
     if history:
         say()
         _print_snapshots(history[-_MAX_SNAPSHOTS:])
@@ -142,8 +146,32 @@ def print_columns(table: Table) -> None:
         for f in fields[:_MAX_COLUMNS]
     ]
     print_table(["column", "type", ""], rows)
-    if len(fields) > _MAX_COLUMNS:
-        say(f"and {len(fields) - _MAX_COLUMNS:,} more; `intarsia info --json` lists all", dim=True)
+    _say_left_out(len(fields))
+
+
+def _say_left_out(column_count: int) -> None:
+    if column_count > _MAX_COLUMNS:
+        say(f"and {column_count - _MAX_COLUMNS:,} more; `intarsia info --json` lists all", dim=True)
+
+
+def _derived_columns(table: Table) -> list[dict[str, Any]] | None:
+    """Counting stale rows may read data. If that fails, the rest is still worth showing."""
+    try:
+        return table.derived().to_pylist()
+    except IntarsiaError as error:
+        print_error("The derived columns are not shown. ", error, label="Warning:", colour="yellow")
+        return None
+
+
+def _print_derived(name: str, columns: Sequence[dict[str, Any]]) -> None:
+    rows = [[c["name"], c["stale_rows"], c["definition"]] for c in columns[:_MAX_COLUMNS]]
+    print_table(["derived column", "stale rows", "definition"], rows)
+    _say_left_out(len(columns))
+    is_function = [c["definition"].startswith("Function,") for c in columns if c["stale_rows"]]
+    if not all(is_function):
+        say(f"To compute what is stale: {command_line('derive', name)}", dim=True)
+    if any(is_function):
+        say("The stale rows of a Function need derive in Python, with that function.", dim=True)
 
 
 @command()

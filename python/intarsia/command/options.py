@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -17,6 +18,7 @@ Decorator: TypeAlias = Callable[[Callback], Callback]
 
 _DEFAULT_WAREHOUSE = "./warehouse"
 _CONDITIONS = ("--where", "--delete-missing")
+_ASSIGNMENT = re.compile(r'\s*(?:"((?:[^"]|"")+)"|([^"=\s][^"=]*?))\s*=\s*(\S.*)', re.DOTALL)
 
 
 def combined(*decorators: Decorator) -> Decorator:
@@ -155,6 +157,26 @@ def pairs_option(*flags: str, metavar: str, help: str, required: bool = False) -
 
     return click.option(
         *flags, metavar=metavar, multiple=True, required=required, callback=split, help=help
+    )
+
+
+def set_option(*, metavar: str, help: str, required: bool = False) -> Decorator:
+    """Takes "COLUMN = EXPRESSION" any number of times, as the list of pairs `assignments`."""
+
+    def parse(text: str) -> tuple[str, str]:
+        if not (parts := _ASSIGNMENT.fullmatch(text)):
+            raise click.BadParameter(f'Write it as "column = expression", not {text!r}.')
+        quoted, plain, expression = parts.groups()
+        return quoted.replace('""', '"') if quoted else plain, expression
+
+    return click.option(
+        "--set",
+        "assignments",
+        metavar=metavar,
+        multiple=True,
+        required=required,
+        callback=lambda _, __, values: [parse(text) for text in values],
+        help=help,
     )
 
 

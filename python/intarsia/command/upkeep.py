@@ -17,7 +17,7 @@ from intarsia.command.options import (
     report_options,
     table_argument,
 )
-from intarsia.command.outcome import say_done
+from intarsia.command.outcome import say_computed, say_done, say_note
 from intarsia.command.places import open_table
 from intarsia.command.terminal import counted, print_json, say, size
 from intarsia.errors import CorruptTableError
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _SWITCHES = {
     "retention": "Keep rows that are past the table's retention.",
+    "derive": "Leave stale cells of derived columns as they are.",
     "fold": "Leave patches pending.",
     "optimize": "Merge no files.",
     "expiry": "Keep old versions.",
@@ -57,8 +58,8 @@ _WATCH_SECONDS = 0.5
 def maintain(table: str, watch: bool, idle: str, as_json: bool, **switches: bool) -> None:
     """Do all the upkeep that is due.
 
-    That is retention, fold, optimize, expire and the indexes, each as a commit of its own. By
-    default, versions expire after five days.
+    That is retention, derive, fold, optimize, expire and the indexes, each as a commit of its own.
+    By default, versions expire after five days.
 
     \b
     Examples:
@@ -76,6 +77,9 @@ def maintain(table: str, watch: bool, idle: str, as_json: bool, **switches: bool
         return
     if report.rows_deleted:
         say(f"Deleted {counted(report.rows_deleted, 'row')} past the retention of {table}.")
+    if report.derive:
+        say_computed(report.derive)
+        say_note(table, handle, report.derive.note)
     if report.fold and "fold" in report.steps:
         say(f"{_folded(table, report.fold)}.")
     if report.optimize and "optimize" in report.steps:
