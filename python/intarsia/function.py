@@ -13,7 +13,7 @@ from intarsia._executors import Computation, Executor, to_engine_executor
 
 
 class Function:
-    """A function of one row, for `Table.derive`. The table stores `reads` and `version`, never code.
+    """A function of one row, for `Table.derive`. A table stores `reads` and `version`, never code.
 
     Args:
         compute: Takes a batch of the `reads` columns, and returns an array for the same rows. A
