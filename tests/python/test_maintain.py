@@ -36,7 +36,8 @@ def test_each_step_is_a_commit_of_its_own(untidy, judges):
 
 
 def test_each_step_has_a_switch(untidy):
-    off = dict.fromkeys(["retention", "fold", "optimize", "expiry", "indexes", "head"], False)
+    steps = ["retention", "derive", "fold", "optimize", "expiry", "indexes", "head"]
+    off = dict.fromkeys(steps, False)
     with unchanged(untidy):
         assert untidy.maintain(**off).fold is None
     for step in ("indexes", "fold", "optimize", "expiry"):

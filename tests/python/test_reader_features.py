@@ -38,6 +38,15 @@ def test_a_name_that_passes_to_another_column_declares_that(series, tmp_path):
     assert new_features(series) == {"former-names"}
 
 
+def test_a_definition_declares_derived_columns(series):
+    """It would change an input, and leave the derived cells as they were."""
+    series.scan(compute={"twice": "temp * 2"}).to_arrow()
+    series.derive({"twice": "temp * 2"}, dry_run=True)
+    assert new_features(series) == set()
+    series.derive({"twice": "temp * 2"})
+    assert new_features(series) == {"derived-columns"}
+
+
 def test_other_work_keeps_a_table_readable_by_it(series):
     series.add_columns(pa.schema({"x": pa.int64()}))
     update(series, keyed([("a", 0)], x=[1]))
