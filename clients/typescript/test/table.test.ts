@@ -59,6 +59,15 @@ test("rows have the type that the caller gives", async () => {
   await assert.rejects(table.latest({ columns: ["wind"] }), { name: "SchemaMismatchError" });
 });
 
+test("a derived column has the values that patches have repaired", async () => {
+  const table = await openTable(`${TABLES}/derived-patched`);
+  assert.ok(table.info().readerFeatures.includes("derived-columns"));
+  assert.ok(table.info().pendingPatches > 0);
+  const rows = await table.range({ columns: ["sum"] });
+  const sums = rows.map(({ sum }) => sum);
+  assert.deepEqual(sums, [0, 1, 3, 6, 9, 0, 1, 31, 34]);
+});
+
 test("a timestamp prints exactly, and rounds down", () => {
   const texts = [0n, -1n, 1_500_000_000n, 1000n, 2n ** 63n * 1000n - 1000n].map((nanos) =>
     String(new Timestamp(nanos)),

@@ -470,6 +470,28 @@ def clock_buckets() -> None:
         Queries(table).latest().refuses("range", "UnsupportedError", "intarsia optimize")
 
 
+def derived_columns() -> None:
+    """Their cells are stored, so the client reads them without knowing the definitions."""
+    table = create_series(FOLDER / "derived", properties={"intarsia.repair-mode": "patch"})
+    table.append(readings([0, 1, 3, 4]))
+    double = intarsia.Function(
+        lambda batch: pc.multiply(batch["sum"], 2), reads=["sum"], type=pa.float64(), version="1"
+    )
+    table.derive({"sum": "rolling_sum(temp, '3h')", "before": "lag(note)", "double": double})
+    assert "derived-columns" in table.info().reader_features
+    Queries(table, "derived-defined").everything()
+
+    table.append(readings([2], "a"))
+    table.update_where("device = 'b' AND temp = 3", {"temp": 30}, mode="patch")
+    table.derive({"warm": "sum > 5"}, mode="patch")
+    assert table.info().pending_patches
+    assert table.scan(order="key").to_arrow()["sum"].to_pylist() == [0, 1, 3, 6, 9, 0, 1, 31, 34]
+    queries = Queries(table, "derived-patched").everything().latest("a", ["double"])
+    queries.range("device = 'b'", entity="b", columns=["sum", "warm"])
+    table.fold()
+    Queries(table).everything()
+
+
 def times_as_entities() -> None:
     """Like an index, they are in the table's zone."""
     table = create_series(FOLDER / "local-entity", entity_columns=["run"], timezone="Asia/Tokyo")
@@ -601,6 +623,7 @@ for make in [
     repeated_keys,
     sequence_columns,
     clock_buckets,
+    derived_columns,
     times_as_entities,
     tables_with_little,
     delete_files,
