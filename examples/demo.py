@@ -51,17 +51,32 @@ def set_columns(table: intarsia.Table, sql: str) -> None:
     )
 
 
+def show_repair(table: intarsia.Table, version_before: int) -> None:
+    changed = table.changes(version_before).read_all()
+    repaired = changed.filter(pc.field("old_day_wind") != pc.field("new_day_wind"))
+    before, after = (pc.max(repaired[name]).as_py() for name in ["old_day_wind", "new_day_wind"])
+    print(
+        f"  The same commit repaired {len(repaired)} of the {table.info().rows:,} cells of "
+        f"day_wind. The highest fell from {before:.1f} to {after:.1f} mph"
+    )
+
+
 def main(table_root: Path) -> None:
     table = load(table_root)
 
     print("\nAdding temp_c, and filling it from temp")
     set_columns(table, "SELECT origin, time_hour, (temp - 32) / 1.8 AS temp_c FROM weather")
 
+    print("\nDeriving day_wind, each airport's mean wind over the last 24 hours")
+    report = table.derive({"day_wind": "rolling_mean(wind_speed, '24h')"})
+    print(f"  rows: {report.rows_computed['day_wind']:,}")
+
     [wrong] = table.scan(filter="wind_speed > 200").to_arrow().to_pylist()
     when = f"{wrong['time_hour']:%Y-%m-%d %H:%M} UTC"
     print(f"\nClearing a wind speed of {wrong['wind_speed']:,.0f} mph at {wrong['origin']}, {when}")
     cleared = "SELECT origin, time_hour, NULL AS wind_speed FROM weather WHERE wind_speed > 200"
     set_columns(table, cleared)
+    show_repair(table, report.committed_version)
 
     extremes = """
         SELECT origin, min(temp_c) AS low, max(temp_c) AS high, max(wind_speed) AS wind

@@ -4,9 +4,11 @@ import os
 import re
 import subprocess
 import sys
+from datetime import timedelta
 from pathlib import Path
 
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 import pytest
 
 import intarsia
@@ -27,14 +29,37 @@ def test_main_job(root):
     ]
 
 
-def test_demo_fills_a_column_and_clears_the_impossible_wind(root):
+def test_demo_fills_a_column_and_repairs_a_mean_after_the_impossible_wind(root):
     printed = run("demo.py", root)
     assert "26,115 rows" in printed and "1,048 mph at EWR" in printed
     assert printed.count("bytes copied") == 2 and "bytes copied: 0" not in printed
     table = intarsia.Table.open(root)
     weather = table.scan().to_arrow()
-    assert table.version() == 15 and pc.max(weather["wind_speed"]).as_py() < 50
+    assert table.version() == 16 and pc.max(weather["wind_speed"]).as_py() < 50
     assert weather["temp_c"] == pc.divide(pc.subtract(weather["temp"], 32), 1.8)
+    assert "repaired 24 of the 26,115 cells" in printed and pc.max(weather["day_wind"]).as_py() < 50
+
+
+def test_feature_store(tmp_path):
+    printed = run("feature_store.py", tmp_path)
+    table = intarsia.Table.open(tmp_path / "purchases")
+    purchases = table.scan().to_arrow().to_pylist()
+    training = pq.read_table(tmp_path / "training.parquet").to_pylist()
+
+    def amounts(row, is_inside):
+        own = (p for p in purchases if p["customer"] == row["customer"])
+        return [p["cents"] for p in own if is_inside((row["ts"] - p["ts"]) / timedelta(days=1))]
+
+    for row in purchases:
+        week = amounts(row, lambda days_ago: 0 <= days_ago < 7)
+        assert (row["spend_7d"], row["count_7d"]) == (sum(week), len(week))
+        assert row["risk"] == pytest.approx(row["cents"] / (sum(week) + 5000))
+    for label in training:
+        week = amounts(label, lambda days_ago: 0 < days_ago <= 7)
+        assert (label["spend_7d"], label["count_7d"]) == (sum(week), len(week))
+    quiet = sum(label["count_7d"] == 0 for label in training)
+    assert quiet > 0 and f"{len(training)} labels, of which {quiet} follow a week" in printed
+    assert len(purchases) == 2000 and "Stale rows: 0" in printed
 
 
 def test_embeddings(root, judges):
@@ -66,6 +91,11 @@ def test_tutorial_prints_what_it_says(tmp_path):
     assert "LGA" in run_manual("tutorial.md", "sh", ["sh", "-ec"], tmp_path)
     table = intarsia.Table.open(tmp_path / "lake/air/weather")
     assert 60 < pc.max(table.scan(["wind_kmh"]).to_arrow()["wind_kmh"]).as_py() < 70
+
+
+def test_derived_columns_manual_prints_what_it_says(tmp_path):
+    printed = run_manual("derived-columns.md", "python", [sys.executable, "-c"], tmp_path)
+    assert printed == blocks("derived-columns.md", "text")
 
 
 def test_python_manual(tmp_path):
@@ -108,6 +138,9 @@ def test_command_manual(tmp_path):
     run_manual("command.md", "sh", ["sh", "-ec"], tmp_path)
     table = intarsia.Table.open(tmp_path / "warehouse/air/weather")
     assert table.scan(filter="rise = 9 AND temp_c > 0").count() == 2
+    assert table.derived().select(["name", "stale_rows"]).to_pylist() == [
+        {"name": "day_mean", "stale_rows": 0}
+    ]
 
 
 def test_every_page_is_in_the_readme_and_every_link_leads_somewhere():
