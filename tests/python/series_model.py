@@ -46,7 +46,7 @@ def _std(values):
     return math.sqrt(squares / (len(values) - 1)) if len(values) > 1 else None
 
 
-_OF_VALUES = {
+OF_VALUES = {
     "sum": sum,
     "mean": lambda values: sum(values) / len(values),
     "std": _std,
@@ -79,7 +79,7 @@ def _results(text: str, rows: list[dict], spans: list[tuple[int, int]], edges: E
         elif function == "increase":
             yield sum(rises[first:last])
         else:
-            yield _OF_VALUES[function](values[first:last])
+            yield OF_VALUES[function](values[first:last])
 
 
 def _filled(results: list, starts: list[int], fill: str | None):
