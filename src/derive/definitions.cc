@@ -193,7 +193,8 @@ std::string MeaningOf(const TableState& state, const Definitions& definitions) {
 }
 
 TermScope ScopeOf(const TableState& state) {
-  return {state.schema(), state.zone(), state.key() ? &state.key()->index() : nullptr};
+  return {state.schema(), state.zone(),
+          state.key() && !state.awaits_schema() ? &state.key()->index() : nullptr};
 }
 
 void RequireDefinitionsSurvive(const TableState& state, const Fields& next) {

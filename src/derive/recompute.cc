@@ -19,7 +19,7 @@ std::string DescribeKey(const Fields& key, const Arrays& columns, uint32_t row) 
 }
 
 Fields MomentOf(const TableState& state) {
-  return state.key() ? KeyShape(*state.key()).moment : Fields();
+  return state.key() && !state.awaits_schema() ? KeyShape(*state.key()).moment : Fields();
 }
 
 Region::Planner PlannerOf(const Draft& draft) {

@@ -71,15 +71,18 @@ Staleness::Staleness(const TableStatePtr& base, const Definitions& definitions)
   has_foreign_changes = standing.held_in != metadata.current_snapshot_id();
   if (has_foreign_changes && standing.held_in)
     held = Draft(base, metadata.FindSnapshot(standing.held_in).value());
+  std::set<int> renewed;  // The new definitions, and all that rest on one.
+  const auto is_renewed = [&](const Field& input) { return renewed.contains(input.id); };
   for (const Definition& definition : definitions) {
     const int id = definition.column.id;
     const bool is_new =
         definition.stored.since > std::min(standing.generation, metadata.last_sequence_number) ||
         definition.stored.types != definition.Types();
+    if (is_new || std::ranges::any_of(definition.inputs, is_renewed)) renewed.insert(id);
     if (definition.problem || (!is_new && standing.held_in && !standing.unsure.contains(id)))
       continue;
     demand.whole.insert(id);
-    if (!is_new) demand.spared.insert(id);
+    if (!renewed.contains(id)) demand.spared.insert(id);
   }
 }
 

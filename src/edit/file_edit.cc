@@ -91,7 +91,7 @@ FileChanges StoreEdit(const Task& task, const RowEdits& edits) {
   const FileEdit edit = edits.in_file(task, reader);
   int64_t rows_removed = 0;
   for (const RowIndices& rows : edit.deleted) rows_removed += std::ssize(rows);
-  if (!edit.cells && rows_removed == 0) return {};
+  if (!edit.cells && rows_removed == 0) return {.computed = edit.computed};
 
   std::atomic<int64_t> rows_set = 0;
   const auto count = [&](size_t, const CellEdits& cells) { rows_set += std::ssize(cells.rows); };

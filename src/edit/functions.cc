@@ -81,7 +81,7 @@ ArrayPtr DerivedFunctions::CallBatch(const Definition& definition, const KeptFun
 ArrayPtr DerivedFunctions::Call(const Definition& definition, const Arrays& inputs,
                                 const Demand::Describe& describe) {
   const KeptFunction* function = Find(definition);
-  if (function == nullptr || function->given.executor != nullptr) return nullptr;
+  if (function == nullptr || postponed_.contains(definition.column.id)) return nullptr;
   const int64_t rows = inputs.at(0)->length();
   const int64_t batch_rows = UsualBatchRows(inputs, rows);
   Arrays parts;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "derive/sheets.h"
 #include "jobs/finished_work.h"
@@ -33,7 +34,9 @@ class DerivedFunctions {
   // Null unless its `reads` and `version` are the definition's.
   const KeptFunction* Find(const Definition& definition) const;
 
-  // For Demand::call. A function with an executor is not called.
+  // Until its turn, a function is not called, and its stale cells become null.
+  void Postpone(std::set<int> column_ids) { postponed_ = std::move(column_ids); }
+  // For Demand::call.
   ArrayPtr Call(const Definition& definition, const Arrays& inputs,
                 const Demand::Describe& describe);
 
@@ -46,6 +49,7 @@ class DerivedFunctions {
 
   KeptFunctions functions_;
   KeptFunctions given_;
+  std::set<int> postponed_;
   TableStatePtr resumes_in_;
   std::map<std::string, FinishedWork> finished_;
   std::map<std::string, int64_t> rows_computed_;

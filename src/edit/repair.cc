@@ -142,7 +142,7 @@ void Repairer::RepairSince(const Draft& from, bool goes_on, const Request& reque
   Marks marks;
   MarkDifferences(from, draft, comparison, deletes, marks);
   for (const Definition* definition : comparison.definitions) {
-    if (!request.fills_nulls || !definition->is_function() || !is_at_hand(*definition)) continue;
+    if (!request.fills_nulls || !definition->is_function()) continue;
     MarkNulls(goes_on ? news : draft.Plan(), definition->column, deletes, marks);
   }
   Compute(request, definitions, marks, std::move(demand), draft);
@@ -166,6 +166,17 @@ void Repairer::AddFunctionCells(const Request& request, const Definitions& defin
   std::erase_if(others,
                 [&](const Definition& other) { return other.column.id == function.column.id; });
   Compute(request, others, marks, {}, draft);
+  attempt.draft = draft;
+  last_ = std::move(attempt);
+}
+
+void Repairer::FillNulls(const Request& request, const Definitions& definitions,
+                         const Definition& function, Draft& draft) {
+  Attempt attempt = std::exchange(last_, std::nullopt).value();
+  DeleteLoader deletes(request.target);
+  Marks marks;
+  MarkNulls(draft.Plan(), function.column, deletes, marks);
+  Compute(request, definitions, marks, {}, draft);
   attempt.draft = draft;
   last_ = std::move(attempt);
 }

@@ -19,7 +19,7 @@ class Repairer {
     std::set<std::string> to_rewrite;
     // For derive(). Otherwise only what the draft changes is repaired.
     const Staleness* stale = nullptr;
-    bool fills_nulls = false;  // Those of the functions that are at hand.
+    bool fills_nulls = false;  // Those of functions.
     bool only_counts = false;
   };
 
@@ -36,6 +36,10 @@ class Repairer {
   void AddFunctionCells(const Request& request, const Definitions& definitions,
                         const Definition& function, const FileVersions& files,
                         const std::vector<FileChanges>& results, Draft& draft);
+
+  // The same for a function that is called here.
+  void FillNulls(const Request& request, const Definitions& definitions, const Definition& function,
+                 Draft& draft);
 
   // Of this attempt, by the column's id.
   const std::map<int, Tally>& tallies() const { return tallies_; }

@@ -62,29 +62,67 @@ std::string TimestampText(int64_t value, const Type& type, const TimeZone* zone)
       FormatTimeOfDay(std::abs(offset) * kNanosPerSecond).substr(0, offset % 3600 == 0 ? 2 : 5));
 }
 
+// Arrow would write small ones with an exponent.
+std::string DecimalText(Int128 unscaled, int scale) {
+  std::string digits =
+      FormatValue(Value(unscaled < 0 ? -unscaled : unscaled), {TypeId::kDecimal, 38});
+  if (scale > 0) {
+    digits.insert(0, std::max<int64_t>(0, scale + 1 - std::ssize(digits)), '0');
+    digits.insert(digits.size() - scale, ".");
+  }
+  return unscaled < 0 ? "-" + digits : digits;
+}
+
 Kernel ToText(const Type& from, const TimeZone* zone) {
   return RowKernel({TypeId::kString}, [from, zone](const Values& row) -> Value {
     if (from.id == TypeId::kFloat) return FloatText(static_cast<float>(std::get<double>(row[0])));
     if (from.id == TypeId::kDouble) return FloatText(std::get<double>(row[0]));
-    return from.is_timestamp() ? TimestampText(std::get<int64_t>(row[0]), from, zone)
-                               : FormatValue(row[0], from);
+    if (from.id == TypeId::kDecimal) return DecimalText(std::get<Int128>(row[0]), from.scale);
+    if (from.is_timestamp()) return TimestampText(std::get<int64_t>(row[0]), from, zone);
+    std::string text = FormatValue(row[0], from);
+    if (from.id == TypeId::kTime && text.find('.') != std::string::npos)
+      text.erase(text.find_last_not_of('0') + 1);
+    return text;
   });
 }
 
 std::optional<Value> ValueOfText(const Literal& text, const Type& type, const TimeZone* zone) {
+  if (type.is_floating() && IsWord(text.text, "nan")) return Value(std::nan(""));
   const auto typed = TypeLiteral(text, type, zone);
   return typed && typed->fit == TypedLiteral::Fit::kExact ? std::optional(typed->value)
                                                           : std::nullopt;
 }
 
+// For text that is not exactly a value of the type. Numbers are rounded away from zero, times down.
+std::optional<Value> NearestValueOfText(const std::string& text, const Type& type,
+                                        const TimeZone* zone) {
+  using Fit = TypedLiteral::Fit;
+  if (type.id == TypeId::kBoolean) {
+    for (const char* word : {"true", "t", "yes", "y", "1"})
+      if (IsWord(text, word)) return Value(true);
+    for (const char* word : {"false", "f", "no", "n", "0"})
+      if (IsWord(text, word)) return Value(false);
+    return std::nullopt;
+  }
+  if (IsDateOrTimestamp(type)) {
+    const auto time = TypeLiteral({Literal::Kind::kString, text}, type, zone);
+    return time && time->fit == Fit::kJustAbove ? std::optional(time->value) : std::nullopt;
+  }
+  if (!IsInteger(type) && type.id != TypeId::kDecimal) return std::nullopt;
+  const std::string sign = text.starts_with('-') ? "-" : "";
+  const auto finer = TypeLiteral({Literal::Kind::kNumber, text.substr(sign.size())},
+                                 {TypeId::kDecimal, 38, type.scale + 1});
+  if (!finer || (finer->fit != Fit::kExact && finer->fit != Fit::kJustAbove)) return std::nullopt;
+  const std::string digits = DecimalText((std::get<Int128>(finer->value) + 5) / 10, type.scale);
+  return ValueOfText({Literal::Kind::kNumber, sign + digits}, type, zone);
+}
+
 Kernel FromText(const Type& to, const TimeZone* zone) {
   return RowKernel(to, [to, zone](const Values& row) {
     const std::string text(Trim(std::get<std::string>(row[0])));
-    const bool is_truth = IsWord(text, "true") || IsWord(text, "false");
-    if (auto value = ValueOfText(is_truth ? Literal{Literal::Kind::kBoolean, AsciiLower(text)}
-                                          : Literal{Literal::Kind::kString, text},
-                                 to, zone))
+    if (auto value = ValueOfText({Literal::Kind::kString, text}, to, zone))
       return *std::move(value);
+    if (auto value = NearestValueOfText(text, to, zone)) return *std::move(value);
     throw ValueFailure{Cat("the text ", QuoteValue(row[0], {TypeId::kString}),
                            " is no value of the type ", ToString(to))};
   });
@@ -116,14 +154,31 @@ Kernel BetweenNumbers(const Type& from, const Type& to) {
   };
 }
 
+// As in DuckDB, a time that the clocks skip or repeat is the later of the two that it may be.
+Int128 LatestInstant(const TimeZone* zone, Int128 local_nanos) {
+  if (zone == nullptr) return local_nanos;
+  const LocalTime time =
+      LookUpLocalTime(*zone, Saturate(FloorDiv<Int128>(local_nanos, kNanosPerSecond)));
+  const bool is_repeated = time.kind == LocalTime::Kind::kRepeated;
+  return local_nanos -
+         (Int128{is_repeated ? time.second_offset : time.first_offset} * kNanosPerSecond);
+}
+
 Kernel BetweenTimes(const Type& from, const Type& to, const TimeZone* zone) {
   return RowKernel(to, [from, to, zone](const Values& row) -> Value {
     const int64_t value = std::get<int64_t>(row[0]);
     Int128 nanos = Int128{value} * from.unit_nanos();
     if (from.is_zoned() && !to.is_zoned())
       nanos += OffsetSecondsAt(zone, value, from.unit_nanos()) * kNanosPerSecond;
-    if (!from.is_zoned() && to.is_zoned()) nanos = EarliestInstant(zone, nanos);
+    if (!from.is_zoned() && to.is_zoned()) nanos = LatestInstant(zone, nanos);
     return InRange(FloorDiv<Int128>(nanos, to.unit_nanos()), to);
+  });
+}
+
+Kernel TimeOfDay(int64_t unit_nanos) {
+  return RowKernel({TypeId::kTime}, [unit_nanos](const Values& row) -> Value {
+    const int64_t steps = kNanosPerDay / unit_nanos;
+    return (((std::get<int64_t>(row[0]) % steps) + steps) % steps) * unit_nanos / 1000;
   });
 }
 
@@ -179,6 +234,8 @@ TermPtr CastTerm(const TermPtr& term, const Type& type, const TimeZone* zone) {
   if (from.id == TypeId::kDecimal && type.id == TypeId::kBoolean)
     return CastTerm(CastTerm(term, {TypeId::kDouble}, zone), type, zone);
   if (IsDateOrTimestamp(from) && IsDateOrTimestamp(type)) kernel = BetweenTimes(from, type, zone);
+  if (from.is_timestamp() && type.id == TypeId::kTime)
+    return CallTerm(type, {OnClock(term, zone)}, TimeOfDay(from.unit_nanos()));
   if (is_plain(from) && type.id == TypeId::kString) kernel = ToText(from, zone);
   if (from.id == TypeId::kString && is_plain(type)) kernel = FromText(type, zone);
   if (!kernel)

@@ -78,6 +78,14 @@ TermPtr RoundedExactly(const TermPtr& number, int64_t digits, arrow::compute::Ro
   });
 }
 
+// A product that is a tie only because it was itself rounded goes towards zero.
+double RoundedProduct(double value, double scale) {
+  const double product = value * scale;
+  const bool is_false_tie = std::abs(product - std::trunc(product)) == 0.5 &&
+                            std::fma(value, scale, -product) * product < 0;
+  return is_false_tie ? std::trunc(product) : std::round(product);
+}
+
 TermPtr Rounded(const Invocation& call) {
   const TermPtr number = RequiringNumber(call.arguments[0]);
   const TermPtr places =
@@ -92,7 +100,7 @@ TermPtr Rounded(const Invocation& call) {
       number->type, {number}, RowKernel(number->type, [digits, scale](const Values& row) -> Value {
         const double value = std::get<double>(row[0]);
         const double rounded =
-            digits < 0 ? std::round(value / scale) * scale : std::round(value * scale) / scale;
+            digits < 0 ? std::round(value / scale) * scale : RoundedProduct(value, scale) / scale;
         return std::isfinite(rounded) ? rounded : digits < 0 && std::isfinite(value) ? 0.0 : value;
       }));
 }

@@ -18,6 +18,16 @@ TermPtr AsCondition(const TermPtr& term) {
   return Requiring(term, term->type.id == TypeId::kBoolean, kTruth, "true or false");
 }
 
+// For two decimals whose precisions together are more than Arrow multiplies.
+Value WideProduct(const Values& row) {
+  constexpr Int128 kLimit = Int128{10'000'000'000'000'000'000ULL} * 10'000'000'000'000'000'000ULL;
+  Int128 product = 0;
+  if (__builtin_mul_overflow(std::get<Int128>(row[0]), std::get<Int128>(row[1]), &product) ||
+      product >= kLimit || product <= -kLimit)
+    throw ValueFailure{"a product has more than 38 digits"};
+  return product;
+}
+
 // Each is computed exactly in 256 bits, and must then fit its type.
 TermPtr DecimalArithmetic(char symbol, const TermPtr& left, const TermPtr& right,
                           const std::string& function) {
@@ -27,9 +37,10 @@ TermPtr DecimalArithmetic(char symbol, const TermPtr& left, const TermPtr& right
   const int digits = symbol == '*'
                          ? a.precision + b.precision
                          : std::max(a.precision - a.scale, b.precision - b.scale) + scale + 1;
-  if (scale > 38 || digits > 75)
+  if (scale > 38 || (symbol != '*' && digits > 75))
     throw TypeFailure{"the result has too many digits for a decimal. CAST an operand to DOUBLE"};
   const Type result{TypeId::kDecimal, std::min(38, digits), scale};
+  if (digits > 75) return CallTerm(result, {left, right}, RowKernel(result, WideProduct));
   return CallTerm(result, {left, right}, [a, b, result, function](const Arrays& in) {
     const ArrayPtr exact =
         CallArrow(function, {CastValues(in[0], arrow::decimal256(a.precision, a.scale)),
@@ -151,10 +162,19 @@ TermPtr InBetween(Terms terms, const TimeZone* zone) {
 }
 
 TermPtr Likeness(const TermPtr& text, const std::string& pattern) {
+  // To Arrow's LIKE a backslash is an escape, and in SQL it is not.
+  const bool has_backslash = pattern.find('\\') != std::string::npos;
+  std::string regex = "(?s)^";
+  for (const char c : pattern) {
+    if (std::string_view("\\.^$|?*+()[]{}").find(c) != std::string_view::npos) regex += '\\';
+    regex += c == '%' ? ".*" : c == '_' ? "." : std::string(1, c);
+  }
   return CallTerm(
       kTruth,
       {Requiring(text, text->type.id == TypeId::kString, {TypeId::kString}, "text before LIKE")},
-      ArrowKernel("match_like", std::make_shared<arrow::compute::MatchSubstringOptions>(pattern)));
+      ArrowKernel(has_backslash ? "match_substring_regex" : "match_like",
+                  std::make_shared<arrow::compute::MatchSubstringOptions>(
+                      has_backslash ? regex + "$" : pattern)));
 }
 
 TermPtr IsTest(const TermPtr& term, const std::string& word) {

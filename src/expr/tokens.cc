@@ -35,9 +35,11 @@ TokenReader::TokenReader(std::string_view text, std::string subject)
 
 void TokenReader::FailAt(size_t offset, std::string_view problem) const {
   const std::string_view shown = Utf8Prefix(text_, 200);
+  const auto characters = std::ranges::count_if(text_.substr(0, offset),
+                                                [](char byte) { return (byte & 0xC0) != 0x80; });
   throw QueryError(Cat("Cannot use ", subject_, " \"", shown,
                        shown.size() < text_.size() ? "..." : "", "\": ", problem, " (at character ",
-                       offset + 1, ")."));
+                       characters + 1, ")."));
 }
 
 // A quote inside is written twice.

@@ -57,6 +57,7 @@ struct Job {
   // These two change how a result is reached, and not what it is.
   std::optional<int64_t> batch_size;
   std::optional<Trail> trail;
+  bool skips_nulls = false;  // It fills one column's nulls, so a null is not worth storing.
 
   // Its results then hold for one version of the table only.
   bool plans_table() const { return kind >= Kind::kMatchPatches; }

@@ -37,7 +37,7 @@ void EachMember(Is<Trail> auto& trail, auto& visit) {
 
 void EachMember(Is<Job> auto& job, auto& visit) {
   visit(job.kind, job.reads, job.columns, job.equality_ids, job.filter, job.nulls_failures,
-        job.batch_size, job.trail);
+        job.skips_nulls, job.batch_size, job.trail);
 }
 
 void EachMember(Is<ComputedRows> auto& c, auto& visit) {

@@ -7,6 +7,7 @@
 #include "base/parallel.h"
 #include "base/row_hash.h"
 #include "base/text.h"
+#include "keys/key_codec.h"
 #include "rows/backfill_trail.h"
 #include "rows/function_caller.h"
 
@@ -64,10 +65,21 @@ class FileFiller {
         records[group] = *std::move(name);
       progress.Advance(reader_.group(group).rows);
     }
-    if (records.empty()) return {};
-    const auto cells = [&finished = task_.finished, records = std::move(records)](size_t group) {
-      return records.contains(group) ? std::optional(CellsOf(finished.Get(records.at(group))))
-                                     : std::nullopt;
+    const auto stored = [&finished = task_.finished,
+                         skips = task_.job.skips_nulls](const std::string& name) {
+      const CellEdits cells = CellsOf(finished.Get(name));
+      const auto valid = skips ? RowsWithoutNulls(cells.values, 1) : std::nullopt;
+      if (!valid) return cells;
+      CellEdits some{{}, TakeRows(cells.values, *valid)};
+      for (const uint32_t place : *valid) some.rows.push_back(cells.rows[place]);
+      return some;
+    };
+    if (task_.job.skips_nulls)
+      std::erase_if(records,
+                    [&](const auto& record) { return stored(record.second).rows.empty(); });
+    if (records.empty()) return {.computed = caller_.tally()};
+    const auto cells = [stored, records = std::move(records)](size_t group) {
+      return records.contains(group) ? std::optional(stored(records.at(group))) : std::nullopt;
     };
     return {.cells = cells, .computed = caller_.tally()};
   }

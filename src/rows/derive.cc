@@ -55,12 +55,7 @@ class Deriver {
                                     .fills_nulls = !is_upkeep_,
                                     .only_counts = options_.dry_run};
     Draft draft(base);
-    repairer_.Repair(request, plan_.definitions, stale.held, draft);
-    for (const Definition& definition : plan_.definitions) {
-      const KeptFunction* function = functions_.Find(definition);
-      if (function != nullptr && function->given.executor != nullptr && !options_.dry_run)
-        ComputeElsewhere(request, definition, *function, draft);
-    }
+    Repair(request, draft);
     Changes changes{.updates = plan_.updates, .files = repairer_.OtherChanges(draft)};
     const std::set<int> unsure = UnsureColumns(plan_.definitions, stale, functions_);
     Report(unsure, changes.files);
@@ -76,6 +71,29 @@ class Deriver {
     changes.operation = changes.files.empty() ? "append" : "overwrite";
     RecordHeld(base->metadata().last_sequence_number + 1, unsure, changes.summary);
     return changes;
+  }
+
+  // Workers compute their functions afterwards, so those that may read the results wait too.
+  void Repair(const Repairer::Request& request, Draft& draft) {
+    std::set<int> postponed;
+    for (const Definition& definition : plan_.definitions) {
+      const KeptFunction* function = definition.problem ? nullptr : functions_.Find(definition);
+      if (function != nullptr && !options_.dry_run &&
+          (function->given.executor != nullptr || !postponed.empty()))
+        postponed.insert(definition.column.id);
+    }
+    functions_.Postpone(postponed);
+    repairer_.Repair(request, plan_.definitions, request.stale->held, draft);
+    for (const Definition& definition : plan_.definitions) {
+      if (postponed.erase(definition.column.id) == 0) continue;
+      functions_.Postpone(postponed);
+      const KeptFunction& function = *functions_.Find(definition);
+      if (function.given.executor != nullptr) {
+        ComputeElsewhere(request, definition, function, draft);
+      } else {
+        repairer_.FillNulls(request, plan_.definitions, definition, draft);
+      }
+    }
   }
 
   bool HasDoubtedAFunction() const {
@@ -95,7 +113,8 @@ class Deriver {
     const TableState& target = *plan_.target;
     Job job{.kind = Job::Kind::kBackfill,
             .columns = {{definition.column.id, function.column_name}},
-            .filter = SpellName(definition.column.name) + " IS NULL"};
+            .filter = SpellName(definition.column.name) + " IS NULL",
+            .skips_nulls = true};
     for (size_t i = 0; i < function.read_ids.size(); ++i)
       job.reads.push_back({function.read_ids[i], function.given.reads[i]});
     if (options_.mode == UpdateMode::kPatch)
@@ -138,7 +157,7 @@ class Deriver {
                  problem.message()));
       }
     }
-    if (!files.added_patches.empty()) note(kPendingPatchesNote);
+    if (!files.added_patches.empty() && !is_upkeep_) note(kPendingPatchesNote);
   }
 
   TableHandle& table_;

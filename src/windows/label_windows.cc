@@ -60,7 +60,11 @@ class LabelComputer {
                          std::make_shared<BoundFilter>(std::nullopt, *query_.view.schema),
                          std::nullopt, /*skips_null_keys=*/true};
     reading.region = &region;
-    Blocks blocks(plan(region.Bounds()), deletes, reading, back);
+    // Labels at a block's last time wait for the next block. Their match may be the row before all
+    // of that time, and none of their windows reaches further than that row's.
+    Reach carried = computed_.back;
+    carried.steps.insert(carried.steps.begin(), {Reach::Step{0, 0}, Reach::Step{0, 1}});
+    Blocks blocks(plan(region.Bounds()), deletes, reading, std::move(carried));
 
     std::vector<Arrays> parts;
     uint32_t done = 0;

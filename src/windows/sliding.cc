@@ -127,8 +127,11 @@ ArrayPtr Deviations(std::span<const double> values, const Frames& frames) {
         return earlier;
       },
       [&](size_t i, const Spread& spread) {
-        if (spread.count > 1)
-          results[i] = std::sqrt(spread.squares / static_cast<double>(spread.count - 1));
+        if (spread.count < 2) return;
+        // Whether an infinity gives an infinity or a NaN depends on where the frame is split.
+        results[i] = std::isfinite(spread.squares)
+                         ? std::sqrt(spread.squares / static_cast<double>(spread.count - 1))
+                         : std::nan("");
       });
   return WithNulls(std::move(results), frames, 2);
 }

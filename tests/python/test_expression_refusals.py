@@ -195,3 +195,10 @@ def test_an_overflow_names_the_column_and_the_key(root, text, order):
 def test_an_overflow_is_an_error_also_in_a_table_with_no_key(table_of):
     with pytest.raises(intarsia.SchemaMismatchError, match="'value' .* overflow"):
         value_of(table_of(pa.table({"n": [1, -(2**63)]})), value="abs(n)")
+
+
+def test_a_table_with_no_columns_yet_has_nothing_to_derive(root):
+    table = create_series(root)
+    assert table.derive().committed_version == 1
+    with pytest.raises(intarsia.SchemaMismatchError, match="Append rows first"):
+        table.derive({"one": "1"})
