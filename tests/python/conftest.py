@@ -5,7 +5,14 @@ from pathlib import Path
 import pytest
 
 pytest.register_assert_rewrite(
-    "catalog_story", "checks", "commands", "judges", "series_judges", "series_model", "spark_judge"
+    "catalog_story",
+    "checks",
+    "commands",
+    "derived_model",
+    "judges",
+    "series_judges",
+    "series_model",
+    "spark_judge",
 )
 
 from commands import exports, weather  # noqa: E402, F401
