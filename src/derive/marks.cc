@@ -41,7 +41,7 @@ class Marker {
       return draft.HoldsNewRows(version);
     });
     const FileVersions unpaired = CompareInPlace(olds, news);
-    if (lost_.empty() || unpaired.empty() || !CompareByKey(unpaired))
+    if (lost_.empty() || unpaired.empty() || !CompareByKey(unpaired, draft))
       inserted.insert(inserted.end(), unpaired.begin(), unpaired.end());
     ForEachGroup(inserted, deletes_, {}, [&](const FileReader& reader, size_t, size_t group) {
       Note(reader, group, AllLiveRows(reader, group), {});
@@ -125,7 +125,7 @@ class Marker {
   }
 
   // Returns false, having marked nothing, if the key does not tell the rows apart.
-  bool CompareByKey(const FileVersions& unpaired) {
+  bool CompareByKey(const FileVersions& unpaired, const Draft& draft) {
     if (key_.empty()) return false;
     const auto read = [&](const FileReader& reader, size_t file, size_t group) {
       auto [rows, columns] = LostKeys(reader, file, group);
@@ -134,10 +134,17 @@ class Marker {
                         std::back_inserter(columns));
       return std::optional(std::move(columns));
     };
-    Located found =
-        LocateRows(KeyCodec(key_), GroupByGroup(lost_, deletes_, read),
-                   [&](const Predicate&) { return unpaired; }, deletes_, {.list_unmatched = true});
-    if (found.join.repeated.count > 0 || found.join.ambiguous.count > 0) return false;
+    // Another engine's rewrite can change the order of a row and its twin in another file.
+    const bool may_reorder =
+        has_windows_ && !std::ranges::all_of(unpaired, std::bind_front(&Draft::IsStaged, &draft));
+    const auto candidates = [&](const Predicate& bounds) {
+      return may_reorder ? draft.Plan(bounds) : unpaired;
+    };
+    Located found = LocateRows(KeyCodec(key_), GroupByGroup(lost_, deletes_, read), candidates,
+                               deletes_, {.list_unmatched = true});
+    if (found.join.repeated.count > 0 || found.join.ambiguous.count > 0 ||
+        !VersionsNotIn(VersionsOf(found.files), unpaired).empty())
+      return false;
     is_gone_ = std::move(found.join.is_unmatched);
     std::map<std::string, CellSource> old_cells;
     for (FileCells& file : found.files) old_cells[file.version.data->path] = std::move(file.cells);

@@ -63,8 +63,7 @@ MaintainReport Maintain(TableHandle& table, const MaintainOptions& options, bool
     return done.committed_version > done.starting_version;
   };
 
-  step("retention", options.retention,
-       [&] { return (report.rows_deleted = ApplyRetention(newest)) > 0; });
+  // Before retention, which may delete a row that another engine has changed.
   step("derive", options.derive, [&] {
     try {
       report.derive = RepairStale(newest);
@@ -73,6 +72,8 @@ MaintainReport Maintain(TableHandle& table, const MaintainOptions& options, bool
     }
     return report.derive && has_committed(*report.derive);
   });
+  step("retention", options.retention,
+       [&] { return (report.rows_deleted = ApplyRetention(newest)) > 0; });
   step("fold", options.fold, [&] { return has_committed(*(report.fold = Fold(newest))); });
   step("optimize", options.optimize, [&] {
     const bool is_live = is_in_background && HasFlushes(newest.state()->metadata());

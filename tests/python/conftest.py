@@ -8,6 +8,7 @@ pytest.register_assert_rewrite(
     "catalog_story",
     "checks",
     "commands",
+    "derived_model",
     "expression_judge",
     "judges",
     "series_judges",

@@ -58,7 +58,7 @@ _WATCH_SECONDS = 0.5
 def maintain(table: str, watch: bool, idle: str, as_json: bool, **switches: bool) -> None:
     """Do all the upkeep that is due.
 
-    That is retention, derive, fold, optimize, expire and the indexes, each as a commit of its own.
+    That is derive, retention, fold, optimize, expire and the indexes, each as a commit of its own.
     By default, versions expire after five days.
 
     \b
