@@ -19,7 +19,7 @@ Seeds AggregateSeeds() {
           "last(u)",
           "sum(b)",
           "time_weighted_mean(l)",
-          "increase(l)"};
+          "increase(i)"};
 }
 
 void RunAggregate(std::string_view input) {

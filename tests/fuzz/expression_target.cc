@@ -39,7 +39,10 @@ void RunExpression(std::string_view input) {
   const Evaluator evaluator(&rows,
                             [&](int id) { return SampleColumn(*schema.FindRoute(id)->field); });
   const auto describe = [](uint32_t) { return std::string("a row"); };
-  const ArrayPtr all = evaluator.Compute("x", *parsed.term, {0, kSampleRows}, describe);
+  // The samples hold the ends of each type, so much overflows.
+  ArrayPtr all;
+  if (!MayRefuse([&] { all = evaluator.Compute("x", *parsed.term, {0, kSampleRows}, describe); }))
+    return;
   Require(all->length() == kSampleRows && all->type()->Equals(StoredType(stored->type)));
   const ArrayPtr last = MustWork(
       [&] { return evaluator.Compute("x", *stored, {.rows = {kSampleRows - 1}}, describe); });
