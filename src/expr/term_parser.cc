@@ -156,8 +156,11 @@ class TermParser : TokenReader {
     if (Accept("case")) return Case();
     if (Peek(1).kind == Token::Kind::kString &&
         (At("timestamp") || At("timestamptz") || At("date") || At("time") || At("uuid"))) {
-      const Type type = ReadType();
-      return CastTerm(TermOf(AcceptLiteral().value()), type, zone_);
+      Type type = ReadType();
+      const Literal text = AcceptLiteral().value();
+      // As in a filter, a TIMESTAMP may have an offset.
+      if (type.id == TypeId::kTimestamp && !TypeLiteral(text, type)) type = {TypeId::kTimestampTz};
+      return CastTerm(TermOf(text), type, zone_);
     }
     if (const auto literal = AcceptLiteral()) return TermOf(*literal);
     if (Peek().kind == Token::Kind::kWord && At("(", 1)) return Function();

@@ -53,6 +53,10 @@ TEST_F(TermTest, WindowsNestAndMayLeaveThePresentOut) {
   Expect("fill_forward(d, 2)", arrow::float64(), "[1e300, 1, 1, 2, 4]");
 }
 
+TEST_F(TermTest, ATimestampMayHaveAnOffset) {
+  Expect("hour(TIMESTAMP '2024-01-01 05:00:00+02:00') + t", arrow::int64(), "[4, 5, 6, 10, 11]");
+}
+
 TEST_F(TermTest, StoredTextFollowsARename) {
   const Schema renamed(0, {{2, "dew point", false, {TypeId::kDouble}}});
   EXPECT_EQ(WithNames("x", Parse("lag(d) || 'd #2'").by_ids, renamed),
