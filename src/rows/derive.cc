@@ -157,7 +157,7 @@ class Deriver {
                  problem.message()));
       }
     }
-    if (!files.added_patches.empty() && !is_upkeep_) note(kPendingPatchesNote);
+    if (!files.added_patches.empty()) note(kPendingPatchesNote);
   }
 
   TableHandle& table_;

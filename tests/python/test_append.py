@@ -25,6 +25,7 @@ def test_report_describes_the_files_written(root):
         "files": [str(path)],
         "file_size_bytes": path.stat().st_size,
         "duplicate": False,
+        "note": None,
     }
     assert pq.read_metadata(path).num_row_groups == 3
 
