@@ -102,7 +102,11 @@ std::string Editor::OperationOf(const EditSet& edits, const FileChanges& all,
 
 std::optional<Changes> Editor::Prepare(EditSet edits, EditOutcome& outcome) {
   const TableStatePtr base = transaction_.shared_base();
-  const TableStatePtr target = edits.updates.empty() ? base : base->With(edits.updates);
+  // Most flushes only append, and need no second copy of the metadata.
+  const bool needs_target = !edits.rows.assigned.empty() || !edits.rows.files.empty() ||
+                            base->metadata().Property(property::kDerivedColumns);
+  const TableStatePtr target =
+      needs_target && !edits.updates.empty() ? base->With(edits.updates) : base;
   const Definitions definitions =
       options_.retention_cutoff ? Definitions() : DefinitionsOf(*target);
   const Written written = EditFiles(edits, target, definitions);
