@@ -129,11 +129,10 @@ void WriteBatch(const HeldWriter& held, const std::shared_ptr<arrow::RecordBatch
 
 std::shared_ptr<arrow::Table> ReadAllLines(const std::string& name, const nb::bytes& text,
                                            int64_t first_line, bool is_json,
-                                           const ReadFileOptions& options,
-                                           const std::optional<IndexSpec>& awaited_index) {
+                                           const ReadFileOptions& options, const Table* table) {
   const TextLines lines{name, {text.c_str(), text.size()}, first_line, is_json};
   const ReleaseGil released;
-  return ReadLinesForWriter(lines, options, awaited_index);
+  return ReadLinesForWriter(lines, options, table);
 }
 
 template <auto Method>

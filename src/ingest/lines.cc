@@ -3,7 +3,9 @@
 #include <arrow/table.h>
 
 #include "base/status.h"
+#include "catalog/properties.h"
 #include "edit/first_schema.h"
+#include "edit/row_age.h"
 #include "iceberg/arrow_types.h"
 #include "iceberg/convert.h"
 #include "ingest/cells.h"
@@ -16,13 +18,24 @@ BatchPtr BatchOfLines(const TextLines& lines, const ReadFileOptions& options) {
   return Unwrap<InputError>(table->CombineChunksToBatch());
 }
 
-void RequireIndexFits(IndexSpec index, const arrow::Schema& schema) {
-  const auto field = schema.GetFieldByName(index.index_column);
-  if (!field) return;
+// Only these columns have a type before the table has a schema.
+void RequireFixedTypesFit(IndexSpec index, const Properties& properties,
+                          const arrow::Schema& schema) {
+  arrow::FieldVector fields = {schema.GetFieldByName(index.index_column)};
+  if (!fields[0]) return;
   index.entity_columns.clear();
-  index.sequence_column.reset();
+  const auto sequence =
+      index.sequence_column ? schema.GetFieldByName(*index.sequence_column) : nullptr;
+  if (sequence) fields.push_back(sequence);
+  if (!sequence) index.sequence_column.reset();
+  TableMetadata table;
+  table.properties = properties;
+  const auto stamp = schema.GetFieldByName(kIngestTimeColumn);
+  if (stamp && stamp != fields[0] && stamp->type()->id() != arrow::Type::NA &&
+      table.Property(property::kIngestTimeFieldId))
+    fields.push_back(stamp);
   try {
-    TimeSeriesSchema({}, index, arrow::Schema({field}), {});
+    TimeSeriesSchema(table, index, arrow::Schema(fields), {});
   } catch (const SchemaMismatchError& error) {
     throw InputError(error.message());
   }
@@ -40,9 +53,11 @@ ArrayPtr AsNewColumn(const ArrayPtr& values, bool is_key) {
 
 std::shared_ptr<arrow::Table> ReadLinesForWriter(const TextLines& lines,
                                                  const ReadFileOptions& options,
-                                                 const std::optional<IndexSpec>& awaited_index) {
+                                                 const Table* table) {
+  const auto awaited_index =
+      table != nullptr && table->schema()->num_fields() == 0 ? table->index_spec() : std::nullopt;
   const BatchPtr rows = BatchOfLines(lines, options);
-  if (awaited_index) RequireIndexFits(*awaited_index, *rows->schema());
+  if (awaited_index) RequireFixedTypesFit(*awaited_index, table->properties(), *rows->schema());
   arrow::FieldVector fields = rows->schema()->fields();
   Arrays columns = rows->columns();
   for (size_t i = 0; i < fields.size(); ++i) {

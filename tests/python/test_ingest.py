@@ -193,3 +193,12 @@ def test_a_bad_first_sequence_number_is_refused_alone(tmp_path):
     _, errors = ingest(line(0, n=2.5) + line(0, n=0) + line(0, n=1), table=table.root(), status=1)
     table.refresh()
     assert table.scan(order="key").to_arrow()["n"].to_pylist() == [0, 1] and "ine 1" in errors
+
+
+def test_a_bad_first_time_of_ingestion_is_refused_alone(tmp_path):
+    index = dict(index_column="at", index_type="timestamp", entity_columns=["site"])
+    table = intarsia.TimeSeriesTable.create(table_root=tmp_path / "t", ingest_time=True, **index)
+    lines = line(0, n=0, _ingest_ts="x") + line(1, n=1) + line(2, n=2)
+    _, errors = ingest(lines, table=table.root(), status=1)
+    table.refresh()
+    assert table.scan(order="key").to_arrow()["n"].to_pylist() == [1, 2] and "ine 1" in errors

@@ -128,9 +128,6 @@ class LineFeed:
 
     def _engine_options(self) -> dict[str, object]:
         fields = fields_to_read(self._table)
-        # A first line with something else there must not settle the column's type.
-        if not fields and (sequence := (self._table.index_spec() or {}).get("sequence_column")):
-            fields = [pa.field(sequence, pa.int64(), nullable=False)]
         known = {field.name for field in fields}
         fields += [field for name, field in self._new_fields.items() if name not in known]
         options = self._options | {"header_line": None, "data_line": None}
@@ -144,9 +141,8 @@ class LineFeed:
             options["header_line"] = first_line = first_line - 1
         text = b"".join([self._header or b"", *(line.text for line in lines)])
         known = self._table.schema().names
-        awaited = None if known else self._table._table.index_spec()
         rows: pa.Table = core.read_lines(
-            "the input", text, first_line, self._is_json, options, awaited
+            "the input", text, first_line, self._is_json, options, self._table._table
         )
         names = rows.schema.names
         if missing := [name for name in key_columns(self._table) if name not in names]:
