@@ -44,12 +44,22 @@ ArrayPtr OverlayFixedWidth(const arrow::Array& base, const std::shared_ptr<arrow
     std::memset(validity->mutable_data(), 0xFF, validity->size());
   }
   for (const auto& [targets, source] : layers) {
-    const char* in = BytesOf(*source, width);
-    for (int64_t i = 0; i < std::ssize(targets); ++i) {
-      std::memcpy(out + (targets[i] * width), in + (i * width), width);
-      if (validity)
-        arrow::bit_util::SetBitTo(validity->mutable_data(), targets[i], source->IsValid(i));
+    const auto scatter = [&targets, out, in = BytesOf(*source, width)](auto bytes) {
+      for (size_t i = 0; i < targets.size(); ++i)
+        std::memcpy(out + (targets[i] * bytes), in + (i * bytes), bytes);
+    };
+    // A copy of a known size is one instruction.
+    if (width == 8) {
+      scatter(std::integral_constant<size_t, 8>());
+    } else if (width == 4) {
+      scatter(std::integral_constant<size_t, 4>());
+    } else {
+      scatter(static_cast<size_t>(width));
     }
+    if (!validity) continue;
+    uint8_t* bits = validity->mutable_data();
+    for (const uint32_t row : targets) arrow::bit_util::SetBit(bits, row);
+    for (const uint32_t i : NullRows(*source)) arrow::bit_util::ClearBit(bits, targets[i]);
   }
   return arrow::MakeArray(arrow::ArrayData::Make(base.type(), rows, {validity, values}));
 }

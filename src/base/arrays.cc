@@ -59,6 +59,15 @@ std::pair<std::shared_ptr<arrow::Buffer>, std::shared_ptr<arrow::Buffer>> Gather
   return {new_offsets, taken};
 }
 
+// Arrow writes its zeros. Many of those from calloc take no memory, since nothing does.
+class Zeros : public arrow::Buffer {
+ public:
+  explicit Zeros(int64_t size) : Buffer(static_cast<uint8_t*>(std::calloc(size + 64, 1)), size) {
+    if (data_ == nullptr) throw std::bad_alloc();
+  }
+  ~Zeros() override { std::free(const_cast<uint8_t*>(data_)); }
+};
+
 // Null for an array that is left to Arrow.
 ArrayPtr Gather(const arrow::Array& array, std::span<const uint32_t> rows) {
   const auto width_of = [](const arrow::Array& numbers) {
@@ -150,7 +159,10 @@ Arrays ConcatenateColumns(std::vector<Arrays> batches) {
 }
 
 ArrayPtr NullArray(const ArrowType& type, int64_t length) {
-  return Unwrap(arrow::MakeArrayOfNull(type, length));
+  if (type->byte_width() <= 0 || !arrow::is_primitive(type->id()))
+    return Unwrap(arrow::MakeArrayOfNull(type, length));
+  const auto zeros = std::make_shared<Zeros>(length * type->byte_width());
+  return arrow::MakeArray(arrow::ArrayData::Make(type, length, {zeros, zeros}, length));
 }
 
 ArrayPtr CastArray(const ArrayPtr& array, const ArrowType& type) {

@@ -84,6 +84,14 @@ Runs Runs::Take(std::span<const uint32_t> rows) const {
   return {TakeRows(columns, picks), std::move(new_ends)};
 }
 
+Runs Runs::Slice(uint32_t begin, uint32_t end) const {
+  const auto first = std::ranges::upper_bound(ends, begin);
+  Runs slice{{}, {first, std::ranges::lower_bound(ends, end) + 1}};
+  slice.columns = SliceRows(columns, first - ends.begin(), std::ssize(slice.ends));
+  for (uint32_t& run_end : slice.ends) run_end = std::min(run_end, end) - begin;
+  return slice;
+}
+
 ArrayPtr Runs::Expand(size_t column) const {
   const ArrayPtr& values = columns[column];
   if (arrow::is_large_binary_like(values->type_id()) && values->null_count() == 0)

@@ -19,6 +19,8 @@ struct Runs {
   RowIndices RunOfEachRow() const;
   // The runs that these rows form, in this order.
   Runs Take(std::span<const uint32_t> rows) const;
+  // The same for the rows in [begin, end), of which there is at least one.
+  Runs Slice(uint32_t begin, uint32_t end) const;
   // A column with a value for each row.
   ArrayPtr Expand(size_t column) const;
 };

@@ -5,30 +5,18 @@
 #include "base/parallel.h"
 #include "base/progress.h"
 #include "base/settings.h"
-#include "keys/key_codec.h"
 #include "windows/blocks.h"
 
 namespace intarsia {
 namespace {
 
-std::string DescribeKey(const Fields& key, const Arrays& columns, uint32_t row) {
-  Values values;
-  for (const ArrayPtr& column : columns) values.push_back(ValueAt(*column, row));
-  return key.empty() ? std::string("one of the rows")
-                     : Cat("the row ", KeyCodec(key).Describe(values));
-}
-
 Fields MomentOf(const TableState& state) {
   return state.key() && !state.awaits_schema() ? KeyShape(*state.key()).moment : Fields();
 }
 
-Region::Planner PlannerOf(const Draft& draft) {
-  return [&draft](const Predicate& bounds) { return draft.Plan(bounds); };
-}
-
-// With no region, it reads all rows. `marks` and `new_rows` may be null.
+// With no region, it reads all rows.
 void RepairInKeyOrder(SheetRepair& repair, const Draft& draft, std::optional<Region> region,
-                      const Marks* marks, OrderedRows* new_rows, DeleteLoader& deletes) {
+                      const Marks& marks, DeleteLoader& deletes) {
   const TableState& state = deletes.state();
   const KeyShape shape(*state.key());
   if (region) Widen(*region, Region::Direction::kBack, repair.back(), PlannerOf(draft), deletes);
@@ -39,11 +27,10 @@ void RepairInKeyOrder(SheetRepair& repair, const Draft& draft, std::optional<Reg
       .region = region ? &*region : nullptr,
       .annotate = [&](const FileReader& reader, size_t group) {
         return repair.Annotate(reader.version(), group, reader.group(group).rows,
-                               marks != nullptr ? marks->Find(reader.version(), group) : nullptr);
+                               marks.Find(reader.version(), group));
       }};
   Blocks blocks(draft.Plan(region ? region->Bounds() : Predicate()), deletes, reading,
                 repair.back());
-  if (new_rows != nullptr) blocks.Include(std::move(*new_rows));
   Progress progress("Computing", "rows");
   for (;;) {
     std::vector<Sheet> sheets;
@@ -145,7 +132,7 @@ std::unique_ptr<SheetRepair> Recompute(const Definitions& definitions, const Dra
     auto region = reads_all ? std::nullopt : std::optional(RegionOf(marks, marked, deletes));
     if (region)
       Widen(*region, Region::Direction::kForward, repair->forward(), PlannerOf(draft), deletes);
-    RepairInKeyOrder(*repair, draft, std::move(region), &marks, nullptr, deletes);
+    RepairInKeyOrder(*repair, draft, std::move(region), marks, deletes);
     return repair;
   }
   GroupWave wave(*repair, marks, state.KeyColumns());
@@ -157,64 +144,6 @@ std::unique_ptr<SheetRepair> Recompute(const Definitions& definitions, const Dra
   }
   wave.Run();
   return repair;
-}
-
-bool FillNewRows(const Definitions& definitions, const Draft& draft, Demand demand,
-                 const RowIndices& order, DeleteLoader& deletes, Arrays& columns) {
-  const TableState& state = deletes.state();
-  const auto place_of = [&](const Field& field) {
-    return state.schema().FindRoute(field.id)->column;
-  };
-  const auto given = [&](const Fields& fields) {
-    Arrays some;
-    for (const Field& field : fields) some.push_back(columns[place_of(field)]);
-    return some;
-  };
-  demand.ends_with_new_rows = true;
-  const Mark inserted{Mark::Kind::kInserted};
-  SheetRepair repair(definitions, {inserted}, nullptr, demand, MomentOf(state));
-  if (repair.is_idle()) return true;
-  const Marks::Group marks = {{inserted, std::vector(order.size(), true)}};
-  Arrays sheet = given(repair.fields());
-  std::ranges::move(repair.Annotate({}, 0, std::ssize(order), &marks), std::back_inserter(sheet));
-
-  if (repair.has_windows()) {
-    const KeyShape shape(*state.key());
-    const bool is_in_order = std::ranges::is_sorted(order);
-    const auto in_order = [&](const ArrayPtr& column) {
-      const bool is_empty = column->null_count() == column->length();
-      return is_in_order || is_empty ? column : TakeRows(column, order);
-    };
-    ParallelFor(sheet.size(), [&](size_t i) { sheet[i] = in_order(sheet[i]); });
-    std::vector<Runs> entities;
-    for (const ArrayPtr& column : given(shape.entities))
-      entities.push_back(RunsOfOne(in_order(column)));
-    OrderedRows rows = PutInOrder(shape, CommonRuns(entities, static_cast<uint32_t>(order.size())),
-                                  std::move(sheet), INT64_MAX);
-    std::vector<IndexRange> firsts;
-    for (size_t run = 0; run < rows.entities.ends.size(); ++run) {
-      const int64_t first = rows.moments[rows.entities.begin(run)].index;
-      firsts.push_back({first, first});
-    }
-    Region::Builder starts(shape);
-    starts.Add(rows.entities.columns, firsts);
-    Region region = std::move(starts).Build();
-    if (region.HasRowsFromStart(PlannerOf(draft), deletes)) return false;
-    RepairInKeyOrder(repair, draft, std::move(region), nullptr, &rows, deletes);
-  } else {
-    const Fields key = state.KeyColumns();
-    repair.Repair(
-        {{sheet, nullptr, 0, [&](uint32_t row) { return DescribeKey(key, given(key), row); }}});
-  }
-  for (const RepairedCells::File& file : repair.cells().Files()) {
-    const CellEdits cells = file.cells(0).value();
-    ParallelFor(file.assigned.size(), [&](size_t i) {
-      ArrayPtr& column = columns[place_of(file.assigned[i])];
-      column = cells.rows.size() == order.size() ? cells.values[i]
-                                                 : Overlay(column, {{cells.rows, cells.values[i]}});
-    });
-  }
-  return true;
 }
 
 }  // namespace intarsia

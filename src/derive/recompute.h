@@ -13,9 +13,9 @@ std::unique_ptr<SheetRepair> Recompute(const Definitions& definitions, const Dra
                                        const Marks& marks, const Demand& demand,
                                        DeleteLoader& deletes);
 
-// Fills the derived columns of rows that are about to be written, unless the draft has rows that
-// would rest on them. `columns` are the schema's, and `order` is likely to be the key's.
-bool FillNewRows(const Definitions& definitions, const Draft& draft, Demand demand,
-                 const RowIndices& order, DeleteLoader& deletes, Arrays& columns);
+// The draft must outlive it.
+inline Region::Planner PlannerOf(const Draft& draft) {
+  return [&draft](const Predicate& bounds) { return draft.Plan(bounds); };
+}
 
 }  // namespace intarsia

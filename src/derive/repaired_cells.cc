@@ -79,8 +79,7 @@ CellEdits RepairedCells::Take(const Unit& unit, const std::set<size_t>& columns)
 std::vector<RepairedCells::File> RepairedCells::Files() const {
   std::map<std::string, std::map<size_t, const Unit*>> by_file;
   for (const Unit& unit : units_) {
-    if (!unit.batches.empty())
-      by_file[unit.version.data ? unit.version.data->path : ""][unit.group] = &unit;
+    if (!unit.batches.empty()) by_file[unit.version.data->path][unit.group] = &unit;
   }
   std::vector<File> files;
   for (const auto& [path, groups] : by_file) {

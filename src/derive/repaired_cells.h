@@ -12,7 +12,7 @@
 namespace intarsia {
 
 // Any thread may add, and afterwards any may take. A *place* names a row of a *unit*, which is a
-// row group or some rows in memory.
+// row group.
 class RepairedCells {
  public:
   struct File {
@@ -23,7 +23,7 @@ class RepairedCells {
 
   explicit RepairedCells(Fields columns) : columns_(std::move(columns)) {}
 
-  // Adds a unit, and returns the places of its rows. `version` has no file for rows in memory.
+  // Adds a unit, and returns the places of its rows.
   ArrayPtr AddUnit(const FileVersion& version, size_t group, int64_t rows);
   // For each column: its values in the rows at these places, and the ascending ones that differ.
   void Add(const arrow::Array& places, const Arrays& values,

@@ -6,6 +6,7 @@
 #include "base/parallel.h"
 #include "base/settings.h"
 #include "iceberg/arrow_types.h"
+#include "keys/key_codec.h"
 
 namespace intarsia {
 namespace {
@@ -31,6 +32,44 @@ RowIndices DifferingCells(const Definition& definition, const arrow::Array& stor
 
 }  // namespace
 
+std::string DescribeKey(const Fields& key, const Arrays& columns, uint32_t row) {
+  Values values;
+  for (const ArrayPtr& column : columns) values.push_back(ValueAt(*column, row));
+  return key.empty() ? std::string("one of the rows")
+                     : Cat("the row ", KeyCodec(key).Describe(values));
+}
+
+ArrayPtr ComputeCells(const Definition& definition, const Sheet& sheet,
+                      const std::function<ArrayPtr(int id)>& column_of, const Targets& targets,
+                      const FunctionCall& call) {
+  const auto describe = [&](uint32_t place) { return sheet.describe(targets[place]); };
+  if (definition.term) {
+    Count().cells_computed += targets.size();
+    return Evaluator(sheet.rows, column_of)
+        .Compute(definition.column.name, *definition.term, targets, describe);
+  }
+  Arrays inputs;
+  for (const Field& input : definition.inputs) inputs.push_back(targets.In(column_of(input.id)));
+  const ArrayPtr values = call ? call(definition, inputs, describe) : nullptr;
+  return values ? values : NullArray(StoredType(definition.column.type), targets.size());
+}
+
+void ForEachByDepth(const std::vector<const Definition*>& definitions, size_t sheets,
+                    const std::function<void(size_t, size_t)>& visit) {
+  for (size_t next = 0; next < definitions.size();) {
+    std::vector<size_t> expressions;
+    for (const size_t depth = definitions[next]->depth;
+         next < definitions.size() && definitions[next]->depth == depth; ++next) {
+      if (definitions[next]->term) expressions.push_back(next);
+      for (size_t sheet = 0; !definitions[next]->term && sheet < sheets; ++sheet)
+        visit(sheet, next);
+    }
+    ParallelFor(sheets * expressions.size(), [&](size_t i) {
+      visit(i / expressions.size(), expressions[i % expressions.size()]);
+    });
+  }
+}
+
 SheetRepair::SheetRepair(const Definitions& definitions, const std::set<Mark>& marks,
                          const Region* deleted, const Demand& demand, const Fields& moment)
     : deleted_(deleted), demand_(demand) {
@@ -48,7 +87,7 @@ SheetRepair::SheetRepair(const Definitions& definitions, const std::set<Mark>& m
   const auto annotate = [&](Mark mark) { mark_places_.try_emplace(mark, mark_places_.size()); };
   std::ranges::for_each(marks, annotate);
   for (const Active& active : active_) {
-    if (demand.ends_with_new_rows || demand.whole.contains(active.definition->column.id)) continue;
+    if (demand.whole.contains(active.definition->column.id)) continue;
     for (const Field& input : active.definition->inputs) {
       if (HasField(derived, input.id)) annotate({Mark::Kind::kRepaired, input.id});
     }
@@ -100,7 +139,6 @@ Flags SheetRepair::Doubted(const Definition& definition, const Sheet& sheet,
                            std::span<const Hole> holes) const {
   using enum Mark::Kind;
   const auto inserted = FlagsOf(sheet, {kInserted});
-  if (demand_.ends_with_new_rows) return {inserted.begin(), inserted.end()};
   Flags flags;
   if (definition.is_function()) {
     AddFlags(flags, FlagsOf(sheet, {kDue, definition.column.id}));
@@ -129,21 +167,6 @@ Flags SheetRepair::Unspared(const Definition& definition, const Sheet& sheet) co
   return flags;
 }
 
-ArrayPtr SheetRepair::Values(const Definition& definition, const Sheet& sheet,
-                             const Targets& targets) const {
-  const auto column_of = [&](int id) { return sheet.columns[field_places_.at(id)]; };
-  const auto describe = [&](uint32_t place) { return sheet.describe(targets[place]); };
-  if (definition.term) {
-    Count().cells_computed += targets.size();
-    return Evaluator(sheet.rows, column_of)
-        .Compute(definition.column.name, *definition.term, targets, describe);
-  }
-  Arrays inputs;
-  for (const Field& input : definition.inputs) inputs.push_back(targets.In(column_of(input.id)));
-  const ArrayPtr values = demand_.call ? demand_.call(definition, inputs, describe) : nullptr;
-  return values ? values : NullArray(StoredType(definition.column.type), targets.size());
-}
-
 RowIndices SheetRepair::RepairColumn(Active& active, const Sheet& sheet,
                                      std::span<const Hole> holes) const {
   const Definition& definition = *active.definition;
@@ -163,7 +186,8 @@ RowIndices SheetRepair::RepairColumn(Active& active, const Sheet& sheet,
   active.doubted += targets.size();
   ArrayPtr values;
   try {
-    values = Values(definition, sheet, targets);
+    const auto column_of = [&](int input) { return sheet.columns[field_places_.at(input)]; };
+    values = ComputeCells(definition, sheet, column_of, targets, demand_.call);
   } catch (const RowFailure&) {
     if (!demand_.bears_failures) throw;
     active.differing += targets.size();
@@ -194,22 +218,11 @@ void SheetRepair::Repair(const std::vector<Sheet>& sheets) {
   for (size_t i = 0; deleted_ != nullptr && has_windows() && i < sheets.size(); ++i)
     holes[i] = HolesOf(*deleted_, *sheets[i].rows);
   std::vector differing(sheets.size(), std::vector<RowIndices>(active_.size()));
-  const auto repair = [&](size_t sheet, size_t column) {
+  std::vector<const Definition*> definitions;
+  for (const Active& active : active_) definitions.push_back(active.definition);
+  ForEachByDepth(definitions, sheets.size(), [&](size_t sheet, size_t column) {
     differing[sheet][column] = RepairColumn(active_[column], sheets[sheet], holes[sheet]);
-  };
-  // Definitions of one depth do not read each other.
-  for (size_t next = 0; next < active_.size();) {
-    std::vector<size_t> expressions;
-    for (const size_t depth = active_[next].definition->depth;
-         next < active_.size() && active_[next].definition->depth == depth; ++next) {
-      if (active_[next].definition->term) expressions.push_back(next);
-      for (size_t sheet = 0; !active_[next].definition->term && sheet < sheets.size(); ++sheet)
-        repair(sheet, next);
-    }
-    ParallelFor(sheets.size() * expressions.size(), [&](size_t i) {
-      repair(i / expressions.size(), expressions[i % expressions.size()]);
-    });
-  }
+  });
   if (demand_.only_counts) return;
   ParallelFor(sheets.size(), [&](size_t i) {
     Arrays values;

@@ -12,6 +12,11 @@
 
 namespace intarsia {
 
+using DescribePlace = std::function<std::string(uint32_t place)>;
+// Is called on the caller's thread. It gives null in place of an array if it lacks the function.
+using FunctionCall =
+    std::function<ArrayPtr(const Definition&, const Arrays& inputs, const DescribePlace&)>;
+
 // What is wanted beyond that which the marks show.
 struct Demand {
   // The ids of the columns whose every cell is in doubt,
@@ -21,10 +26,7 @@ struct Demand {
   std::optional<int64_t> cutoff;
   bool only_counts = false;
   bool bears_failures = false;  // The rows around one that has no value then count as differing.
-  bool ends_with_new_rows = false;  // No other row can rest on them.
-  // Is called on the caller's thread. It gives null in place of an array if it lacks the function.
-  using Describe = std::function<std::string(uint32_t place)>;
-  std::function<ArrayPtr(const Definition&, const Arrays& inputs, const Describe&)> call;
+  FunctionCall call;
 };
 
 struct Tally {
@@ -37,8 +39,21 @@ struct Sheet {
   Arrays& columns;
   const OrderedRows* rows;  // Null if there are no windows.
   uint32_t first_new;       // Those before it are only read.
-  Demand::Describe describe;
+  DescribePlace describe;
 };
+
+// As in "the row id=7".
+std::string DescribeKey(const Fields& key, const Arrays& columns, uint32_t row);
+
+// `column_of` gives all of the sheet's rows of a column, by its id. Throws RowFailure.
+ArrayPtr ComputeCells(const Definition& definition, const Sheet& sheet,
+                      const std::function<ArrayPtr(int id)>& column_of, const Targets& targets,
+                      const FunctionCall& call);
+
+// Visits each definition in each sheet, after those that it reads. Expressions run in parallel, and
+// functions on the caller's thread. The definitions are shallowest first.
+void ForEachByDepth(const std::vector<const Definition*>& definitions, size_t sheets,
+                    const std::function<void(size_t sheet, size_t definition)>& visit);
 
 class SheetRepair {
  public:
@@ -73,7 +88,6 @@ class SheetRepair {
   Flags Doubted(const Definition& definition, const Sheet& sheet,
                 std::span<const Hole> holes) const;
   Flags Unspared(const Definition& definition, const Sheet& sheet) const;
-  ArrayPtr Values(const Definition& definition, const Sheet& sheet, const Targets& targets) const;
   RowIndices RepairColumn(Active& active, const Sheet& sheet, std::span<const Hole> holes) const;
 
   const Region* deleted_;

@@ -79,7 +79,7 @@ ArrayPtr DerivedFunctions::CallBatch(const Definition& definition, const KeptFun
 }
 
 ArrayPtr DerivedFunctions::Call(const Definition& definition, const Arrays& inputs,
-                                const Demand::Describe& describe) {
+                                const DescribePlace& describe) {
   const KeptFunction* function = Find(definition);
   if (function == nullptr || postponed_.contains(definition.column.id)) return nullptr;
   const int64_t rows = inputs.at(0)->length();

@@ -37,8 +37,7 @@ class DerivedFunctions {
   // Until its turn, a function is not called, and its stale cells become null.
   void Postpone(std::set<int> column_ids) { postponed_ = std::move(column_ids); }
   // For Demand::call.
-  ArrayPtr Call(const Definition& definition, const Arrays& inputs,
-                const Demand::Describe& describe);
+  ArrayPtr Call(const Definition& definition, const Arrays& inputs, const DescribePlace& describe);
 
   int64_t RowsComputed(const Definition& definition) const;
   void Finish() const;

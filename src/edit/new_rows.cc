@@ -6,7 +6,7 @@
 #include "catalog/format_gate.h"
 #include "catalog/properties.h"
 #include "commit/claims.h"
-#include "derive/recompute.h"
+#include "derive/filler.h"
 #include "edit/columns.h"
 #include "edit/existing_file.h"
 #include "edit/first_schema.h"
@@ -97,22 +97,17 @@ TableWriter::Fill NewRows::Filling(const TableStatePtr& state) {
     for (Run& run : runs_) run.is_filled = false;
   }
   filled_in_ = transaction_.shared_base();
-  return [this, state, definitions](Arrays& columns, const RowIndices& order,
+  return [this, state, definitions](const Arrays& columns, const SortedKeys& sorted,
                                     const std::vector<Run>& earlier) {
     DataFiles filled = FilledFilesOf(runs_);
     std::ranges::copy(FilledFilesOf(earlier), std::back_inserter(filled));
     if (!filled.empty()) transaction_.files().CloseAll();
     Draft draft(filled_in_);
     draft.Insert(filled);
-    DerivedFunctions functions(transaction_.handle().functions());
-    DeleteLoader deletes(state);
-    try {
-      return FillNewRows(definitions, draft,
-                         {.call = std::bind_front(&DerivedFunctions::Call, &functions)}, order,
-                         deletes, columns);
-    } catch (const CorruptTableError&) {
-      return false;  // The base may have expired. The commit repairs the rows, or meets this again.
-    }
+    const auto functions = std::make_shared<DerivedFunctions>(transaction_.handle().functions());
+    return std::make_unique<Filler>(state, definitions, draft,
+                                    std::bind_front(&DerivedFunctions::Call, functions), columns,
+                                    sorted);
   };
 }
 

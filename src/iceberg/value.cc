@@ -287,7 +287,11 @@ ArrayPtr RepeatDefault(const Field& field, bool initial, int64_t count) {
 }
 
 ArrayPtr RepeatValue(const Value& value, const Type& type, int64_t count) {
-  return TakeRows(ArrayFromValues({value}, type), RowIndices(count, 0));
+  const ArrayPtr one = ArrayFromValues({value}, type);
+  if (one->null_count() > 0 || !arrow::is_primitive(one->type_id()) ||
+      one->type()->byte_width() != 8)
+    return TakeRows(one, RowIndices(count, 0));
+  return IntegersAs(std::vector(count, ValuesOf<int64_t>(*one)[0]), one->type());
 }
 
 std::optional<std::string> ParseUuid(std::string_view text) {

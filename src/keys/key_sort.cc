@@ -38,9 +38,13 @@ SortedKeys SortByKey(const TimeSeriesKey& key, const Arrays& columns) {
       }
     }
   });
-  RowIndices newest;
-  for (const uint32_t end : order.ends) newest.push_back(order.rows[end - 1]);
-  return {std::move(order.rows), std::move(newest), repeats};
+  return {std::move(order.rows), std::move(order.ends), repeats};
+}
+
+RowIndices SortedKeys::newest() const {
+  RowIndices rows;
+  for (const uint32_t end : entity_ends) rows.push_back(order[end - 1]);
+  return rows;
 }
 
 std::vector<RowIndices> GroupByCode(std::span<const uint32_t> codes, uint32_t code_count,

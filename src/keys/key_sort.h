@@ -11,8 +11,11 @@ bool KeyIsBefore(const Values& a, const Values& b);
 
 struct SortedKeys {
   RowIndices order;
-  RowIndices newest;              // Each entity's last row.
+  RowIndices entity_ends;         // Where each entity's part of `order` ends.
   bool repeats_a_bucket = false;  // Two rows have the same entity, bucket and sequence.
+
+  // Each entity's last row.
+  RowIndices newest() const;
 };
 
 // `columns` are those of the key.

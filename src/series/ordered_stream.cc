@@ -11,10 +11,12 @@
 namespace intarsia {
 namespace {
 
+constexpr int64_t kMinPartRows = 1 << 16;
 constexpr int64_t kMaxPartRows = 1 << 17;
 constexpr int64_t kSamplesPerPart = 16;
 constexpr size_t kMaxOpenFiles = 128;
 constexpr size_t kMaxWaveSize = 64;
+constexpr int64_t kWaveBytesPerThread = 4 << 20;
 
 }  // namespace
 
@@ -35,9 +37,8 @@ OrderedStream::OrderedStream(FileVersions versions, DeleteLoader& deletes, Group
   }
 }
 
-void OrderedStream::Include(OrderedRows rows) {
-  const int64_t bytes = rows.size_bytes();
-  if (rows.size() > 0) held_.push_back({std::move(rows), bytes});
+void OrderedStream::Include(KeyPlace first, int64_t size_bytes, std::function<OrderedRows()> make) {
+  unread_.emplace(std::move(first), Unread{.make = std::move(make), .size_bytes = size_bytes});
 }
 
 // No value of a column is below its own bound, so no key is below theirs together.
@@ -88,7 +89,9 @@ bool OrderedStream::CutParts(const KeyPlace* limit) {
   }
   if (rows == 0) return false;
 
-  const int64_t parts = 1 + std::max((rows - 1) / kMaxPartRows, bytes / part_bytes_);
+  const int64_t parts =
+      std::max({1 + ((rows - 1) / kMaxPartRows), 1 + (bytes / part_bytes_),
+                std::min(rows / kMinPartRows, 2 * static_cast<int64_t>(ThreadCount()))});
   const int64_t step = std::max<int64_t>(1, rows / (parts * kSamplesPerPart));
   std::vector<KeyPlace> samples;
   int64_t passed = 0;
@@ -142,7 +145,9 @@ void OrderedStream::SpillHeldRows() {
     columns.insert(columns.end(), {part.ranks, ArrayOf(part.entities.ends)});
     const int64_t number = spilled_count_ + static_cast<int64_t>(i);
     spill_->Add(number, columns);
-    parts[i] = {part.PlaceOf(0), {.spilled = number, .size_bytes = part.size_bytes()}};
+    parts[i] = {
+        part.PlaceOf(0),
+        {.make = [this, number] { return ReadSpilled(number); }, .size_bytes = part.size_bytes()}};
   });
   spilled_count_ += std::ssize(parts);
   for (auto& part : parts) {
@@ -178,19 +183,26 @@ bool OrderedStream::Expand(Unread& file) {
     const RangeLookup ranges = reader.Ranges(group);
     if (!reading_.MayMatch(ranges)) continue;
     unread_.emplace(LowestPlace(ranges),
-                    Unread{file.file, group, stays_open ? file.reader : nullptr, std::nullopt,
+                    Unread{file.file, group, stays_open ? file.reader : nullptr, nullptr,
                            row_bytes * reader.group(group).rows});
   }
   return false;
 }
 
 void OrderedStream::ReadWave() {
+  Storage& storage = deletes_.state().storage();
+  // Small waves use the same memory again, which is cheaper than new pages. A store needs many
+  // requests at once.
+  const int64_t wave_bytes = std::min(
+      capacity_bytes_ / 8, storage.traits().has_round_trips
+                               ? INT64_MAX
+                               : kWaveBytesPerThread * static_cast<int64_t>(ThreadCount()));
   std::vector<std::pair<KeyPlace, Unread>> wave;
   for (int64_t bytes = 0; !unread_.empty() && wave.size() < wave_size_;) {
     const Unread& next = unread_.begin()->second;
     // A large file is only opened.
-    if (next.group || next.spilled || next.size_bytes <= part_bytes_) bytes += next.size_bytes;
-    if (!wave.empty() && bytes > capacity_bytes_ / 8 &&
+    if (next.group || next.make || next.size_bytes <= part_bytes_) bytes += next.size_bytes;
+    if (!wave.empty() && bytes > wave_bytes &&
         (wave.size() >= ThreadCount() || bytes > capacity_bytes_ / 2))
       break;
     wave.emplace_back(*unread_.begin());
@@ -199,15 +211,14 @@ void OrderedStream::ReadWave() {
   // Waves start small, since many readers stop after a few rows.
   wave_size_ = std::min(2 * wave_size_, kMaxWaveSize);
 
-  Storage& storage = deletes_.state().storage();
   ForEachRequest(storage, wave.size(), [&](size_t i) {
     Unread& unread = wave[i].second;
-    if (!unread.spilled && !unread.reader)
+    if (!unread.make && !unread.reader)
       unread.reader = std::make_shared<const FileReader>(versions_[unread.file], deletes_);
   });
   std::vector<std::pair<KeyPlace, Unread>> due;
   for (auto& [place, unread] : wave) {
-    if (unread.spilled || unread.group || Expand(unread)) due.emplace_back(place, unread);
+    if (unread.make || unread.group || Expand(unread)) due.emplace_back(place, unread);
   }
   std::vector<Prefetched> chunks(storage.traits().has_round_trips ? due.size() : 0);
   ForEachRequest(storage, chunks.size(), [&](size_t i) {
@@ -219,16 +230,17 @@ void OrderedStream::ReadWave() {
   std::vector<std::optional<OrderedRows>> read(due.size());
   ParallelFor(due.size(), [&](size_t i) {
     const auto& [place, unread] = due[i];
-    read[i] = unread.spilled ? ReadSpilled(*unread.spilled)
-                             : reading_.Read(*unread.reader, *unread.group);
-    if (unread.spilled || !read[i] || read[i]->PlaceOf(0) >= place) return;
+    read[i] = unread.make ? unread.make() : reading_.Read(*unread.reader, *unread.group);
+    if (unread.make || !read[i] || read[i]->PlaceOf(0) >= place) return;
     const std::string& path = unread.reader->file()->path();
     throw CorruptTableError(Cat("The data file ", path, " has a key below the bounds that are ",
                                 "recorded for it. Restore the file from a copy."),
                             path);
   });
   for (auto& rows : read) {
-    if (rows) Include(*std::move(rows));
+    if (!rows || rows->size() == 0) continue;
+    const int64_t bytes = rows->size_bytes();
+    held_.push_back({*std::move(rows), bytes});
   }
 }
 

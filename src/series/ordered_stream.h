@@ -21,8 +21,9 @@ class OrderedStream {
   // The loader must outlive it.
   OrderedStream(FileVersions versions, DeleteLoader& deletes, GroupReading reading);
 
-  // Adds rows that lie in no file. Call it before the first Next.
-  void Include(OrderedRows rows);
+  // Adds rows that lie in no file, before the first Next. Any thread may make them, when their turn
+  // comes.
+  void Include(KeyPlace first, int64_t size_bytes, std::function<OrderedRows()> make);
 
   // What `use` makes of each of the next few parts; nothing at the end. No part is empty.
   template <typename Use>
@@ -33,12 +34,12 @@ class OrderedStream {
   }
 
  private:
-  // Rows that are still to be read: a file, one of its row groups, or a part in scratch space.
+  // Rows that are still to be read: a file, one of its row groups, or rows that lie elsewhere.
   struct Unread {
     size_t file = 0;
     std::optional<size_t> group;
     std::shared_ptr<const FileReader> reader;  // Null if too many files are open.
-    std::optional<int64_t> spilled;
+    std::function<OrderedRows()> make;
     int64_t size_bytes = 0;  // About, once it is read.
   };
 

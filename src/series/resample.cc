@@ -111,7 +111,8 @@ class Resampler {
         deletes_(state),
         stream_(query_.Plan(*reading_.filter), deletes_, reading_) {
     for (OrderedRows& rows : RowsAroundRange(query_, options.filter, plan_, reading_))
-      stream_.Include(std::move(rows));
+      if (rows.size() > 0)
+        stream_.Include(rows.PlaceOf(0), rows.size_bytes(), [rows] { return rows; });
   }
 
   Fields ResultFields() const {

@@ -23,7 +23,9 @@ class Blocks {
         stream_(std::move(versions), deletes, reading) {}
 
   // As for the stream.
-  void Include(OrderedRows rows) { stream_.Include(std::move(rows)); }
+  void Include(KeyPlace first, int64_t size_bytes, std::function<OrderedRows()> make) {
+    stream_.Include(std::move(first), size_bytes, std::move(make));
+  }
 
   // The next few blocks, which can be used in parallel; none at the end. Columns that are replaced
   // in them are carried on. The last block of all is not open, and may have no new rows.

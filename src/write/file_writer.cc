@@ -113,8 +113,8 @@ int64_t FileWriter::RowsPerGroup(const Arrays& columns) const {
   return std::clamp<int64_t>(by_size, 1, settings_.group_rows);
 }
 
-FileWriter::Group FileWriter::EncodeGroup(const Arrays& columns,
-                                          std::span<const uint32_t> rows) const {
+FileWriter::Group FileWriter::EncodeGroup(const Arrays& columns, std::span<const uint32_t> rows,
+                                          const LateColumns& late) const {
   const bool is_slice =
       std::ranges::is_sorted(rows) && rows.back() - rows.front() + 1 == rows.size();
   const Fields key = settings_.summaries && model_.content == Content::kData
@@ -122,7 +122,19 @@ FileWriter::Group FileWriter::EncodeGroup(const Arrays& columns,
                          : Fields();
   Arrays keys(key.size());
   Group group{std::vector<ColumnChunks>(fields_.size())};
-  ParallelFor(fields_.size(), [&](size_t i) {
+  const auto encode_late = [&] {
+    const Arrays values = late.next(static_cast<uint32_t>(rows.size()));
+    ParallelFor(values.size(), [&](size_t i) {
+      const auto field = std::ranges::find(fields_, late.fields[i].id, &Field::id);
+      group.chunks.at(field - fields_.begin()) =
+          EncodeColumn(*field, values[i], settings_.encoding);
+    });
+  };
+  const size_t first = late.fields.empty() ? 0 : 1;
+  ParallelFor(first + fields_.size(), [&](size_t task) {
+    if (task < first) return encode_late();
+    const size_t i = task - first;
+    if (HasField(late.fields, fields_[i].id)) return;
     const ArrayPtr values =
         is_slice ? columns[i]->Slice(rows.front(), std::ssize(rows)) : TakeRows(columns[i], rows);
     group.chunks[i] = EncodeColumn(fields_[i], values, settings_.encoding);
@@ -133,13 +145,15 @@ FileWriter::Group FileWriter::EncodeGroup(const Arrays& columns,
   return group;
 }
 
-void FileWriter::Write(const Arrays& columns, std::span<const uint32_t> rows) {
+void FileWriter::Write(const Arrays& columns, std::span<const uint32_t> rows,
+                       const LateColumns& late) {
   if (rows.empty()) return;
   const auto group_rows = static_cast<size_t>(RowsPerGroup(columns));
   const auto encode_group = [&](size_t group) {
     return EncodeGroup(
         columns,
-        rows.subspan(group * group_rows, std::min(group_rows, rows.size() - (group * group_rows))));
+        rows.subspan(group * group_rows, std::min(group_rows, rows.size() - (group * group_rows))),
+        late);
   };
   const size_t groups = (rows.size() + group_rows - 1) / group_rows;
   // Encoding a group while the last one is written holds both, which very wide rows cannot afford.
@@ -148,8 +162,10 @@ void FileWriter::Write(const Arrays& columns, std::span<const uint32_t> rows) {
     for (size_t group = 0; group < groups; ++group) AddGroup(encode_group(group));
     return;
   }
-  ParallelOrdered(groups, std::clamp<size_t>(2 * ThreadCount() / fields_.size(), 1, 4),
-                  encode_group, [&](size_t, const Group& group) { AddGroup(group); });
+  const size_t wave_size =
+      late.fields.empty() ? std::clamp<size_t>(2 * ThreadCount() / fields_.size(), 1, 4) : 1;
+  ParallelOrdered(groups, wave_size, encode_group,
+                  [&](size_t, const Group& group) { AddGroup(group); });
 }
 
 void FileWriter::AddGroup(const Group& group) {

@@ -32,6 +32,13 @@ DataFilePtr DescribeFile(DataFile file, AssembledFile assembled, const MetricsPo
 // A wide table keeps thousands of rows in a group, or its footer would outweigh its chunks.
 int64_t MinRowsPerGroup(size_t columns);
 
+// Columns whose values are computed while the others are encoded.
+struct LateColumns {
+  Fields fields;
+  // Gives them for so many more of the rows. One thread asks at a time, and it may be any.
+  std::function<Arrays(uint32_t rows)> next;
+};
+
 class FileWriter {
  public:
   // Every file is like `model` in content, spec, partition and order.
@@ -39,7 +46,7 @@ class FileWriter {
              Fields fields, DataFile model, std::vector<SortedColumn> sorting = {});
 
   // Writes these rows of the columns, in this order, and starts a new file when one is full.
-  void Write(const Arrays& columns, std::span<const uint32_t> rows);
+  void Write(const Arrays& columns, std::span<const uint32_t> rows, const LateColumns& late = {});
   DataFiles Finish();
 
  private:
@@ -48,7 +55,8 @@ class FileWriter {
     FilledBuckets filled;
   };
 
-  Group EncodeGroup(const Arrays& columns, std::span<const uint32_t> rows) const;
+  Group EncodeGroup(const Arrays& columns, std::span<const uint32_t> rows,
+                    const LateColumns& late) const;
   int64_t RowsPerGroup(const Arrays& columns) const;
   void AddGroup(const Group& group);
   void FinishFile();

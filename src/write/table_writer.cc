@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "base/settings.h"
+#include "derive/filler.h"
 #include "iceberg/arrow_types.h"
 #include "keys/buckets.h"
 #include "write/partitioner.h"
@@ -94,13 +95,29 @@ void TableWriter::WriteRows(Arrays columns, bool continues, Run& run) {
       are_sorted_ ? SortedKeys{RowsExcept(columns[0]->length()), {}, /*repeats_a_bucket=*/true}
                   : SortRows(state_, order_, column, columns[0]->length());
   run.may_repeat_keys = sorted.repeats_a_bucket || continues || !open_.empty();
-  run.is_filled = fill_ && fill_(columns, sorted.order, runs_);
-  const int64_t row_bytes = SizeInBytes(columns) / columns[0]->length();
-  if (!sorted.newest.empty() && std::ssize(sorted.newest) * row_bytes <= MemoryLimit() / 64)
-    run.newest_rows = TakeRows(columns, sorted.newest);
-  const auto partitions =
-      SplitByPartition(state_.schema(), state_.default_spec(), column, std::move(sorted.order));
+  std::unique_ptr<Filler> filler = fill_ ? fill_(columns, sorted, runs_) : nullptr;
+  if (filler && !filler->is_right()) filler.reset();
+  const RowIndices newest = sorted.newest();
+  const auto partitions = SplitByPartition(state_.schema(), state_.default_spec(), column,
+                                           filler ? sorted.order : std::move(sorted.order));
+  LateColumns late;
+  if (filler && partitions.size() == 1 && !filler->needs_callers_thread()) {
+    late = {filler->fields(), std::bind_front(&Filler::Next, filler.get())};
+  } else if (filler) {
+    filler->FillAll(columns);
+  }
+  run.files = WritePartitions(columns, partitions, late, continues);
+  run.is_filled = filler && filler->is_right();
 
+  const int64_t row_bytes = SizeInBytes(columns) / columns[0]->length();
+  if (newest.empty() || std::ssize(newest) * row_bytes > MemoryLimit() / 64) return;
+  run.newest_rows = TakeRows(columns, newest);
+  if (filler) filler->FillNewest(run.newest_rows);
+}
+
+DataFiles TableWriter::WritePartitions(const Arrays& columns,
+                                       const std::vector<PartitionRows>& partitions,
+                                       const LateColumns& late, bool continues) {
   Fields stored_fields;
   Arrays stored;
   for (size_t i = 0; i < fields_.size(); ++i) {
@@ -121,10 +138,12 @@ void TableWriter::WriteRows(Arrays columns, bool continues, Run& run) {
   const bool stays_open = continues && open_.size() <= kMaxOpenPartitions;
   std::vector<DataFiles> files(partitions.size());
   ParallelFor(partitions.size(), [&](size_t i) {
-    writers[i]->Write(stored, partitions[i].rows);
+    writers[i]->Write(stored, partitions[i].rows, late);
     if (!stays_open) files[i] = writers[i]->Finish();
   });
-  for (const DataFiles& part : files) run.files.insert(run.files.end(), part.begin(), part.end());
+  DataFiles all;
+  for (const DataFiles& part : files) all.insert(all.end(), part.begin(), part.end());
+  return all;
 }
 
 }  // namespace intarsia

@@ -7,9 +7,13 @@
 #include <functional>
 #include <map>
 #include <string>
+#include "keys/key_sort.h"
 #include "write/file_writer.h"
+#include "write/partitioner.h"
 
 namespace intarsia {
+
+class Filler;
 
 // The files of as many rows as were sorted together.
 struct Run {
@@ -33,16 +37,17 @@ class TableWriter {
   void Continue() { WriteRun(/*continues=*/true); }
   // From now on, the rows come in the table's order, and are not sorted again.
   void ExpectSortedRows() { are_sorted_ = true; }
-  // It may give values to columns that neither sort nor partition, and says whether it has. It is
-  // told the rows' order, and the runs so far.
-  using Fill = std::function<bool(Arrays& columns, const RowIndices& order,
-                                  const std::vector<Run>& earlier)>;
+  // Makes what computes a run's derived columns, which must neither sort nor partition.
+  using Fill = std::function<std::unique_ptr<Filler>(
+      const Arrays& columns, const SortedKeys& sorted, const std::vector<Run>& earlier)>;
   void SetFill(Fill fill) { fill_ = std::move(fill); }
   std::vector<Run> Finish();
 
  private:
   void WriteRun(bool continues);
   void WriteRows(Arrays columns, bool continues, Run& run);
+  DataFiles WritePartitions(const Arrays& columns, const std::vector<PartitionRows>& partitions,
+                            const LateColumns& late, bool continues);
 
   const TableState& state_;
   StagedFiles& staged_;
