@@ -34,6 +34,14 @@ struct ListedObject {
   FileStatus status;
 };
 
+// The start of an object, as parts of one size.
+struct CopiedParts {
+  std::string url;
+  std::string tag;  // Nothing may be copied unless the object still has it.
+  int64_t part_bytes = 0;
+  int64_t count = 0;
+};
+
 // An object that appears only when it is complete. Destroying it before then aborts it.
 class Upload {
  public:
@@ -72,6 +80,12 @@ class ObjectStore {
     return Put(url, content);
   }
   virtual std::unique_ptr<Upload> StartUpload(const std::string& url) = 0;
+  // An upload that begins with parts which the store has copied by itself. Each Add is then one
+  // more part, of the same size but for the last. Null, with no upload left open, if it has not.
+  virtual std::unique_ptr<Upload> StartUploadFrom(const std::string& /*url*/,
+                                                  const CopiedParts& /*first*/) {
+    return nullptr;
+  }
   // One that does not exist is no error.
   virtual void Delete(const std::vector<std::string>& urls) = 0;
 };

@@ -104,6 +104,12 @@ class Storage {
 
   // Creates a file with a name that nobody else uses, and the folders above it.
   virtual std::unique_ptr<OutputFile> Create(const std::string& path) = 0;
+  // The same for a file that begins with the first `length` bytes of another, which the storage
+  // shares or copies by itself. If it cannot, the result is null, and nothing is left behind.
+  virtual std::unique_ptr<OutputFile> CreateFrom(const std::string& /*path*/,
+                                                 const InputFile& /*source*/, int64_t /*length*/) {
+    return nullptr;
+  }
   // Makes the whole file appear in one step, or returns false if the name is taken. After an
   // error the file may exist.
   virtual bool CreateIfAbsent(const std::string& path, std::string_view content) = 0;

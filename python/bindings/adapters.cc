@@ -117,6 +117,15 @@ class PythonStore : public ObjectStore {
         url, [&] { return std::make_unique<PythonUpload>(peer_.Call("start_upload", url), url); });
   }
 
+  std::unique_ptr<Upload> StartUploadFrom(const std::string& url,
+                                          const CopiedParts& first) override {
+    return peer_.With(url, [&]() -> std::unique_ptr<Upload> {
+      nb::object upload = peer_.Call("start_upload_from", url, first.url, first.tag,
+                                     first.part_bytes, first.count);
+      return upload.is_none() ? nullptr : std::make_unique<PythonUpload>(std::move(upload), url);
+    });
+  }
+
   void Delete(const std::vector<std::string>& urls) override {
     if (!urls.empty()) peer_.With(urls[0], [&] { peer_.Call("delete", urls); });
   }

@@ -23,10 +23,15 @@ ArrayPtr GatherNumbers(const arrow::Array& array, std::span<const uint32_t> rows
   const std::span<const T> values = ValuesOf<T>(array);
   const std::shared_ptr<arrow::Buffer> taken =
       Unwrap(arrow::AllocateBuffer(std::ssize(rows) * int64_t{sizeof(T)}));
-  std::ranges::transform(rows, taken->mutable_data_as<T>(), [values](uint32_t row) {
-    if (row >= values.size()) throw Error("A row number lies outside its array.");
-    return values[row];
-  });
+  constexpr size_t kRowsAhead = 32;
+  const bool misses_cache = values.size_bytes() > (16 << 20);
+  T* out = taken->mutable_data_as<T>();
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (rows[i] >= values.size()) throw Error("A row number lies outside its array.");
+    if (misses_cache && i + kRowsAhead < rows.size())
+      __builtin_prefetch(values.data() + std::min<size_t>(rows[i + kRowsAhead], values.size()));
+    out[i] = values[rows[i]];
+  }
   return arrow::MakeArray(
       arrow::ArrayData::Make(array.type(), std::ssize(rows), {nullptr, taken}, 0));
 }
@@ -144,7 +149,18 @@ Arrays SliceRows(const Arrays& columns, int64_t offset, int64_t length) {
 }
 
 ArrayPtr ConcatenateArrays(const Arrays& parts) {
-  return parts.size() == 1 ? parts[0] : Unwrap(arrow::Concatenate(parts));
+  if (parts.size() == 1) return parts[0];
+  // A large source is read in slices, which need not be copied to be whole again.
+  const auto leaves_gap = [](const ArrayPtr& a, const ArrayPtr& b) {
+    return a->data()->buffers != b->data()->buffers || a->offset() + a->length() != b->offset();
+  };
+  if (parts.empty() || !arrow::is_primitive(parts[0]->type_id()) ||
+      std::ranges::adjacent_find(parts, leaves_gap) != parts.end())
+    return Unwrap(arrow::Concatenate(parts));
+  const int64_t first = parts[0]->offset();
+  return arrow::MakeArray(arrow::ArrayData::Make(
+      parts[0]->type(), parts.back()->offset() + parts.back()->length() - first,
+      parts[0]->data()->buffers, arrow::kUnknownNullCount, first));
 }
 
 Arrays ConcatenateColumns(std::vector<Arrays> batches) {

@@ -38,14 +38,23 @@ ArrayPtr ExpandStrings(const arrow::LargeBinaryArray& values, const Runs& runs) 
 // The places after which the value changes.
 RowIndices Changes(const arrow::Array& values) {
   const int64_t last = std::max<int64_t>(0, values.length() - 1);
-  if (!arrow::is_large_binary_like(values.type_id()) || values.null_count() > 0)
+  const auto where = [last](const auto& differs_from_next) {
+    RowIndices places;
+    for (uint32_t i = 0; i < last; ++i) {
+      if (differs_from_next(i)) places.push_back(i);
+    }
+    return places;
+  };
+  const auto among = [&](const auto numbers) {
+    return where([numbers](uint32_t i) { return numbers[i] != numbers[i + 1]; });
+  };
+  const arrow::Type::type id = values.null_count() == 0 ? values.type_id() : arrow::Type::NA;
+  if (id == arrow::Type::INT32) return among(ValuesOf<int32_t>(values));
+  if (id == arrow::Type::INT64) return among(ValuesOf<int64_t>(values));
+  if (!arrow::is_large_binary_like(id))
     return DifferingRows(*values.Slice(0, last), *values.Slice(values.length() - last));
   const auto& strings = static_cast<const arrow::LargeBinaryArray&>(values);
-  RowIndices places;
-  for (uint32_t i = 0; i < last; ++i) {
-    if (!SameBytes(strings.GetView(i), strings.GetView(i + 1))) places.push_back(i);
-  }
-  return places;
+  return where([&](uint32_t i) { return !SameBytes(strings.GetView(i), strings.GetView(i + 1)); });
 }
 
 ArrayPtr JoinNumbers(std::span<const arrow::Array* const> sources, std::span<const Piece> pieces,

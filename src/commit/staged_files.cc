@@ -34,26 +34,40 @@ StagedFiles::~StagedFiles() {
   if (getpid() == process_) Discard(std::set(paths_));
 }
 
-StagedFiles::NewFile StagedFiles::Create(const std::string& folder, std::string_view prefix,
-                                         std::string_view suffix) {
-  std::unique_lock lock(mutex_);
-  const std::string path = Cat(folder, prefix, suffix);
+void StagedFiles::Add(const std::string& path) {
+  const std::scoped_lock lock(mutex_);
   paths_.insert(path);
   // A rival may have made a folder above and not yet synced its name.
   const std::string root = WritableRoot(*state_);
   std::string above = ParentOf(path);
   while (unsynced_folders_.insert(above).second && IsInside(above, root)) above = ParentOf(above);
-  lock.unlock();
+}
+
+StagedFiles::NewFile StagedFiles::Create(const std::string& path) {
+  Add(path);
   return {path, state_->storage().Create(path)};
+}
+
+std::string StagedFiles::NewDataPath(const std::string& partition_folder, std::string_view suffix) {
+  const std::scoped_lock lock(mutex_);
+  return Cat(FolderFor(*state_, property::kDataPath, "data"), "/", partition_folder, name_, "-",
+             count_++, suffix);
 }
 
 StagedFiles::NewFile StagedFiles::CreateDataFile(const std::string& partition_folder,
                                                  std::string_view suffix) {
-  std::unique_lock lock(mutex_);
-  const std::string name = Cat(name_, "-", count_++);
-  lock.unlock();
-  return Create(Cat(FolderFor(*state_, property::kDataPath, "data"), "/", partition_folder), name,
-                suffix);
+  return Create(NewDataPath(partition_folder, suffix));
+}
+
+StagedFiles::NewFile StagedFiles::CreateDataFileFrom(const std::string& partition_folder,
+                                                     std::string_view suffix,
+                                                     const InputFile& source, int64_t length) {
+  const std::string path = NewDataPath(partition_folder, suffix);
+  Add(path);
+  auto output = state_->storage().CreateFrom(path, source, length);
+  const std::scoped_lock lock(mutex_);
+  if (!output) paths_.erase(path);
+  return {path, std::move(output)};
 }
 
 std::string StagedFiles::Write(NewFile file, std::string_view bytes) {
@@ -75,7 +89,7 @@ std::string StagedFiles::WriteMetadataFile(std::string_view prefix, std::string_
   const bool lies_apart = state_->is_opened_by_path() && HasFlushes(state_->metadata());
   const std::string folder =
       FolderFor(*state_, property::kMetadataPath, lies_apart ? "metadata/manifests" : "metadata");
-  std::string path = Write(Create(folder + "/", name, ".avro"), bytes);
+  std::string path = Write(Create(Cat(folder, "/", name, ".avro")), bytes);
   if (state_->storage().traits().has_round_trips)
     state_->cache().AddFile(state_->Resolve(path), std::string(bytes));
   return path;

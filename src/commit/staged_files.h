@@ -27,6 +27,9 @@ class StagedFiles {
 
   // `partition_folder` ends in a slash, or is empty. `suffix` is ".parquet" or the like.
   NewFile CreateDataFile(const std::string& partition_folder, std::string_view suffix);
+  // The same by Storage::CreateFrom. It has no output if the storage declines.
+  NewFile CreateDataFileFrom(const std::string& partition_folder, std::string_view suffix,
+                             const InputFile& source, int64_t length);
   // Takes a file that is whole. It is closed later, so that the disk works while we do.
   void Finish(std::unique_ptr<OutputFile> output);
   // These write a whole file and return its path.
@@ -51,7 +54,9 @@ class StagedFiles {
   void Discard(const std::set<std::string>& paths);
 
  private:
-  NewFile Create(const std::string& folder, std::string_view prefix, std::string_view suffix);
+  std::string NewDataPath(const std::string& partition_folder, std::string_view suffix);
+  void Add(const std::string& path);
+  NewFile Create(const std::string& path);
   std::string Write(NewFile file, std::string_view bytes);
 
   TableStatePtr state_;

@@ -167,11 +167,15 @@ Arrays Rebuild(const TableStatePtr& state, const StoredIndex& stored) {
     newest.Search(now);
     return newest.Finish();
   }
-  const Arrays keys = stored.Read(state->key()->fields);
-  const RowIndices suspects =
-      Suspects(*state, *keys[state->key()->index_place()], VersionsNotIn(*then, now));
-  stored.OfferTo(newest, *state, keys, RowsExcept(keys[0]->length(), suspects));
+  const FileVersions gone = VersionsNotIn(*then, now);
   const FileVersions added = VersionsNotIn(now, *then);
+  if (gone.empty()) {
+    newest.Search(added);
+    return NewestOfBoth(*state, stored.Read(WholeRowFields(*state)), newest.Finish());
+  }
+  const Arrays keys = stored.Read(state->key()->fields);
+  const RowIndices suspects = Suspects(*state, *keys[state->key()->index_place()], gone);
+  stored.OfferTo(newest, *state, keys, RowsExcept(keys[0]->length(), suspects));
   newest.Search(added);
   // No file that stayed has a row newer than the stored one, so reaching that is enough.
   if (const Arrays suspected = TakeRows(keys, suspects); newest.Reaches(suspected)) {
@@ -254,17 +258,16 @@ void ExtendLastValues(const TableState& base, const TableStatePtr& now,
                  [&rows](const RowIndices& won) { return TakeRows(rows, won); });
     appended_bytes += SizeInBytes(rows);
   }
-  std::optional<StoredIndex> stored;
-  if (base.metadata().current_snapshot_id()) {
-    // A small append to a table of very many entities does not pay for them all.
-    const auto status = base.storage().Stat(SidePath(base, kLastValuesName));
-    if (!status || status->size_bytes > std::max<int64_t>(4 << 20, 8 * appended_bytes)) return;
-    if (stored.emplace(base).status() != IndexState::kCurrent ||
-        base.schema().id() != now->schema().id())
-      return;
-    stored->OfferTo(newest, base, stored->Read(base.key()->fields), std::nullopt);
+  if (!base.metadata().current_snapshot_id()) {
+    Store(*now, newest.Finish());
+    return;
   }
-  Store(*now, newest.Finish());
+  // A small append to a table of very many entities does not pay for them all. A reader catches up.
+  const auto status = base.storage().Stat(SidePath(base, kLastValuesName));
+  if (!status || status->size_bytes > std::max<int64_t>(1 << 20, 8 * appended_bytes)) return;
+  const StoredIndex stored(base);
+  if (stored.status() == IndexState::kCurrent && base.schema().id() == now->schema().id())
+    Store(*now, NewestOfBoth(*now, stored.Read(fields), newest.Finish()));
 }
 
 bool LastValuesAreRight(const TableStatePtr& state) {

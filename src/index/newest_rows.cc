@@ -1,12 +1,49 @@
 #include "index/newest_rows.h"
 
 #include <algorithm>
+#include <ranges>
 #include "base/parallel.h"
 #include "iceberg/arrow_types.h"
+#include "keys/key_sort.h"
 
 namespace intarsia {
 
 Fields WholeRowFields(const TableState& state) { return SupportedFields(state.schema().fields()); }
+
+Arrays NewestOfBoth(const TableState& state, const Arrays& earlier, const Arrays& later) {
+  if (later[0]->length() == 0) return earlier;
+  const TimeSeriesKey& key = *state.key();
+  const Fields fields = WholeRowFields(state);
+  const auto keys_of = [&](const Arrays& rows) {
+    Arrays keys;
+    for (const Field& field : key.fields)
+      keys.push_back(rows[std::ranges::find(fields, field.id, &Field::id) - fields.begin()]);
+    const Moments moments(keys[key.index_place()], key.spec.sequence_column ? keys.back() : nullptr);
+    keys.resize(key.index_place());
+    return std::pair(EncodeSortable(key.entities(), keys, rows[0]->length()), moments);
+  };
+  const auto [old_entities, old_moments] = keys_of(earlier);
+  const auto [new_entities, new_moments] = keys_of(later);
+  const auto old_count = static_cast<uint32_t>(old_entities->length());
+  std::vector<Piece> pieces;
+  uint32_t next = 0;
+  for (uint32_t row = 0; row < new_entities->length(); ++row) {
+    const std::string_view entity = new_entities->GetView(row);
+    const auto is_before = [&, &keys = old_entities](uint32_t i) { return keys->GetView(i) < entity; };
+    const auto rest = std::views::iota(next, old_count);
+    const auto place = next + static_cast<uint32_t>(std::ranges::partition_point(rest, is_before) - rest.begin());
+    const bool is_known = place < old_count && old_entities->GetView(place) == entity;
+    if (is_known && old_moments[place] > new_moments[row]) continue;
+    if (next < place) AddPiece(pieces, {0, next, place});
+    AddPiece(pieces, {1, row, row + 1});
+    next = place + (is_known ? 1 : 0);
+  }
+  if (next < old_count) AddPiece(pieces, {0, next, old_count});
+  Arrays rows(fields.size());
+  for (size_t i = 0; i < rows.size(); ++i)
+    rows[i] = JoinPieces(std::array<const arrow::Array*, 2>{earlier[i].get(), later[i].get()}, pieces);
+  return rows;
+}
 
 NewestRows::NewestRows(TableStatePtr state, TimeSeriesKey key, Fields fields)
     : state_(std::move(state)),
@@ -65,22 +102,16 @@ bool NewestRows::Reaches(const Arrays& keys, int64_t sequence_number) const {
 
 bool NewestRows::CannotImprove(const FileReader& reader, const Value& newest) const {
   const Fields& key = codec_.fields();
-  std::vector<Values> columns(key.size());
   if (IsNull(newest)) return false;
-  if (key.size() == 1) {
-    columns.back() = {newest};
-  } else if (const auto filled = summaries_ ? summaries_->Read(*reader.file()) : std::nullopt) {
-    for (const auto& [entity, runs] : filled->Sorted()) {
-      for (size_t i = 0; i < entity.size(); ++i) columns[i].push_back(entity[i]);
-      columns.back().push_back(newest);
-    }
-  } else {
-    return false;
-  }
   Arrays keys;
-  for (size_t i = 0; i < key.size(); ++i) keys.push_back(ArrayFromValues(columns[i], key[i].type));
-  if (key_.spec.sequence_column)
-    keys.push_back(ArrayOf(std::vector(columns.back().size(), INT64_MAX)));
+  if (key.size() > 1) {
+    const auto filled = summaries_ ? summaries_->Read(*reader.file()) : std::nullopt;
+    if (!filled) return false;
+    keys = filled->entities.columns;
+  }
+  const int64_t count = keys.empty() ? 1 : keys[0]->length();
+  keys.push_back(RepeatValue(newest, key.back().type, count));
+  if (key_.spec.sequence_column) keys.push_back(ArrayOf(std::vector(count, INT64_MAX)));
   return Reaches(keys, reader.origin());
 }
 

@@ -9,11 +9,16 @@
 #include "keys/key_order.h"
 #include "keys/key_summary.h"
 #include "scan/file_reader.h"
+#include "keys/key_codec.h"
 
 namespace intarsia {
 
 // The columns that the last values hold: all that can be read.
 Fields WholeRowFields(const TableState& state);
+
+// Both have whole rows, one for each entity and in key order, and so has the result. Of two rows
+// with one key, that of `later` wins.
+Arrays NewestOfBoth(const TableState& state, const Arrays& earlier, const Arrays& later);
 
 // Compares keys as they are offered, and fetches only the rows that win.
 class NewestRows {

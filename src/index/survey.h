@@ -12,8 +12,7 @@ struct Survey {
   Buckets buckets;
   // The buckets that were asked about; nothing if that is none.
   std::optional<BucketRun> range;
-  // In key order, with their runs inside the range.
-  std::vector<std::pair<Values, BucketRuns>> entities;
+  FilledBuckets filled;  // Merged, and cut to the range.
 };
 
 // The table must have its schema. Throws InputError or SchemaMismatchError for bad options.

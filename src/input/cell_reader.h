@@ -21,6 +21,8 @@ class CellReader {
 
   // Valid until the next block. Threads may ask for columns at the same time.
   virtual Cells Column(size_t column) const = 0;
+  // Whether it is known, at no cost, that no row of the block gives the column a value.
+  virtual bool IsEmpty(size_t /*column*/) const { return false; }
   // The first row so far that does not even give a null for the column, or 0.
   virtual int64_t FirstLineWithout(size_t /*column*/) const { return 0; }
 };

@@ -140,6 +140,14 @@ void CellSurvey::Add(const Cells& cells) {
   }
 }
 
+void CellSurvey::AddNulls(std::span<const int64_t> lines) {
+  constexpr auto kNull = static_cast<size_t>(CellKind::kNull);
+  last.line = lines.back();
+  last.text.clear();
+  first[kNull].Note(lines.front(), "");
+  traits.counts[kNull] += std::ssize(lines);
+}
+
 CellKind KindOf(std::string_view cell) {
   CellSurvey survey;
   return Surveyor(survey, CellSyntax::kDelimited).Add(1, TrimCell(cell));

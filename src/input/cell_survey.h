@@ -60,6 +60,8 @@ struct CellSurvey {
   ArrowType nested = arrow::null();  // What fits the JSON arrays and objects; null if nothing does.
 
   void Add(const Cells& cells);
+  // The same for cells on these lines that are all absent.
+  void AddNulls(std::span<const int64_t> lines);
 };
 
 CellKind KindOf(std::string_view cell);

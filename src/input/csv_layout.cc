@@ -50,8 +50,7 @@ size_t ParseRecord(std::string_view text, const arrow::csv::ParseOptions& syntax
     uint32_t used = 0;
     if (!parser.Parse(text.substr(0, size), &used).ok() || parser.num_rows() == 0) continue;
     Check(parser.VisitLastRow([&](const uint8_t* data, uint32_t length, bool quoted, bool) {
-      // One more than the limit is enough to refuse a line by.
-      if (cells.size() <= kMaxColumns) cells.emplace_back(TrimCell(CsvCell(data, length, quoted)));
+      cells.emplace_back(TrimCell(CsvCell(data, length, quoted)));
       return arrow::Status::OK();
     }));
     return used;
@@ -64,6 +63,7 @@ struct Sample {
   arrow::csv::ParseOptions syntax;
   std::vector<Record> records;
   int64_t unclosed_line = 0;
+  int64_t overfull_line = 0;
   size_t blank_lines = 0;
 
   Sample(const TextFile& file, char delimiter, bool quotes) {
@@ -74,6 +74,10 @@ struct Sample {
     std::string_view text = file.text();
     for (int64_t line = file.line(); !text.empty() && !is_full();) {
       if (records.size() > 8 && file.text().size() - text.size() > kSampleBytes) break;
+      if (HasTooManyCells(text, syntax)) {
+        overfull_line = line;
+        break;
+      }
       Record record{line, line, {}};
       const size_t size = ParseRecord(text, syntax, record.cells);
       if (size == 0) {
@@ -269,6 +273,7 @@ Sample TakeSample(TextFile& file, const ReadFileOptions& options) {
   for (;;) {
     Sample sample =
         BestSample(file, options.delimiter ? options.delimiter : declared, options.quotes);
+    if (sample.overfull_line > 0) RefuseTooManyCells(sample.overfull_line);
     // Lines may be so long that the window has too few of them.
     if (sample.records.size() < 3 && !sample.is_full() && file.text().size() <= kMaxLineBytes &&
         file.Extend())
@@ -298,10 +303,6 @@ CsvLayout FindCsvLayout(TextFile& file, const ReadFileOptions& options,
       if (finder.CouldBeRow(above)) layout.doubtful_title_line = above.line;
     }
     layout.header_line = header.line;
-    if (header.cells.size() > kMaxColumns) {
-      throw Unreadable(
-          Cat("Line ", header.line, " has more cells than the limit of ", kMaxColumns));
-    }
     layout.names = header.cells;
     layout.names.resize(header.extent());
     layout.data_line = options.data_line.value_or(header.next_line);
@@ -328,6 +329,25 @@ CsvLayout FindCsvLayout(TextFile& file, const ReadFileOptions& options,
 void RefuseOpenQuote(int64_t line) {
   throw Unreadable(Cat("A quote on line ", line, " is not closed at the end of a cell. If quotes ",
                        "are plain text in this file, give ", Option("quotes", "False")));
+}
+
+bool HasTooManyCells(std::string_view text, const arrow::csv::ParseOptions& syntax) {
+  size_t cells = 1;
+  bool is_quoted = false;
+  bool may_open = true;  // A quote counts at the start of a cell, or as the second of a pair.
+  for (size_t at = 0; at < text.size() && cells <= kMaxColumns; ++at) {
+    const bool is_quote = syntax.quoting && text[at] == '"' && (is_quoted || may_open);
+    is_quoted ^= is_quote;
+    if (is_quoted) continue;
+    if (text[at] == '\n' || text[at] == '\r') break;
+    may_open = is_quote || text[at] == syntax.delimiter;
+    cells += text[at] == syntax.delimiter ? 1 : 0;
+  }
+  return cells > kMaxColumns;
+}
+
+void RefuseTooManyCells(int64_t line) {
+  throw Unreadable(Cat("Line ", line, " has more cells than the limit of ", kMaxColumns));
 }
 
 std::string_view CsvCell(const uint8_t* data, uint32_t size, bool quoted) {

@@ -29,6 +29,11 @@ CsvLayout FindCsvLayout(TextFile& file, const ReadFileOptions& options,
 
 [[noreturn]] void RefuseOpenQuote(int64_t line);
 
+// Whether the first row of the text has more cells than a table may have columns. Arrow's parser
+// would take ten times the line's memory to find out.
+bool HasTooManyCells(std::string_view text, const arrow::csv::ParseOptions& syntax);
+[[noreturn]] void RefuseTooManyCells(int64_t line);
+
 // A cell without the spaces around it, unless it is in quotes. An empty one is then null.
 std::string_view CsvCell(const uint8_t* data, uint32_t size, bool quoted);
 

@@ -67,6 +67,7 @@ std::string_view CsvReader::ParseBlock() {
   const auto most_rows = static_cast<int32_t>(std::max<size_t>(1, kMaxBlockCells / layout_.width));
   for (;;) {
     odd_rows_.clear();
+    if (HasTooManyCells(file_.text(), syntax)) RefuseTooManyCells(file_.line());
     block_ = std::make_unique<arrow::csv::BlockParser>(syntax, static_cast<int32_t>(layout_.width),
                                                        /*first_row=*/0, most_rows);
     uint32_t used = 0;

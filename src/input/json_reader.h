@@ -17,6 +17,7 @@ class JsonReader : public CellReader {
   size_t Next() override;
   const std::vector<std::string>& names() const override { return names_; }
   Cells Column(size_t column) const override;
+  bool IsEmpty(size_t column) const override { return values_[column].empty(); }
   int64_t FirstLineWithout(size_t column) const override { return absent_lines_[column]; }
 
  private:

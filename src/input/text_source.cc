@@ -127,8 +127,19 @@ SourceFile SurveyTextFile(const TextOrigin& origin, const ReadFileOptions& optio
   while (const size_t rows = reader->Next()) {
     file.rows += static_cast<int64_t>(rows);
     file.columns.resize(reader->names().size());
-    ParallelFor(file.columns.size(),
-                [&](size_t i) { file.columns[i].survey.Add(CellsOf(*reader, i, options)); });
+    std::vector<size_t> filled;
+    std::optional<Cells> nulls;
+    for (size_t i = 0; i < file.columns.size(); ++i) {
+      if (!reader->IsEmpty(i)) {
+        filled.push_back(i);
+        continue;
+      }
+      if (!nulls) nulls = reader->Column(i);
+      file.columns[i].survey.AddNulls(nulls->lines);
+    }
+    ParallelFor(filled.size(), [&](size_t i) {
+      file.columns[filled[i]].survey.Add(CellsOf(*reader, filled[i], options));
+    });
     progress_bytes.Advance(text.position() - reported);
     reported = text.position();
   }

@@ -38,7 +38,11 @@ void ByteDictionary::FindEach(const arrow::LargeBinaryArray& strings, int64_t fi
       for (int64_t i = begin; i < end; ++i)
         __builtin_prefetch(At(std::min(codes[i], size() - 1)).data());
     }
-    for (int64_t i = begin; i < end; ++i) codes[i] = Find(strings.GetView(first + i));
+    for (int64_t i = begin; i < end; ++i) {
+      const std::string_view bytes = strings.GetView(first + i);
+      const uint32_t home = slots_[HomeOf(bytes)];
+      codes[i] = home == kAbsent || SameBytes(At(home), bytes) ? home : Find(bytes);
+    }
   }
 }
 
@@ -48,7 +52,8 @@ uint32_t ByteDictionary::Insert(std::string_view bytes) {
   slot = size();
   bytes_ += bytes;
   ends_.push_back(std::ssize(bytes_));
-  if (size_t{size()} * 4 > slots_.size()) {
+  // A collision costs a mispredicted branch, so it is kept sparse while it fits in the cache.
+  if (size_t{size()} * (slots_.size() < (1 << 16) ? 32 : 4) > slots_.size()) {
     slots_.assign(slots_.size() * 2, kAbsent);
     for (uint32_t code = 0; code < size(); ++code) slots_[SlotOf(At(code))] = code;
   }

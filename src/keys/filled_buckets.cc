@@ -1,15 +1,17 @@
 #include "keys/filled_buckets.h"
 
 #include <algorithm>
-#include "base/short_bytes.h"
-#include "keys/byte_dictionary.h"
+
+#include "iceberg/arrow_types.h"
+#include "keys/key_codec.h"
+#include "keys/key_order.h"
 
 namespace intarsia {
 namespace {
 
-// Extends the last run if `run` begins inside it or just after it.
-void Append(BucketRuns& runs, BucketRun run) {
-  if (!runs.empty() && run.first >= runs.back().first &&
+// Extends the last of the runs from `begin` on, if `run` begins inside it or just after it.
+void Append(BucketRuns& runs, size_t begin, BucketRun run) {
+  if (runs.size() > begin && run.first >= runs.back().first &&
       Int128{run.first} - 1 <= runs.back().last) {
     runs.back().last = std::max(runs.back().last, run.last);
   } else {
@@ -17,54 +19,100 @@ void Append(BucketRuns& runs, BucketRun run) {
   }
 }
 
-BucketRuns Merged(BucketRuns runs) {
-  std::ranges::sort(runs, {}, &BucketRun::first);
-  BucketRuns merged;
-  for (const BucketRun run : runs) Append(merged, run);
-  return merged;
+void SortAndJoin(BucketRuns& runs, size_t begin) {
+  const auto own = std::span(runs).subspan(begin);
+  if (std::ranges::is_sorted(own, {}, &BucketRun::first)) return;
+  BucketRuns sorted(own.begin(), own.end());
+  std::ranges::sort(sorted, {}, &BucketRun::first);
+  runs.resize(begin);
+  for (const BucketRun run : sorted) Append(runs, begin, run);
+}
+
+// The parts of sorted files mostly follow one another.
+KeyOrder InKeyOrder(const arrow::LargeBinaryArray& keys) {
+  const auto count = static_cast<uint32_t>(keys.length());
+  KeyOrder order{RowsExcept(count)};
+  order.ends.reserve(count);
+  for (uint32_t next = 1; next <= count; ++next) {
+    const int sign = next == count ? -1 : keys.GetView(next - 1).compare(keys.GetView(next));
+    if (sign > 0) return OrderByKey(keys, Moments(ArrayOf(std::vector<int64_t>(count)), nullptr));
+    if (sign < 0) order.ends.push_back(next);
+  }
+  return order;
 }
 
 }  // namespace
 
-FilledBuckets FilledBuckets::Of(const KeyCodec& codec, const Buckets& buckets, Arrays keys) {
-  if (const auto valid = RowsWithoutNulls(keys, keys.size())) keys = TakeRows(keys, *valid);
-  const EncodedKeys encoded = codec.Encode(keys);
-  ByteDictionary entities;
-  std::vector<BucketRuns> runs;
-  uint32_t code = 0;
-  for (int64_t row = 0; row < encoded.rows(); ++row) {
-    if (const std::string_view entity = encoded.prefix->GetView(row);
-        row == 0 || !SameBytes(entity, entities.At(code))) {
-      code = entities.Insert(entity);
-      runs.resize(entities.size());
-    }
-    const int64_t number = buckets.NumberOf(encoded.last->Value(row));
-    Append(runs[code], {number, number});
+FilledBuckets FilledBuckets::Of(Runs entities, ArrayPtr index, const Buckets& buckets) {
+  const auto has_nulls = [](const ArrayPtr& column) { return column->null_count() > 0; };
+  if (has_nulls(index) || std::ranges::any_of(entities.columns, has_nulls)) {
+    Arrays keys = {index};
+    for (size_t i = 0; i < entities.columns.size(); ++i) keys.push_back(entities.Expand(i));
+    const RowIndices valid = RowsWithoutNulls(keys, keys.size()).value();
+    entities = entities.Take(valid);
+    index = TakeRows(index, valid);
   }
-  FilledBuckets filled;
-  for (code = 0; code < entities.size(); ++code)
-    filled.Add(codec.DecodePrefix(entities.At(code)), runs[code]);
-  return filled;
+  const auto values = AsInt64(*index);
+  BucketRuns runs;
+  for (uint32_t row = 0; uint32_t& end : entities.ends) {
+    for (const size_t begin = runs.size(); row < end; ++row) {
+      const int64_t number = buckets.NumberOf(values->Value(row));
+      Append(runs, begin, {number, number});
+    }
+    end = static_cast<uint32_t>(runs.size());
+  }
+  return {std::move(entities), std::move(runs)};
 }
 
-void FilledBuckets::Add(const Values& entity, std::span<const BucketRun> runs) {
-  // They mostly come in order.
-  Entry& entry = entities_.try_emplace(entities_.end(), entity)->second;
-  for (const BucketRun run : runs) Append(entry.runs, run);
-  // Rows in no order would otherwise keep a run each.
-  if (entry.runs.size() <= (2 * entry.merged_size) + 16) return;
-  entry.runs = Merged(std::move(entry.runs));
-  entry.merged_size = entry.runs.size();
+FilledBuckets FilledBuckets::Merged(const Fields& entity_fields, std::vector<FilledBuckets> parts) {
+  std::vector<std::pair<std::string, const FilledBuckets*>> by_first;
+  size_t run_count = 0;
+  for (const FilledBuckets& part : parts) {
+    if (part.size() == 0) continue;
+    by_first.emplace_back(
+        EncodeSortable(entity_fields, SliceRows(part.entities.columns, 0, 1), 1)->GetString(0),
+        &part);
+    run_count += part.runs.size();
+  }
+  FilledBuckets merged;
+  if (by_first.empty()) {
+    for (const Field& field : entity_fields)
+      merged.entities.columns.push_back(NullArray(StoredType(field.type), 0));
+    return merged;
+  }
+  std::ranges::sort(by_first);
+  std::vector<Arrays> batches;
+  std::vector<std::span<const BucketRun>> runs_of;
+  for (const auto& [first, part] : by_first) {
+    batches.push_back(part->entities.columns);
+    for (size_t i = 0; i < part->size(); ++i) runs_of.push_back(part->RunsOf(i));
+  }
+  const Arrays columns = ConcatenateColumns(std::move(batches));
+  const KeyOrder order = InKeyOrder(*EncodeSortable(entity_fields, columns, std::ssize(runs_of)));
+  RowIndices picks(order.ends.size());
+  merged.runs.reserve(run_count);
+  for (size_t entity = 0; entity < order.ends.size(); ++entity) {
+    const size_t begin = merged.runs.size();
+    picks[entity] = order.rows[order.begin(entity)];
+    for (uint32_t at = order.begin(entity); at < order.ends[entity]; ++at) {
+      for (const BucketRun run : runs_of[order.rows[at]]) Append(merged.runs, begin, run);
+    }
+    SortAndJoin(merged.runs, begin);
+    if (merged.runs.size() > UINT32_MAX)
+      throw InputError("There are over 4 billion gaps. Ask about fewer entities, or longer buckets.");
+    merged.entities.ends.push_back(static_cast<uint32_t>(merged.runs.size()));
+  }
+  merged.entities.columns = TakeRows(columns, picks);
+  return merged;
 }
 
-void FilledBuckets::Add(const FilledBuckets& more) {
-  for (const auto& [entity, entry] : more.entities_) Add(entity, entry.runs);
-}
-
-std::vector<std::pair<Values, BucketRuns>> FilledBuckets::Sorted() const {
-  std::vector<std::pair<Values, BucketRuns>> sorted;
-  for (const auto& [entity, entry] : entities_) sorted.emplace_back(entity, Merged(entry.runs));
-  return sorted;
+FilledBuckets FilledBuckets::Only(const RowIndices& some_entities) const {
+  FilledBuckets some{{TakeRows(entities.columns, some_entities)}};
+  for (const uint32_t entity : some_entities) {
+    std::ranges::copy(RunsOf(entity), std::back_inserter(some.runs));
+    some.entities.ends.push_back(static_cast<uint32_t>(some.runs.size()));
+  }
+  return some;
 }
 
 }  // namespace intarsia

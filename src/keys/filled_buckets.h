@@ -1,12 +1,11 @@
 // The buckets in which each entity has a row.
 #pragma once
 
-#include <map>
 #include <span>
 #include <vector>
+
+#include "base/runs.h"
 #include "keys/buckets.h"
-#include "keys/key_codec.h"
-#include "keys/key_sort.h"
 
 namespace intarsia {
 
@@ -18,27 +17,21 @@ struct BucketRun {
 };
 using BucketRuns = std::vector<BucketRun>;
 
-class FilledBuckets {
- public:
-  // `keys` are the entities and the index. A row with a null in them fills nothing.
-  static FilledBuckets Of(const KeyCodec& codec, const Buckets& buckets, Arrays keys);
+// Until it is merged, entities may repeat, and their runs may overlap and lie in any order.
+struct FilledBuckets {
+  Runs entities;  // Each stands for some of `runs`, or for none.
+  BucketRuns runs;
 
-  // The runs can be in any order, and can overlap.
-  void Add(const Values& entity, std::span<const BucketRun> runs);
-  void Add(const FilledBuckets& more);
-
+  // For rows with these entities and index values. One with a null in them fills nothing.
+  static FilledBuckets Of(Runs entities, ArrayPtr index, const Buckets& buckets);
   // Entities in key order, with runs that are ascending and do not touch.
-  std::vector<std::pair<Values, BucketRuns>> Sorted() const;
+  static FilledBuckets Merged(const Fields& entity_fields, std::vector<FilledBuckets> parts);
 
- private:
-  struct Entry {
-    BucketRuns runs;
-    size_t merged_size = 0;
-  };
-  struct IsBefore {
-    bool operator()(const Values& a, const Values& b) const { return KeyIsBefore(a, b); }
-  };
-  std::map<Values, Entry, IsBefore> entities_;
+  size_t size() const { return entities.ends.size(); }
+  std::span<const BucketRun> RunsOf(size_t entity) const {
+    return std::span(runs).first(entities.ends[entity]).subspan(entities.begin(entity));
+  }
+  FilledBuckets Only(const RowIndices& some_entities) const;
 };
 
 }  // namespace intarsia

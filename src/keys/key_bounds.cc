@@ -19,18 +19,16 @@ void KeyBounds::Add(const KeyTable& keys) {
   if (!codec_.has_last() || keys.rows() == 0) return;
   Column& last = columns_.back();
   std::vector<std::optional<int64_t>> recent(1 << 12);
-  int64_t min = INT64_MAX;
-  int64_t max = INT64_MIN;
-  for (uint32_t row = 0; row < keys.rows(); ++row) {
-    const int64_t value = keys.At(row).last;
-    min = std::min(min, value);
-    max = std::max(max, value);
-    if (last.is_full()) continue;
-    // The set is slow to say that it has a value, and few times may fill many rows.
-    if (std::exchange(recent[MixBits(0, value) >> 52], value) != value) last.Add(value);
+  constexpr uint32_t kSliceRows = 1 << 16;
+  for (uint32_t first = 0; first < keys.rows() && !last.is_full(); first += kSliceRows) {
+    const EncodedKeys slice = keys.Export(first, std::min(kSliceRows, keys.rows() - first));
+    for (const int64_t value : ValuesOf<int64_t>(*slice.last)) {
+      // The set is slow to say that it has a value, and few times may fill many rows.
+      if (std::exchange(recent[MixBits(0, value) >> 52], value) != value) last.Add(value);
+    }
   }
-  last.Add(min);
-  last.Add(max);
+  last.Add(keys.min_last());
+  last.Add(keys.max_last());
 }
 
 Predicate KeyBounds::ToPredicate() const {

@@ -8,12 +8,13 @@
 #include "base/settings.h"
 #include "keys/key_bounds.h"
 #include "keys/key_partitions.h"
+#include "base/runs.h"
 
 namespace intarsia {
 namespace {
 
 constexpr size_t kMaxExamples = 3;
-// Rows of one key cannot be parted, so partitioning must stop somewhere.
+// Keys may share a hash, so partitioning must stop somewhere.
 constexpr int kMaxDepth = 4;
 
 // Few enough to stay in the cache while they are partitioned.
@@ -54,7 +55,6 @@ class KeyJoin {
       : codec_(codec), options_(options), bounds_(codec) {}
 
   JoinResult Run(const JoinSource& source, const JoinTarget& target) {
-    const size_t width = codec_.fields().size();
     const auto encoded_source = [&]() -> std::optional<KeyedRows> {
       const auto columns = source();
       if (!columns) return std::nullopt;
@@ -66,20 +66,32 @@ class KeyJoin {
       return rows;
     };
     const auto encoded_target = [&](const auto& visit) {
-      target(bounds_.ToPredicate(), [&](TargetKeys keys) {
-        Arrays rows = keys.rows ? Arrays{ArrayOf(*std::move(keys.rows))} : Arrays();
-        if (auto valid = RowsWithoutNulls(keys.columns, width)) {
-          keys.columns = TakeRows(keys.columns, *valid);
-          rows = {ArrayOf(Renumbered(*std::move(valid), rows))};
-        }
-        visit({codec_.Encode(keys.columns), std::move(rows), keys.unit});
-      });
+      target(bounds_.ToPredicate(), [&](TargetKeys keys) { visit(Encode(std::move(keys))); });
     };
     JoinLevel(encoded_source, encoded_target, 0, MemoryLimit() / 4 * 3);
     return std::move(result_);
   }
 
  private:
+  KeyedRows Encode(TargetKeys keys) const {
+    Arrays rows = keys.rows ? Arrays{ArrayOf(*std::move(keys.rows))} : Arrays();
+    if (keys.run_ends) {
+      const Runs runs{keys.columns, *std::move(keys.run_ends)};
+      if (std::ranges::all_of(keys.columns, [](auto& one) { return one->null_count() == 0; })) {
+        EncodedKeys encoded = codec_.Encode(keys.columns);
+        encoded.prefix_of_row =
+            std::static_pointer_cast<arrow::UInt32Array>(ArrayOf(runs.RunOfEachRow()));
+        return {std::move(encoded), std::move(rows), keys.unit};
+      }
+      for (size_t i = 0; i + 1 < keys.columns.size(); ++i) keys.columns[i] = runs.Expand(i);
+    }
+    if (auto valid = RowsWithoutNulls(keys.columns, codec_.fields().size())) {
+      keys.columns = TakeRows(keys.columns, *valid);
+      rows = {ArrayOf(Renumbered(*std::move(valid), rows))};
+    }
+    return {codec_.Encode(keys.columns), std::move(rows), keys.unit};
+  }
+
   void JoinLevel(const SourceStream& source, const TargetStream& target, int depth,
                  int64_t budget_bytes) {
     auto run = std::make_unique<SourceRun>();
@@ -98,8 +110,12 @@ class KeyJoin {
       const bool is_full =
           run->size_bytes() > budget_bytes ||
           run->keys.rows() > (partitions ? 2 * kSliceRows : KeyTable::kMaxRows / 2);
-      if (is_full && depth < kMaxDepth && run->keys.rows() > 1) spill_run();
       CheckInterrupt();
+      if (!is_full || run->keys.rows() == 1) continue;
+      // Rows of one key cannot be parted, and are the usual reason for a partition to be too large.
+      if (depth > 0) run = WithoutRepeats(*run);
+      if (depth < kMaxDepth && (depth == 0 || 2 * run->size_bytes() > budget_bytes || partitions))
+        spill_run();
     }
     if (depth == 0)
       result_.matches = std::make_shared<Matches>(
@@ -146,20 +162,59 @@ class KeyJoin {
     Tally(run.keys, row_numbers.get());
   }
 
-  void Tally(const KeyTable& keys, const arrow::Array* row_numbers) {
+  // Below the first level. The repeated rows are counted, and go no further.
+  std::unique_ptr<SourceRun> WithoutRepeats(SourceRun& run) {
+    const Arrays values = ConcatenateColumns(std::move(run.values));
+    run.keys.Build(options_.last_wins);
+    Tally(run.keys, values.back().get(), /*only_repeats=*/true);
+    RowIndices rows;
+    RowIndices codes;
+    std::vector<int64_t> last;
+    for (uint32_t code = 0; code < run.keys.prefixes().size(); ++code) {
+      for (const KeyTable::Entry& entry : run.keys.EntriesOf(code)) {
+        if (entry.hits == KeyTable::kRepeated) continue;
+        rows.push_back(entry.row);
+        codes.push_back(code);
+        last.push_back(entry.last);
+      }
+    }
+    auto rest = std::make_unique<SourceRun>();
+    rest->Add({{run.keys.prefixes().AsArray(), AsInt64(*ArrayOf(std::move(last))),
+                std::static_pointer_cast<arrow::UInt32Array>(ArrayOf(std::move(codes)))},
+               TakeRows(values, rows)});
+    return rest;
+  }
+
+  void Tally(const KeyTable& keys, const arrow::Array* row_numbers, bool only_repeats = false) {
+    struct Row {
+      int64_t number;
+      uint32_t code;
+      int64_t last;
+    };
+    const std::array findings = {&result_.unmatched, &result_.matched, &result_.ambiguous,
+                                 &result_.repeated};
+    std::array<std::vector<Row>, 4> firsts;
+    const int64_t* numbers = row_numbers ? ValuesOf<int64_t>(*row_numbers).data() : nullptr;
     const std::scoped_lock lock(mutex_);
     if (options_.list_unmatched) result_.is_unmatched.resize(result_.source_rows);
-    for (uint32_t row = 0; row < keys.rows(); ++row) {
-      const KeyTable::Entry& entry = keys.At(row);
-      Finding* finding = entry.hits == 1 ? &result_.matched : &result_.ambiguous;
-      if (entry.hits == 0) finding = &result_.unmatched;
-      if (entry.hits == KeyTable::kRepeated) finding = &result_.repeated;
-      ++finding->count;
-      const int64_t number = row_numbers != nullptr ? ValuesOf<int64_t>(*row_numbers)[row] : row;
-      if (options_.list_unmatched && entry.hits == 0) result_.is_unmatched[number] = true;
-      auto& examples = finding->examples;
-      if (examples.size() == kMaxExamples && examples.back().source_row < number) continue;
-      examples.push_back({number, codec_.Decode(keys.prefixes().At(entry.code), entry.last)});
+    for (uint32_t code = 0; code < keys.prefixes().size(); ++code) {
+      for (const KeyTable::Entry& entry : keys.EntriesOf(code)) {
+        const size_t fate = entry.hits == KeyTable::kRepeated ? 3 : std::min(entry.hits, 2U);
+        if (only_repeats && fate != 3) continue;
+        ++findings[fate]->count;
+        const int64_t number = numbers != nullptr ? numbers[entry.row] : entry.row;
+        if (options_.list_unmatched && fate == 0) result_.is_unmatched[number] = true;
+        std::vector<Row>& rows = firsts[fate];
+        if (rows.size() == kMaxExamples && rows.back().number < number) continue;
+        if (rows.size() == kMaxExamples) rows.pop_back();
+        rows.insert(std::ranges::lower_bound(rows, number, {}, &Row::number),
+                    {number, code, entry.last});
+      }
+    }
+    for (size_t fate = 0; fate < findings.size(); ++fate) {
+      auto& examples = findings[fate]->examples;
+      for (const auto [number, code, last] : firsts[fate])
+        examples.push_back({number, codec_.Decode(keys.prefixes().At(code), last)});
       std::ranges::sort(examples, {}, &Finding::Example::source_row);
       examples.resize(std::min(examples.size(), kMaxExamples));
     }

@@ -21,6 +21,8 @@ struct TargetKeys {
   int64_t unit = 0;
   Arrays columns;
   std::optional<RowIndices> rows;  // Each key's row in the unit, if that is not its index.
+  // If it is set, each row of the columns but the last stands for a run of keys, which ends here.
+  std::optional<RowIndices> run_ends;
 };
 using TargetVisitor = std::function<void(TargetKeys)>;
 // Visits once, from any threads, each unit that may hold a key within `bounds`.

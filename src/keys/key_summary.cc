@@ -2,6 +2,7 @@
 
 #include "base/bytes.h"
 #include "base/hash.h"
+#include "iceberg/value.h"
 
 namespace intarsia {
 namespace {
@@ -32,7 +33,7 @@ std::optional<KeySummaries> KeySummaries::For(const std::optional<TimeSeriesKey>
   return KeySummaries(*key);
 }
 
-KeySummaries::KeySummaries(const TimeSeriesKey& key) : codec_(key.fields), buckets_(key) {
+KeySummaries::KeySummaries(const TimeSeriesKey& key) : key_(key.fields), buckets_(key) {
   std::vector<std::string> ids;
   for (const Field& field : key.fields) ids.push_back(std::to_string(field.id));
   signature_ = Cat("1;", Join(ids, ","), ";", *key.spec.index_granularity, ";",
@@ -48,19 +49,29 @@ std::string KeySummaries::Header(int64_t rows) const {
   return header;
 }
 
-FooterExtras KeySummaries::Write(const FilledBuckets& filled, int64_t rows,
+FilledBuckets KeySummaries::Summarize(const Arrays& keys) const {
+  std::vector<Runs> entities;
+  for (size_t i = 0; i + 1 < keys.size(); ++i) entities.push_back(RunsOfOne(keys[i]));
+  return FilledBuckets::Of(CommonRuns(entities, static_cast<uint32_t>(keys.back()->length())),
+                           keys.back(), buckets_);
+}
+
+FooterExtras KeySummaries::Write(std::vector<FilledBuckets> parts, int64_t rows,
                                  int64_t size_bytes) const {
+  const FilledBuckets filled = Merged(std::move(parts));
+  const int64_t most_bytes = std::max<int64_t>(4096, size_bytes / 16);
   std::string blob = Header(rows);
-  for (const auto& [entity, runs] : filled.Sorted()) {
-    for (size_t i = 0; i < entity.size(); ++i)
-      PutSized(blob, EncodeValue(entity[i], key()[i].type));
+  for (size_t entity = 0; entity < filled.size() && std::ssize(blob) <= most_bytes; ++entity) {
+    for (size_t i = 0; const ArrayPtr& column : filled.entities.columns)
+      PutSized(blob, EncodeValue(ValueAt(*column, static_cast<int64_t>(entity)), key_[i++].type));
+    const auto runs = filled.RunsOf(entity);
     PutVarint(blob, runs.size());
     for (int64_t previous = 0; const auto [first, last] : runs) {
       PutZigZag(blob, static_cast<int64_t>(Minus(first, std::exchange(previous, last))));
       PutVarint(blob, Minus(last, first));
     }
   }
-  if (std::ssize(blob) > std::max<int64_t>(4096, size_bytes / 16)) return {};
+  if (std::ssize(blob) > most_bytes) return {};
   PutFixed(blob, HashBytes(blob));
   return {.blobs = {{kFooterKey, std::move(blob)}}};
 }
@@ -92,20 +103,21 @@ std::optional<FilledBuckets> KeySummaries::Read(const ParquetFile& file) const {
     const int64_t lowest = buckets_.NumberOf(is_narrow ? INT32_MIN : INT64_MIN);
     const int64_t highest = buckets_.NumberOf(is_narrow ? INT32_MAX : INT64_MAX);
     FilledBuckets filled;
+    std::vector<Values> entities(key_.size() - 1);
     while (in.remaining() > kChecksumBytes) {
-      Values entity;
-      for (size_t i = 0; i + 1 < key().size(); ++i) {
-        entity.push_back(ReadEntityValue(in, key()[i].type));
-      }
-      BucketRuns runs;
+      for (size_t i = 0; i < entities.size(); ++i)
+        entities[i].push_back(ReadEntityValue(in, key_[i].type));
+      int64_t last = 0;
       for (uint64_t count = in.Varint(); count > 0; --count) {
-        const int64_t first = Plus(runs.empty() ? 0 : runs.back().last, in.ZigZag());
-        const int64_t last = Plus(first, in.Varint());
+        const int64_t first = Plus(last, in.ZigZag());
+        last = Plus(first, in.Varint());
         if (first < lowest || last < first || last > highest) return std::nullopt;
-        runs.push_back({first, last});
+        filled.runs.push_back({first, last});
       }
-      filled.Add(entity, runs);
+      filled.entities.ends.push_back(static_cast<uint32_t>(filled.runs.size()));
     }
+    for (size_t i = 0; i < entities.size(); ++i)
+      filled.entities.columns.push_back(ArrayFromValues(entities[i], key_[i].type));
     return filled;
   } catch (const Malformed&) {
     return std::nullopt;

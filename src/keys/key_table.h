@@ -1,4 +1,4 @@
-// The source side of the key join: a run of keys in memory, and a hash table over them.
+// The source side of the key join: a run of keys in memory, sorted, and a directory over them.
 #pragma once
 
 #include <arrow/buffer.h>
@@ -11,13 +11,15 @@
 
 namespace intarsia {
 
+// Each prefix has buckets in proportion to its keys, which divide the range of `last` evenly. So a
+// key is found at once, as in a hash table, but neighbouring keys are neighbours in memory too, and
+// a sorted file is matched by walking along. Clustered keys only make a bucket's search longer.
 class KeyTable {
  public:
-  // 16 bytes, so that comparing a key and counting its hit touch one cache line.
   struct Entry {
     int64_t last;
-    uint32_t code;  // Of its prefix.
-    uint32_t hits;  // The target rows that it met, or kRepeated.
+    uint32_t row;
+    uint32_t hits;  // The target rows that it met, or kRepeated. Its bucket until it is sorted.
   };
   static constexpr uint32_t kRepeated = UINT32_MAX;
   static constexpr uint32_t kMaxRows = 1U << 31;
@@ -30,45 +32,48 @@ class KeyTable {
   void Add(const EncodedKeys& keys);
 
   uint32_t rows() const { return rows_; }
-  // What it takes once built and probed.
+  // The most that it takes while it is built and probed.
   int64_t size_bytes() const;
   const ByteDictionary& prefixes() const { return prefixes_; }
-  const Entry& At(uint32_t row) const { return blocks_[row >> kBlockBits][row & kBlockMask]; }
-  // It holds a view of the prefixes.
+  int64_t min_last() const { return min_last_; }
+  int64_t max_last() const { return max_last_; }
+  // Before Build. It holds a view of the prefixes.
   EncodedKeys Export(uint32_t first, uint32_t count) const;
 
   // Ends adding. Of rows with equal keys, all but the first, or the last, become kRepeated.
   void Build(bool last_wins);
   // Any thread may probe.
   Hits Probe(const EncodedKeys& targets);
+  std::span<const Entry> EntriesOf(uint32_t code) const {
+    return entries_.first(EndOf(code)).subspan(starts_[first_buckets_[code]]);
+  }
 
  private:
-  static constexpr int kBlockBits = 17;
-  static constexpr uint32_t kBlockMask = (1U << kBlockBits) - 1;
-  // A slot holds a row's number plus 1, and in the bits that are left a tag from its key's hash, so
-  // that a probe seldom looks at the entry of another key.
-  static constexpr uint32_t kFree = 0;
-  struct Place {
-    size_t slot;
-    uint32_t tag;
+  class Prober;
+  struct Batch {
+    uint32_t first_row;
+    std::vector<uint32_t> codes;  // Of the prefixes.
+    std::shared_ptr<arrow::Int64Array> last;
   };
 
-  Entry& Mutable(uint32_t row) { return blocks_[row >> kBlockBits][row & kBlockMask]; }
-  uint32_t RowIn(uint32_t held) const { return (held & row_mask_) - 1; }
-  size_t After(size_t slot) const { return slot + 1 == slots_.size() ? 0 : slot + 1; }
-  Place HomeOf(uint32_t code, int64_t last) const;
-  // Moves on to a slot that is free or has the tag, and returns what it holds.
-  uint32_t Seek(Place& place) const;
-  void Insert(uint32_t row, Place place, bool last_wins);
-  // What the key's slot holds.
-  uint32_t Find(uint32_t code, int64_t last, Place place) const;
+  void ForEachKey(uint32_t begin, uint32_t end, const auto& visit) const;
+  uint32_t BucketOf(uint32_t code, int64_t last) const;
+  uint32_t EndOf(uint32_t code) const { return starts_[first_buckets_[code + 1]]; }
+  // Returns where each part of 2^`part_bits` buckets begins, and where the last one ends.
+  RowIndices Distribute(int part_bits, size_t parts);
+  void SortPart(uint32_t first_bucket, uint32_t end_bucket, uint32_t begin, uint32_t end,
+                bool last_wins);
 
   ByteDictionary prefixes_;
-  std::vector<std::unique_ptr<arrow::Buffer>> buffers_;
-  std::vector<Entry*> blocks_;
+  std::vector<Batch> batches_;
   uint32_t rows_ = 0;
-  std::span<uint32_t> slots_;
-  uint32_t row_mask_ = 0;
+  int64_t min_last_ = INT64_MAX;
+  int64_t max_last_ = INT64_MIN;
+  int spare_bits_ = 0;        // Above the width of that range.
+  RowIndices first_buckets_;  // Of each prefix. Until Build, the number of its keys.
+  std::vector<std::unique_ptr<arrow::Buffer>> buffers_;
+  std::span<uint32_t> starts_;  // Of each bucket, among the entries.
+  std::span<Entry> entries_;
 };
 
 }  // namespace intarsia

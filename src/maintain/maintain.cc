@@ -78,7 +78,7 @@ MaintainReport Maintain(TableHandle& table, const MaintainOptions& options, bool
   step("optimize", options.optimize, [&] {
     const bool is_live = is_in_background && HasFlushes(newest.state()->metadata());
     report.optimize =
-        Optimize(newest, nullptr, is_live ? NewestFiles::kKeepSmall : NewestFiles::kMerge);
+        OptimizeAsUpkeep(newest, is_live ? NewestFiles::kKeepSmall : NewestFiles::kMerge);
     return has_committed(*report.optimize);
   });
   // Before expiry, which may take the snapshot that the index can be brought forward from.

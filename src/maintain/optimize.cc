@@ -54,31 +54,19 @@ OptimizeReport ReportOn(const FileChanges& files) {
   return report;
 }
 
-}  // namespace
-
-bool NeedsOptimizing(const TableState& state) {
-  const FileVersions versions = PlanFiles(state, state.current_snapshot());
-  return !PlanMerges(state, MergeableFiles(state, versions), WriteSettings(state).file_size_bytes)
-              .empty() ||
-         !DeadDeletes(state, versions).empty();
+void AddFilesWithDeadBytes(const TableState& state, const FileVersions& files,
+                           std::vector<FileVersions>& groups) {
+  std::unordered_set<std::string> planned;
+  for (const FileVersions& group : groups) {
+    for (const FileVersion& version : group) planned.insert(version.data->path);
+  }
+  for (const FileVersion& version : files) {
+    if (!planned.contains(version.data->path) && MayHoldDeadBytes(state.schema(), *version.data))
+      groups.push_back({version});
+  }
 }
 
-FileChanges OptimizeGroup(const Task& task) {
-  const TableState& base = *task.table;
-  const FileVersions& group = task.versions;
-  WriteSettings settings = task.settings;
-  settings.suffix = kMergedSuffix;
-  // A query of one entity decodes a row group of every file, and these are the files that last.
-  if (base.key() && !base.key()->entities().empty())
-    settings.group_rows = NumberProperty(base.metadata(), property::kRowGroupRows, 1 << 15);
-  // A sorted file that only has deletes keeps its other row groups as they are.
-  const bool splices =
-      group.size() == 1 && !IsUnsorted(base, *group[0].data) && group[0].patches.empty();
-  return splices ? RewriteFile(base, FileReader(group[0], task.deletes), {}, settings, task.staged)
-                 : MergeFiles(group, task.deletes, settings, task.staged);
-}
-
-OptimizeReport Optimize(TableHandle& table, Executor* executor, NewestFiles newest) {
+OptimizeReport MergeAndCommit(TableHandle& table, Executor* executor, NewestFiles newest, bool frees_dead_bytes) {
   Transaction transaction(table);
   Runner runner(transaction, executor, ".optimize");  // No backfill can be given this name.
   std::vector<FileVersions> groups;
@@ -92,6 +80,7 @@ OptimizeReport Optimize(TableHandle& table, Executor* executor, NewestFiles newe
     const auto plan = [&](const FileVersions& files) {
       std::ranges::move(PlanMerges(base, files, WriteSettings(base).file_size_bytes, newest),
                         std::back_inserter(groups));
+      if (frees_dead_bytes) AddFilesWithDeadBytes(base, files, groups);
       KeepRepeatedKeysTogether(runner, transaction.shared_base(), MergeableFiles(base, live),
                                groups);
     };
@@ -118,6 +107,38 @@ OptimizeReport Optimize(TableHandle& table, Executor* executor, NewestFiles newe
   report.starting_version = transaction.base().version();
   report.committed_version = version;
   return report;
+}
+
+}  // namespace
+
+bool NeedsOptimizing(const TableState& state) {
+  const FileVersions versions = PlanFiles(state, state.current_snapshot());
+  return !PlanMerges(state, MergeableFiles(state, versions), WriteSettings(state).file_size_bytes)
+              .empty() ||
+         !DeadDeletes(state, versions).empty();
+}
+
+FileChanges OptimizeGroup(const Task& task) {
+  const TableState& base = *task.table;
+  const FileVersions& group = task.versions;
+  WriteSettings settings = task.settings;
+  settings.suffix = kMergedSuffix;
+  // A query of one entity decodes a row group of every file, and these are the files that last.
+  if (base.key() && !base.key()->entities().empty())
+    settings.group_rows = NumberProperty(base.metadata(), property::kRowGroupRows, 1 << 15);
+  // A sorted file that only has deletes keeps its other row groups as they are.
+  const bool splices =
+      group.size() == 1 && !IsUnsorted(base, *group[0].data) && group[0].patches.empty();
+  return splices ? RewriteFile(base, FileReader(group[0], task.deletes), {.leaves_no_dead_bytes = true}, settings, task.staged)
+                 : MergeFiles(group, task.deletes, settings, task.staged);
+}
+
+OptimizeReport Optimize(TableHandle& table, Executor* executor) {
+  return MergeAndCommit(table, executor, NewestFiles::kMerge, /*frees_dead_bytes=*/true);
+}
+
+OptimizeReport OptimizeAsUpkeep(TableHandle& table, NewestFiles newest) {
+  return MergeAndCommit(table, nullptr, newest, /*frees_dead_bytes=*/false);
 }
 
 }  // namespace intarsia

@@ -9,8 +9,10 @@
 namespace intarsia {
 
 bool NeedsOptimizing(const TableState& state);
-OptimizeReport Optimize(TableHandle& table, Executor* executor = nullptr,
-                        NewestFiles newest = NewestFiles::kMerge);
+OptimizeReport Optimize(TableHandle& table, Executor* executor = nullptr);
+// As a step of upkeep, it rewrites no file just for its dead bytes: that would add the cost of a
+// copy to each correction.
+OptimizeReport OptimizeAsUpkeep(TableHandle& table, NewestFiles newest);
 
 // The function of Job::Kind::kMerge. It rewrites one of the groups that PlanMerges gives.
 FileChanges OptimizeGroup(const Task& task);

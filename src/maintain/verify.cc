@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <mutex>
 #include <ranges>
+#include <unordered_set>
 #include "base/parallel.h"
 #include "base/progress.h"
 #include "base/status.h"
@@ -16,6 +17,7 @@
 #include "parquet/checksums.h"
 #include "patch/patch_set.h"
 #include "scan/file_reader.h"
+#include "keys/key_order.h"
 
 namespace intarsia {
 namespace {
@@ -39,25 +41,34 @@ void CheckBounds(const FileReader& reader, const Field& field, const ArrayPtr& v
   }
 }
 
+bool AreEqual(const FilledBuckets& a, const FilledBuckets& b, const Fields& entities) {
+  const auto keys = [&](const FilledBuckets& filled) {
+    return EncodeSortable(entities, filled.entities.columns, std::ssize(filled.entities.ends));
+  };
+  return a.entities.ends == b.entities.ends && a.runs == b.runs && keys(a)->Equals(*keys(b));
+}
+
+void DecodeGroup(const FileReader& reader, size_t group, const Fields& fields) {
+  ParallelFor(fields.size(), [&](size_t i) {
+    const ArrayPtr values = reader.Column(group, fields[i]);
+    const Type& type = fields[i].type;
+    if (!type.is_nested() && type.id != TypeId::kUnknown)
+      CheckBounds(reader, fields[i], values, reader.Ranges(group)(fields[i].id, type));
+  });
+}
+
 void Decode(const TableState& state, const FileReader& reader, const Fields& fields) {
   const auto summaries = KeySummaries::For(state.key());
   const auto summary = summaries ? summaries->Read(*reader.file()) : std::nullopt;
-  FilledBuckets filled;
+  std::vector<FilledBuckets> filled;
   for (size_t group = 0; group < reader.group_count(); ++group) {
     reader.DeletedRows(group);
     reader.patches().Rows(group);
-    ParallelFor(fields.size(), [&](size_t i) {
-      const ArrayPtr values = reader.Column(group, fields[i]);
-      const Type& type = fields[i].type;
-      if (!type.is_nested() && type.id != TypeId::kUnknown)
-        CheckBounds(reader, fields[i], values, reader.Ranges(group)(fields[i].id, type));
-    });
-    if (summary) filled.Add(summaries->Summarize(reader.Columns(group, summaries->key())));
+    DecodeGroup(reader, group, fields);
+    if (summary) filled.push_back(summaries->Summarize(reader.Columns(group, summaries->key())));
   }
-  const auto same = [](const auto& a, const auto& b) {
-    return IdentityOf(a.first) == IdentityOf(b.first) && a.second == b.second;
-  };
-  if (summary && !std::ranges::equal(summary->Sorted(), filled.Sorted(), same))
+  if (summary && !AreEqual(summaries->Merged({*summary}), summaries->Merged(std::move(filled)),
+                           state.key()->entities()))
     Fail(reader, "has a key summary that its keys do not bear out");
 }
 
@@ -126,18 +137,35 @@ class Verifier {
     const Fields fields =
         SupportedFields((then && !is_current ? *then : state_->schema()).fields());
 
-    FileVersions versions = PlanFiles(*state_, snapshot);
-    std::erase_if(versions, [&](const FileVersion& version) {
-      return !IsNew("version " + version.Identity());
-    });
-    ParallelFor(versions.size(),
-                [&](size_t i) { Attempt([&] { CheckVersion(versions[i], fields); }); });
+    FileVersions files;
+    FileVersions patches;
+    for (FileVersion& version : PlanFiles(*state_, snapshot)) {
+      // What an ambiguous patch hides depends on those above it. Any other is checked alone.
+      if (std::ranges::none_of(version.patches, &Patch::is_ambiguous)) {
+        for (Patch& patch : std::exchange(version.patches, {})) {
+          if (patch.unstored || seen_patches_.insert(patch.file->path).second)
+            patches.push_back({version.data, {}, {std::move(patch)}});
+        }
+      }
+      if (IsNew("version " + version.Identity())) files.push_back(std::move(version));
+    }
+    ParallelFor(files.size(), [&](size_t i) { Attempt([&] { CheckVersion(files[i], fields); }); });
+    ParallelFor(patches.size(), [&](size_t i) { Attempt([&] { CheckPatch(patches[i], fields); }); });
   }
 
   void CheckVersion(const FileVersion& version, const Fields& fields) {
     const FileReader reader(version, deletes_);
     for (size_t patch = 0; patch < version.patches.size(); ++patch) reader.patches().file(patch);
     if (report_.deep) Decode(*state_, reader, fields);
+  }
+
+  void CheckPatch(const FileVersion& version, Fields fields) {
+    const FileReader reader(version, deletes_);
+    reader.patches().file(0);
+    std::erase_if(fields, [&](const Field& field) { return !version.patches[0].Assigns(field.id); });
+    for (size_t group = 0; report_.deep && group < reader.group_count(); ++group) {
+      if (!reader.patches().Rows(group).empty()) DecodeGroup(reader, group, fields);
+    }
   }
 
   void CheckFile(const DataFile& file) {
@@ -183,6 +211,7 @@ class Verifier {
   VerifyReport report_;
   std::mutex mutex_;
   std::set<std::string> seen_;
+  std::unordered_set<std::string> seen_patches_;
   std::map<Message, std::string> problems_;  // With their paths.
 };
 

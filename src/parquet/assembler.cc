@@ -7,6 +7,7 @@
 #include "intarsia/config.h"
 #include "parquet/checksums.h"
 #include "parquet/format.h"
+#include "parquet/extension.h"
 
 namespace intarsia {
 namespace {
@@ -69,8 +70,17 @@ struct FileAssembler::PlacedChunk {
 };
 
 FileAssembler::FileAssembler(OutputFile& output, const Fields& columns)
-    : output_(output), names_(NamesOf(columns)), metrics_(columns) {
-  Append(pq::kMagic);
+    : FileAssembler(output, columns, nullptr, 0) {}
+
+FileAssembler::FileAssembler(OutputFile& output, const Fields& columns, ParquetFilePtr body,
+                             int64_t body_bytes)
+    : output_(output),
+      names_(NamesOf(columns)),
+      metrics_(columns),
+      result_{.size_bytes = body_bytes},
+      body_(std::move(body)),
+      body_bytes_(body_bytes) {
+  if (body_bytes == 0) Append(pq::kMagic);
 }
 
 void FileAssembler::RecordSchema(const std::vector<ColumnChunks>& columns) {
@@ -95,7 +105,6 @@ void FileAssembler::RecordSchema(const std::vector<ColumnChunks>& columns) {
 void FileAssembler::AddRowGroup(const std::vector<ColumnChunks>& columns,
                                 const std::vector<SortedColumn>& sorting) {
   if (groups_.empty()) RecordSchema(columns);
-  const int64_t offset = result_.size_bytes;
   std::vector<PlacedChunk> placed;
   placed.reserve(leaf_count_);
   for (size_t i = 0; i < columns.size(); ++i) {
@@ -105,7 +114,10 @@ void FileAssembler::AddRowGroup(const std::vector<ColumnChunks>& columns,
     }
     metrics_.Add(columns[i].metrics);
   }
-  const int64_t compressed_size = result_.size_bytes - offset;
+  const int64_t offset = placed.at(0).extent.offset + placed[0].shift;
+  int64_t compressed_size = 0;
+  for (const PlacedChunk& chunk : placed) compressed_size += chunk.extent.length;
+  last_midpoint_ = std::max(last_midpoint_, MidpointOf(offset, compressed_size));
   // Readers fetch a group's filters as one range.
   for (PlacedChunk& chunk : placed) PlaceBloomFilter(chunk);
   TakePageIndexes(placed);
@@ -240,7 +252,6 @@ AssembledFile FileAssembler::Finish(const ParquetFile* origin, FooterExtras extr
   ThriftStruct footer;
   if (origin != nullptr && result_.bytes_copied > 0) {
     footer = origin->footer();
-
   } else {
     footer.SetInteger(pq::file::kVersion, ThriftType::kI32, 1);
     footer.SetBinary(pq::file::kCreatedBy, Cat("intarsia version ", LibraryVersion()));
@@ -261,6 +272,8 @@ AssembledFile FileAssembler::Finish(const ParquetFile* origin, FooterExtras extr
   PutFixed(bytes, static_cast<uint32_t>(bytes.size()));
   bytes += pq::kMagic;
   Append(bytes);
+  if (last_midpoint_ >= result_.size_bytes || !std::ranges::is_sorted(result_.split_offsets))
+    throw Error("A file was laid out so that Spark would skip rows of it. Nothing was changed.");
   Flush();
   result_.metrics = metrics_.Finish();
   return result_;
@@ -268,6 +281,7 @@ AssembledFile FileAssembler::Finish(const ParquetFile* origin, FooterExtras extr
 
 int64_t FileAssembler::Append(const ParquetFilePtr& file, ByteRange range) {
   file->CheckRange(range);
+  if (file == body_ && range.length <= body_bytes_ - range.offset) return range.offset;
   if (!file->memory().empty()) return Append(file->memory().substr(range.offset, range.length));
   if (file != pending_file_ || range.offset != pending_range_.offset + pending_range_.length) {
     Flush();

@@ -40,6 +40,8 @@ class FileAssembler {
  public:
   // The columns give the names. Their types are used only to sum metrics.
   FileAssembler(OutputFile& output, const Fields& columns);
+  // For an output that begins with so many bytes of a file. The chunks among them stay in place.
+  FileAssembler(OutputFile& output, const Fields& columns, ParquetFilePtr body, int64_t body_bytes);
 
   // One entry for each column, with the same layout in every group. `sorting` names primitives.
   void AddRowGroup(const std::vector<ColumnChunks>& columns,
@@ -70,6 +72,9 @@ class FileAssembler {
   std::vector<std::string> names_;
   FileMetrics metrics_;
   AssembledFile result_;
+  ParquetFilePtr body_;
+  int64_t body_bytes_ = 0;
+  int64_t last_midpoint_ = 0;
 
   ThriftList schema_;
   ThriftList column_orders_;

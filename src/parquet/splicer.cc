@@ -49,10 +49,22 @@ class Splicer {
     ParallelFor(uses_.size(), [&](size_t i) { uses_[i] = Settle(plan.columns[i]); });
   }
 
-  AssembledFile Run(OutputFile& target) const {
+  std::optional<Body> FindBody() const {
+    if (plan_.may_drop_rows || plan_.columns.at(0).source != 0) return std::nullopt;
+    std::vector<bool> stays(source_->columns().size());
+    size_t remaining = 0;
+    for (size_t i = 0; i < uses_.size(); ++i) {
+      const SpliceColumn& column = plan_.columns[i];
+      if (source_->FindColumn(column.field.id)) ++remaining;
+      if (uses_[i] == Use::kKept) stays[column.source.value()] = true;
+    }
+    return remaining == stays.size() ? BodyToKeep(*source_, stays) : std::nullopt;
+  }
+
+  AssembledFile Run(OutputFile& target, int64_t body_bytes) const {
     Fields fields;
     for (const SpliceColumn& column : plan_.columns) fields.push_back(column.field);
-    FileAssembler assembler(target, fields);
+    FileAssembler assembler(target, fields, source_, body_bytes);
     bool has_rows = false;
     ParallelOrdered(
         source_->groups().size(), (ThreadCount() + 1) / 2,
@@ -166,9 +178,14 @@ class Splicer {
 
 }  // namespace
 
-AssembledFile Splice(const ParquetFilePtr& source, const SplicePlan& plan, OutputFile& target) {
+AssembledFile Splice(const ParquetFilePtr& source, const SplicePlan& plan, OutputFile& target, int64_t body_bytes) {
   return WhileReading("Parquet file", source->path(),
-                      [&] { return Splicer(source, plan).Run(target); });
+                      [&] { return Splicer(source, plan).Run(target, body_bytes); });
+}
+
+std::optional<Body> BodyOf(const ParquetFilePtr& source, const SplicePlan& plan) {
+  return WhileReading("Parquet file", source->path(),
+                      [&] { return Splicer(source, plan).FindBody(); });
 }
 
 }  // namespace intarsia

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "parquet/assembler.h"
+#include "parquet/extension.h"
 
 namespace intarsia {
 
@@ -52,6 +53,12 @@ struct SplicePlan {
 // how we would (it was widened, say) is encoded in every row group.
 //
 // If no row stays, the result has none, and `target` is not a Parquet file.
-AssembledFile Splice(const ParquetFilePtr& source, const SplicePlan& plan, OutputFile& target);
+//
+// If `target` already begins with the body that BodyOf gives, `body_bytes` is its size.
+AssembledFile Splice(const ParquetFilePtr& source, const SplicePlan& plan, OutputFile& target,
+                     int64_t body_bytes = 0);
+
+// Nothing if the file should not be extended, as when rows or columns are dropped.
+std::optional<Body> BodyOf(const ParquetFilePtr& source, const SplicePlan& plan);
 
 }  // namespace intarsia

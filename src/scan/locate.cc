@@ -37,6 +37,21 @@ Predicate OverBuckets(Predicate bounds, const Field& index, const Buckets& bucke
   return bounds;
 }
 
+// In a sorted file the prefixes come as a few runs, which need not be spread over the rows.
+TargetKeys KeysOf(const KeyCodec& codec, const FileReader& file, size_t group) {
+  const Fields& key = codec.fields();
+  TargetKeys keys{.rows = file.LiveRows(group)};
+  if (!codec.has_last() || key.size() == 1 || keys.rows) {
+    keys.columns = file.Columns(group, key);
+    if (keys.rows) keys.columns = TakeRows(keys.columns, *keys.rows);
+    return keys;
+  }
+  const Prefetched chunks = file.Prefetch(group, key);
+  Runs runs = file.RunsOf(group, {key.begin(), key.end() - 1});
+  runs.columns.push_back(file.Column(group, key.back()));
+  return {.columns = std::move(runs.columns), .run_ends = std::move(runs.ends)};
+}
+
 }  // namespace
 
 Located LocateRows(const KeyCodec& codec, const JoinSource& source, const Candidates& candidates,
@@ -50,9 +65,8 @@ Located LocateRows(const KeyCodec& codec, const JoinSource& source, const Candid
     Progress progress("Matching keys", "rows");
     ForEachGroup(versions, deletes, bounds,
                  [&](const FileReader& file, size_t index, size_t group) {
-                   TargetKeys keys{UnitOf(index, group), file.Columns(group, codec.fields()),
-                                   file.LiveRows(group)};
-                   if (keys.rows) keys.columns = TakeRows(keys.columns, *keys.rows);
+                   TargetKeys keys = KeysOf(codec, file, group);
+                   keys.unit = UnitOf(index, group);
                    if (buckets != nullptr)
                      keys.columns.back() = buckets->Starts(keys.columns.back());
                    visit(std::move(keys));

@@ -32,11 +32,40 @@ bool HaveSameIds(const std::vector<SchemaNode>& a, const std::vector<SchemaNode>
   });
 }
 
+// Those that no snapshot names, and that only lack some of the new one's columns. Each metadata file
+// would otherwise repeat them all.
+std::vector<int> OutgrownSchemas(const TableMetadata& metadata, const Schema& next) {
+  std::set<int64_t> named;
+  for (const Snapshot& snapshot : metadata.AllSnapshots()) {
+    if (!snapshot.schema_id) return {};
+    named.insert({*snapshot.schema_id, snapshot.SummaryNumber(summary::kSchemaBefore).value_or(-1)});
+  }
+  const auto stays = [&](const Field& field) {
+    const FieldRoute* route = next.FindRoute(field.id);
+    return route != nullptr && *route->field == field;
+  };
+  std::vector<int> ids;
+  for (const MetadataItem& item : metadata.schemas) {
+    // The highest id must stay, so that none is used again.
+    const auto id = static_cast<int>(item.id);
+    if (id < next.id() && !named.contains(id) &&
+        std::ranges::all_of(metadata.FindSchema(id)->fields(), stays))
+      ids.push_back(id);
+  }
+  return ids;
+}
+
 // Other engines know only the newest name mapping, so the files that it would mislead get ids.
 Changes SchemaChanges(Transaction& transaction, Runner& runner, const SchemaEditor& editor) {
   const TableState& base = transaction.base();
   Changes changes{editor.ToUpdates()};
   const FileVersions versions = FilesThatNamesWouldMislead(base, changes.updates);
+  // A catalog service would take a rival's snapshot that names a schema which is gone.
+  if (versions.empty() && base.is_opened_by_path()) {
+    const auto outgrown =
+        OutgrownSchemas(base.metadata(), *changes.updates.ApplyTo(base.metadata()).schema);
+    if (!outgrown.empty()) changes.updates.RemoveSchemas(outgrown);
+  }
   if (versions.empty()) return changes;
   DeleteLoader deletes(transaction.shared_base());
   const auto give_ids = [&](const Task& task) {

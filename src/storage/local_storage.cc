@@ -3,6 +3,10 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#ifdef __linux__
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#endif
 
 #include <cerrno>
 #include <filesystem>
@@ -61,25 +65,47 @@ class Descriptor {
   int number_;
 };
 
+// Seconds and nanoseconds.
+std::pair<int64_t, int64_t> ModifiedAt(const struct stat& status) {
+#ifdef __APPLE__
+  return {status.st_mtimespec.tv_sec, status.st_mtimespec.tv_nsec};
+#else
+  return {status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+#endif
+}
+
 class LocalInputFile : public InputFile {
  public:
-  explicit LocalInputFile(const std::string& path) : path_(path), file_(path, O_RDONLY, "open") {
-    struct stat status{};
-    if (fstat(file_.number(), &status) != 0) ThrowSystemError("open", path);
-    size_ = status.st_size;
-  }
+  explicit LocalInputFile(const std::string& path)
+      : path_(path), file_(path, O_RDONLY, "open"), opened_(Status()) {}
 
   const std::string& path() const override { return path_; }
-  int64_t size() const override { return size_; }
+  int64_t size() const override { return opened_.st_size; }
   void Read(int64_t offset, int64_t length, char* out) const override {
     ReadFully(file_.number(), offset, length, out, path_);
   }
   int descriptor() const { return file_.number(); }
 
+  // False if it has been deleted. Throws if it has been written to.
+  bool IsAsOpened() const {
+    const struct stat now = Status();
+    if (now.st_size == size() && ModifiedAt(now) == ModifiedAt(opened_))
+      return now.st_nlink > 0;
+    throw StorageError(Cat("The file ", path_, " was changed while it was in use. Check the table ",
+                           "with ", Call("verify"), "."),
+                       path_);
+  }
+
  private:
+  struct stat Status() const {
+    struct stat status{};
+    if (fstat(file_.number(), &status) != 0) ThrowSystemError("look at", path_);
+    return status;
+  }
+
   std::string path_;
   Descriptor file_;
-  int64_t size_;
+  struct stat opened_;
 };
 
 // Syncs a file while more of it is encoded. Writeback alone leaves the bytes in the disk's own
@@ -140,6 +166,16 @@ class LocalOutputFile : public OutputFile {
     OutputFile::Copy(source, offset, length);
   }
 
+  // Makes the empty file share the first blocks of another, as XFS and Btrfs can.
+  bool Share([[maybe_unused]] const LocalInputFile& source, [[maybe_unused]] int64_t length) {
+#ifdef FICLONERANGE
+    const file_clone_range range{.src_fd = source.descriptor(),
+                                 .src_length = static_cast<uint64_t>(length)};
+    if (ioctl(file_->number(), FICLONERANGE, &range) == 0) size_ = written_back_ = length;
+#endif
+    return size_ > 0;
+  }
+
   void Close() override {
     early_sync_.Wait();
     file_->Sync(path_);
@@ -152,7 +188,7 @@ class LocalOutputFile : public OutputFile {
   void Grow(int64_t bytes) {
     size_ += bytes;
     const int64_t whole_blocks = size_ / kWritebackBytes * kWritebackBytes;
-    if (whole_blocks == written_back_) return;
+    if (whole_blocks <= written_back_) return;
 #ifdef __linux__
     sync_file_range(file_->number(), written_back_, whole_blocks - written_back_,
                     SYNC_FILE_RANGE_WRITE);
@@ -170,7 +206,9 @@ class LocalOutputFile : public OutputFile {
 // Removes a temporary name when it goes out of scope.
 struct TemporaryName {
   std::string path;
-  ~TemporaryName() { unlink(path.c_str()); }
+  ~TemporaryName() {
+    if (!path.empty()) unlink(path.c_str());
+  }
 };
 
 class LocalFolderLock : public FolderLock {
@@ -202,13 +240,8 @@ class LocalFileSystem : public Storage {
       if (errno == ENOENT || errno == ENOTDIR) return std::nullopt;
       ThrowSystemError("look at", path);
     }
-#ifdef __APPLE__
-    const timespec modified = status.st_mtimespec;
-#else
-    const timespec modified = status.st_mtim;
-#endif
-    return FileStatus{S_ISDIR(status.st_mode), status.st_size,
-                      (int64_t{modified.tv_sec} * 1000) + (modified.tv_nsec / 1'000'000)};
+    const auto [seconds, nanos] = ModifiedAt(status);
+    return FileStatus{S_ISDIR(status.st_mode), status.st_size, (seconds * 1000) + (nanos / 1'000'000)};
   }
 
   std::vector<std::string> List(const std::string& folder) override {
@@ -226,16 +259,21 @@ class LocalFileSystem : public Storage {
     }
   }
 
-  std::unique_ptr<OutputFile> Create(const std::string& path) override {
-    // A writer that cleans up after a failure may remove an empty folder as soon as we made it.
-    for (int attempt = 0;; ++attempt) {
-      try {
-        if (attempt > 0) MakeFolder(ParentOf(path));
-        return std::make_unique<LocalOutputFile>(path);
-      } catch (const FileNotFoundError&) {
-        if (attempt == 5) throw;
-      }
-    }
+  std::unique_ptr<OutputFile> Create(const std::string& path) override { return NewFile(path); }
+
+  std::unique_ptr<OutputFile> CreateFrom(const std::string& path, const InputFile& source,
+                                         int64_t length) override {
+    constexpr int64_t kLargestBlockBytes = 64 << 10;
+    const int64_t shared = length / kLargestBlockBytes * kLargestBlockBytes;
+    const auto* local = dynamic_cast<const LocalInputFile*>(&source);
+    if (local == nullptr || shared == 0) return nullptr;
+    auto file = NewFile(path);
+    TemporaryName unless_kept{path};
+    const bool is_shared = file->Share(*local, shared);
+    if (is_shared) file->Copy(source, shared, length - shared);
+    if (!local->IsAsOpened() || !is_shared) return nullptr;
+    unless_kept.path.clear();
+    return file;
   }
 
   bool CreateIfAbsent(const std::string& path, std::string_view content) override {
@@ -297,6 +335,18 @@ class LocalFileSystem : public Storage {
   bool FailedWritesMayLandLater() const override { return false; }
 
  private:
+  std::unique_ptr<LocalOutputFile> NewFile(const std::string& path) {
+    // A writer that cleans up after a failure may remove an empty folder as soon as we made it.
+    for (int attempt = 0;; ++attempt) {
+      try {
+        if (attempt > 0) MakeFolder(ParentOf(path));
+        return std::make_unique<LocalOutputFile>(path);
+      } catch (const FileNotFoundError&) {
+        if (attempt == 5) throw;
+      }
+    }
+  }
+
   static std::string TemporaryPathBeside(const std::string& path) {
     return Cat(ParentOf(path), "/.", Hex(RandomBytes(12)), ".tmp");
   }

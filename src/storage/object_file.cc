@@ -12,7 +12,7 @@ namespace intarsia {
 namespace {
 
 constexpr int64_t kPieceBytes = 4 << 20;
-constexpr int64_t kSingleUploadBytes = 8 << 20;
+constexpr int64_t kPartBytes = 8 << 20;
 constexpr int64_t kMaxGapBytes = 1 << 20;
 constexpr size_t kFewRequests = 16;
 
@@ -43,6 +43,7 @@ class ObjectInput : public InputFile {
   const std::string& path() const override { return url_; }
   int64_t size() const override { return end_->object_size_bytes; }
   int64_t held_bytes() const override { return std::ssize(end_->bytes); }
+  const std::string& tag() const { return end_->tag; }
 
   void Read(int64_t offset, int64_t length, char* out) const override {
     if (offset < 0 || length < 0 || length > size() - offset)
@@ -138,12 +139,13 @@ class ObjectInput : public InputFile {
 
 class ObjectOutput : public OutputFile {
  public:
-  ObjectOutput(std::shared_ptr<ObjectStore> store, std::string url)
-      : store_(std::move(store)), url_(std::move(url)) {}
+  ObjectOutput(std::shared_ptr<ObjectStore> store, std::string url, int64_t part_bytes,
+               std::unique_ptr<Upload> upload)
+      : store_(std::move(store)), url_(std::move(url)), part_bytes_(part_bytes), upload_(std::move(upload)) {}
 
   void Write(std::string_view bytes) override {
-    while (std::ssize(buffer_) + std::ssize(bytes) > kSingleUploadBytes) {
-      const size_t room = kSingleUploadBytes - buffer_.size();
+    while (std::ssize(buffer_) + std::ssize(bytes) > part_bytes_) {
+      const size_t room = part_bytes_ - buffer_.size();
       buffer_ += bytes.substr(0, room);
       bytes.remove_prefix(room);
       if (!upload_) upload_ = store_->StartUpload(url_);
@@ -162,11 +164,12 @@ class ObjectOutput : public OutputFile {
     }
   }
 
-  int64_t held_bytes() const override { return upload_ ? kSingleUploadBytes : std::ssize(buffer_); }
+  int64_t held_bytes() const override { return upload_ ? part_bytes_ : std::ssize(buffer_); }
 
  private:
   const std::shared_ptr<ObjectStore> store_;
   const std::string url_;
+  const int64_t part_bytes_;
   std::string buffer_;
   std::unique_ptr<Upload> upload_;
 };
@@ -192,7 +195,25 @@ std::shared_ptr<InputFile> OpenObject(std::shared_ptr<ObjectStore> store, const 
 }
 
 std::unique_ptr<OutputFile> CreateObject(std::shared_ptr<ObjectStore> store, std::string url) {
-  return std::make_unique<ObjectOutput>(std::move(store), std::move(url));
+  return std::make_unique<ObjectOutput>(std::move(store), std::move(url), kPartBytes, nullptr);
+}
+
+// Some stores want all parts but the last to have one size, so the copy is cut evenly, and the few
+// bytes that are left over go with the rest.
+std::unique_ptr<OutputFile> CreateObjectFrom(std::shared_ptr<ObjectStore> store, std::string url,
+                                             const InputFile& source, int64_t length) {
+  constexpr int64_t kSmallestPartBytes = 5 << 20;
+  constexpr int64_t kMostCopiedParts = 5000;  // Half of those that an upload may have.
+  const auto* object = dynamic_cast<const ObjectInput*>(&source);
+  if (object == nullptr || object->tag().empty() || length < kSmallestPartBytes) return nullptr;
+  const int64_t count = std::clamp<int64_t>(length / kPartBytes, 1, kMostCopiedParts);
+  const int64_t part_bytes = length / count;
+  auto upload = store->StartUploadFrom(url, {source.path(), object->tag(), part_bytes, count});
+  if (!upload) return nullptr;
+  auto output = std::make_unique<ObjectOutput>(std::move(store), std::move(url), part_bytes,
+                                               std::move(upload));
+  output->Copy(source, count * part_bytes, length % count);
+  return output;
 }
 
 }  // namespace intarsia

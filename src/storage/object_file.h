@@ -21,4 +21,8 @@ std::shared_ptr<InputFile> OpenObject(std::shared_ptr<ObjectStore> store, const 
 // A small object is one request, made by Close.
 std::unique_ptr<OutputFile> CreateObject(std::shared_ptr<ObjectStore> store, std::string url);
 
+// As for Storage::CreateFrom.
+std::unique_ptr<OutputFile> CreateObjectFrom(std::shared_ptr<ObjectStore> store, std::string url,
+                                             const InputFile& source, int64_t length);
+
 }  // namespace intarsia

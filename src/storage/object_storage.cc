@@ -90,6 +90,11 @@ class ObjectStoreStorage : public Storage {
     return CreateObject(store_, WritableUrl(path));
   }
 
+  std::unique_ptr<OutputFile> CreateFrom(const std::string& path, const InputFile& source,
+                                         int64_t length) override {
+    return CreateObjectFrom(store_, WritableUrl(path), source, length);
+  }
+
   bool CreateIfAbsent(const std::string& path, std::string_view content) override {
     const auto tag = store_->PutIfAbsent(WritableUrl(path), content);
     if (tag) recent_.Add(path, content, *tag);

@@ -141,7 +141,7 @@ FileWriter::Group FileWriter::EncodeGroup(const Arrays& columns, std::span<const
     const auto in_key = std::ranges::find(key, fields_[i].id, &Field::id);
     if (in_key != key.end()) keys[in_key - key.begin()] = values;
   });
-  if (!key.empty()) group.filled = settings_.summaries->Summarize(std::move(keys));
+  if (!key.empty()) group.filled = settings_.summaries->Summarize(keys);
   return group;
 }
 
@@ -176,7 +176,7 @@ void FileWriter::AddGroup(const Group& group) {
   }
   const int64_t before = assembler_->size_bytes();
   assembler_->AddRowGroup(group.chunks, sorting_);
-  filled_.Add(group.filled);
+  filled_.push_back(group.filled);
   // Full if another group like this one would end further from the target than we are now.
   const int64_t size = assembler_->size_bytes();
   if (model_.content == Content::kData && size + ((size - before) / 2) >= settings_.file_size_bytes)

@@ -69,7 +69,7 @@ class FileWriter {
   std::string folder_;
   StagedFiles::NewFile file_;
   std::optional<FileAssembler> assembler_;
-  FilledBuckets filled_;
+  std::vector<FilledBuckets> filled_;
   DataFiles finished_;
 };
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include <map>
-#include <mutex>
 #include "base/parallel.h"
 #include "base/settings.h"
 #include "iceberg/arrow_types.h"
@@ -120,6 +119,19 @@ bool ChangesSource(const Schema& schema, const std::set<int>& changed, int sourc
   return route != nullptr && changed.contains(schema.fields()[route->column].id);
 }
 
+std::set<int> IdsWithin(const Fields& fields) {
+  std::set<int> ids;
+  VisitFields(fields, [&](const Field& field) { ids.insert(field.id); });
+  return ids;
+}
+
+bool HasOtherFields(const SchemaNode& node, const std::set<int>& ids) {
+  if (node.children.empty())
+    return node.field_id() && !ids.contains(static_cast<int>(*node.field_id()));
+  return std::ranges::any_of(node.children,
+                             [&](const SchemaNode& child) { return HasOtherFields(child, ids); });
+}
+
 std::vector<SpliceColumn> PlanColumns(const Schema& schema, const FileReader& reader,
                                       const FileEdits& edits) {
   using Use = SpliceColumn::Use;
@@ -128,7 +140,9 @@ std::vector<SpliceColumn> PlanColumns(const Schema& schema, const FileReader& re
   for (const Field& field : schema.fields()) {
     const auto source = reader.file()->FindColumn(field.id);
     if (field.type.id == TypeId::kUnknown) continue;
-    if (edits.derived.contains(field.id)) {
+    const bool sheds_fields = edits.leaves_no_dead_bytes && source && field.type.is_nested() &&
+                              HasOtherFields(reader.file()->columns()[*source], IdsWithin({field}));
+    if (edits.derived.contains(field.id) || sheds_fields) {
       columns.push_back({field, std::nullopt, Use::kReplaced});
     } else if (source || assigned.contains(field.id)) {
       columns.push_back({field, source, assigned.contains(field.id) ? Use::kEdited : Use::kKept});
@@ -147,15 +161,10 @@ FileChanges SpliceFile(const TableState& state, const FileReader& reader, const 
   const DataFile& old = *reader.version().data;
   const bool may_drop_rows = edits.dropped || !reader.version().deletes.empty();
   const auto& summaries = settings.summaries;
-  std::mutex mutex;
-  FilledBuckets filled;
+  std::vector<FilledBuckets> filled(reader.group_count());
   const auto change = [&](size_t group) {
     const auto edited = std::make_shared<const EditedGroup>(reader, group, edits);
-    if (summaries && may_drop_rows) {
-      const FilledBuckets part = summaries->Summarize(edited->Columns(summaries->key()));
-      const std::scoped_lock lock(mutex);
-      filled.Add(part);
-    }
+    if (summaries && may_drop_rows) filled[group] = summaries->Summarize(edited->Columns(summaries->key()));
     return GroupChange{edited->kind(),
                        [edited](const Field& field) { return edited->Column(field); }};
   };
@@ -172,13 +181,24 @@ FileChanges SpliceFile(const TableState& state, const FileReader& reader, const 
                         old.metrics,
                         settings.encoding,
                         extras};
-  auto [path, output] =
-      staged.CreateDataFile(state.Spec(old.spec_id).FolderOf(old.partition), ".parquet");
-  AssembledFile assembled = Splice(reader.file(), plan, *output);
+  const std::string folder = state.Spec(old.spec_id).FolderOf(old.partition);
+  const InputFile& input = reader.file()->input();
+  const bool may_extend = !edits.leaves_no_dead_bytes && input.size() == old.size_bytes;
+  Body body = may_extend ? BodyOf(reader.file(), plan).value_or(Body()) : Body();
+  StagedFiles::NewFile target;
+  if (body.size_bytes > 0) {
+    target = staged.CreateDataFileFrom(
+        folder, body.may_have_dead_bytes ? kAmendedSuffix : ".parquet", input, body.size_bytes);
+  }
+  if (!target.output) {
+    target = staged.CreateDataFile(folder, ".parquet");
+    body = {};
+  }
+  AssembledFile assembled = Splice(reader.file(), plan, *target.output, body.size_bytes);
   if (assembled.rows == 0) return {};
-  staged.Finish(std::move(output));
+  staged.Finish(std::move(target.output));
 
-  DataFile file{.path = path, .spec_id = old.spec_id, .partition = old.partition};
+  DataFile file{.path = target.path, .spec_id = old.spec_id, .partition = old.partition};
   const SortOrder order = state.metadata().DefaultSortOrder();
   const std::set<int> changed = ChangedColumns(state.schema(), reader, edits);
   if (old.sort_order_id == order.id &&
@@ -232,6 +252,22 @@ FileChanges RewriteFile(const TableState& state, const FileReader& reader, const
       state, reader, edits, settings, staged);
   result.removed = {reader.version()};
   return result;
+}
+
+int64_t DroppedBytesOf(const Schema& schema, const DataFile& file) {
+  std::optional<std::set<int>> ids;
+  int64_t bytes = 0;
+  for (const ColumnMetrics& column : file.metrics) {
+    if (schema.FindRoute(column.field_id) != nullptr || IsLineageField(column.field_id)) continue;
+    if (!ids) ids = IdsWithin(schema.fields());
+    if (!ids->contains(column.field_id))
+      bytes += std::clamp<int64_t>(column.size_bytes, 0, std::max<int64_t>(0, file.size_bytes - bytes));
+  }
+  return bytes;
+}
+
+bool MayHoldDeadBytes(const Schema& schema, const DataFile& file) {
+  return file.path.ends_with(kAmendedSuffix) || DroppedBytesOf(schema, file) > 0;
 }
 
 Arrays RowsToRewrite(const FileReader& reader, size_t group, const Fields& fields) {

@@ -21,6 +21,8 @@ struct FileEdits {
   std::function<RowIndices(size_t group)> dropped;
   // By field id, the columns whose every row is computed from the old file, rather than read.
   std::map<int, std::function<ArrayPtr(size_t group)>> derived;
+  // No byte of a replaced chunk, or of a field that has been dropped, may stay.
+  bool leaves_no_dead_bytes = false;
 };
 
 // Replaces the version with files that have the schema of `state`, hold its patches, and leave out
@@ -28,6 +30,11 @@ struct FileEdits {
 // values need smaller row groups: the rows then go through the ordinary writer.
 FileChanges RewriteFile(const TableState& state, const FileReader& reader, const FileEdits& edits,
                         const WriteSettings& settings, StagedFiles& staged);
+
+// Whether the manifest shows that the file may hold bytes which no query of this schema reads.
+bool MayHoldDeadBytes(const Schema& schema, const DataFile& file);
+// The bytes of the columns that have been dropped.
+int64_t DroppedBytesOf(const Schema& schema, const DataFile& file);
 
 // The live rows of a group, as a file that replaces it must hold them.
 Arrays RowsToRewrite(const FileReader& reader, size_t group, const Fields& fields);

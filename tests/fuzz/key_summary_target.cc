@@ -34,7 +34,7 @@ std::unique_ptr<ParquetFile> FileWith(FooterExtras extras) {
 }
 
 FooterExtras WriteSummary(const KeySummaries& summaries, const FilledBuckets& filled) {
-  return summaries.Write(filled, kSampleRows, INT64_MAX);
+  return summaries.Write({filled}, kSampleRows, INT64_MAX);
 }
 
 Seeds KeySummarySeeds() {
@@ -61,14 +61,10 @@ void RunKeySummary(std::string_view input) {
     const auto filled = summaries.Read(*FileWith(extras));
     if (!filled) return;
     const Buckets buckets(key);
-    for (const auto& [entity, runs] : filled->Sorted()) {
-      for (size_t i = 0; i < entity.size(); ++i) {
-        const Value stored = ValueAt(*ArrayFromValues({entity[i]}, key.fields[i].type), 0);
-        Require(IdentityOf({stored}) == IdentityOf({entity[i]}));
-      }
-      for (const auto [first, last] : runs)
-        Require(buckets.StartOf(first) <= buckets.StartOf(Int128{last} + 1));
-    }
+    for (const ArrayPtr& column : filled->entities.columns)
+      Require(std::cmp_equal(column->length(), filled->size()) && column->null_count() == 0);
+    for (const auto [first, last] : filled->runs)
+      Require(buckets.StartOf(first) <= buckets.StartOf(Int128{last} + 1));
     const FooterExtras written = WriteSummary(summaries, *filled);
     Require(WriteSummary(summaries, summaries.Read(*FileWith(written)).value()).blobs ==
             written.blobs);

@@ -147,7 +147,7 @@ def require_credentials(address: Address, settings: Settings) -> None:
     """obstore would ask the instance's metadata service, even where that is switched off."""
     if address.kind != "s3" or os.environ.get("AWS_EC2_METADATA_DISABLED", "").lower() != "true":
         return
-    known = _known(address, settings)
+    known = known_to(address, settings)
     has_keys = any(known.get(key, "false").lower() != "false" for key in _S3_CREDENTIAL_KEYS)
     if not has_keys and not settings.credential_provider:
         raise StorageError(
@@ -159,6 +159,17 @@ def require_credentials(address: Address, settings: Settings) -> None:
             ),
             path=address.base,
         )
+
+
+def known_to(address: Address, settings: Settings) -> dict[str, str]:
+    """The store's configuration by bare names, with what obstore takes from the environment."""
+    prefix = {"s3": "AWS_", "gs": "GOOGLE_", "az": "AZURE_"}.get(address.kind)
+    inherited = {k: v for k, v in os.environ.items() if prefix and k.startswith(prefix) and v}
+    return {_without_prefix(k.lower()): v for k, v in (inherited | settings.config).items()}
+
+
+def endpoint_of(known: Mapping[str, str]) -> str | None:
+    return next((known[key] for key in _ENDPOINT_KEYS if key in known), None)
 
 
 def _without_prefix(name: str) -> str:
@@ -189,21 +200,13 @@ def _take_retry_option(name: str, value: Any, retry: dict[str, Any]) -> bool:
     return True
 
 
-def _known(address: Address, settings: Settings) -> dict[str, str]:
-    """The store's configuration by bare names, with what obstore takes from the environment."""
-    prefix = {"s3": "AWS_", "gs": "GOOGLE_", "az": "AZURE_"}.get(address.kind)
-    inherited = {k: v for k, v in os.environ.items() if prefix and k.startswith(prefix) and v}
-    return {_without_prefix(k.lower()): v for k, v in (inherited | settings.config).items()}
-
-
 def _settle_endpoint(address: Address, settings: Settings) -> None:
     given = {_without_prefix(name): value for name, value in settings.config.items()}
-    endpoint = next((given[key] for key in _ENDPOINT_KEYS if key in given), None)
+    endpoint = endpoint_of(given)
     if endpoint and address.kind == "s3" and "endpoint_url_s3" not in given:
         # Otherwise AWS_ENDPOINT_URL_S3 in the environment would come first.
         settings.config["aws_endpoint_url_s3"] = endpoint
-    known = _known(address, settings)
-    endpoint = endpoint or next((known[key] for key in _ENDPOINT_KEYS if key in known), None)
+    endpoint = endpoint or endpoint_of(known_to(address, settings))
     if endpoint and not re.fullmatch(r"https?://[!-~]+", endpoint):
         _refuse("endpoint", address, "must begin with https:// or http://, and hold no spaces")
     # Whoever writes http:// means it.
@@ -213,7 +216,7 @@ def _settle_endpoint(address: Address, settings: Settings) -> None:
 
 def _check_header_values(address: Address, settings: Settings) -> None:
     """obstore panics at a value that cannot be a header, such as a key with its file's newline."""
-    known = _known(address, settings)
+    known = known_to(address, settings)
     for key in _HEADER_KEYS:
         if not known.get(key, "").isprintable():
             _refuse(key, address, "holds a line break or another control character")

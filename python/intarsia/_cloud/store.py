@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 from urllib.parse import unquote
 
 import obstore
@@ -14,9 +14,12 @@ from obstore import exceptions
 
 from intarsia._cloud import deferred_puts
 from intarsia._cloud.clients import client_for, message_of, refuse_after_fork
-from intarsia._cloud.options import Address, check_location, parse_url, without_headers
+from intarsia._cloud.options import Address, check_location, parse_url, settings_for, without_headers
 from intarsia._cloud.secrets import without_secrets
 from intarsia.errors import IntarsiaError, StorageError
+
+if TYPE_CHECKING:
+    from intarsia._cloud.part_copies import CopiedUpload, PartCopier
 
 T = TypeVar("T")
 Listed: TypeAlias = tuple[str, bool, int, int]
@@ -42,6 +45,7 @@ class ObjectStore:
         # In this order, which `_client_of` relies on.
         self._options = dict(options)
         self._clients: dict[str, Any] = {}
+        self._copiers: dict[str, PartCopier] = {}
         self._without_retries: ObjectStore | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -152,6 +156,23 @@ class ObjectStore:
     def start_upload(self, url: str) -> Upload:
         return Upload(partial(self._request, "write", url))
 
+    def start_upload_from(
+        self, url: str, source: str, tag: str, part_bytes: int, count: int
+    ) -> ContinuedUpload | None:
+        """None if the store has not copied the first `count` parts of `source`."""
+        refuse_after_fork()
+        target, origin, copiers = parse_url(url), parse_url(source), self._copiers
+        if target.kind != "s3" or origin.kind != "s3":
+            return None
+        # Most calls never come here, and the import takes longer than they do.
+        from intarsia._cloud.part_copies import PartCopier
+
+        copier = PartCopier(target, settings_for(target, self._options))
+        upload = copiers.setdefault(target.base, copier).start(
+            target, origin, tag, part_bytes, count
+        )
+        return upload and ContinuedUpload(upload, partial(self._request, "write", url))
+
     def delete(self, urls: list[str]) -> None:
         deferred_puts.cancel(urls)
         by_bucket: dict[str, list[str]] = {}
@@ -234,6 +255,23 @@ class Upload:
                 self._writer.__exit__(StorageError, StorageError(), None)
 
         self._request(leave)
+
+
+class ContinuedUpload:
+    """The rest of an upload that began with copies. `request` words its errors like any other."""
+
+    def __init__(self, upload: CopiedUpload, request: Callable[[Callable[..., Any]], Any]) -> None:
+        self._upload = upload
+        self._request = request
+
+    def add(self, content: bytes) -> None:
+        self._request(lambda *_: self._upload.add(content))
+
+    def complete(self) -> None:
+        self._request(lambda *_: self._upload.complete())
+
+    def abort(self) -> None:
+        self._request(lambda *_: self._upload.abort())
 
 
 def _advice_on(failure: str) -> str:

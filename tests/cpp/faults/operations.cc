@@ -203,6 +203,19 @@ Change SetColumns(UpdateMode mode) {
   };
 }
 
+// Only w is written, so the files are extended.
+void SetNewColumn(Table& table, UpdateMode mode) {
+  const auto rows = Unwrap(SourceOf({{1, 11}, {3, 33}})->Next());
+  const auto renamed = Unwrap(rows->RenameColumns({"t", "w"}));
+  table.SetColumns(Unwrap(arrow::RecordBatchReader::Make({renamed})), {.mode = mode});
+}
+
+void WithPatchedNewColumn(const StoragePtr& storage) {
+  TwoFiles(storage);
+  Table table = Table::Open(kRoot, storage);
+  SetNewColumn(table, UpdateMode::kPatch);
+}
+
 // A flush that fails is tried again, as the writer's timer would.
 Change Flush(UpdateMode mode, const Series& rows) {
   return [=](Table& t) {
@@ -287,6 +300,8 @@ std::vector<Operation> AllOperations() {
          {{1, 10}, {2, 20}, {3, 33}, {4, 40}}),
       MayConflict(On(TwoFiles, "SetColumns", SetColumns(kRewrite), updated)),
       MayConflict(On(Layered, "SetColumnsAsPatch", SetColumns(kPatch), updated)),
+      MayConflict(On(TwoFiles, "Extend", [](Table& t) { SetNewColumn(t, kRewrite); })),
+      On(WithPatchedNewColumn, "FoldThatExtends", [](Table& t) { t.Fold(); }),
       On(TwoFiles, "Flush", Flush(kRewrite, {{4, 40}, {100, 0}}), appended),
       On(TwoFiles, "FlushThatReplaces", Flush(kPatch, {{3, 33}, {4, 40}}),
          {{1, 10}, {2, 20}, {3, 33}, {4, 40}}),

@@ -29,6 +29,7 @@ class SimulatedStorage::Input : public InputFile {
   Input(SimulatedStorage& owner, std::string path, std::shared_ptr<const std::string> bytes)
       : owner_(owner), path_(std::move(path)), bytes_(std::move(bytes)) {}
   const std::string& path() const override { return path_; }
+  std::string_view bytes() const { return *bytes_; }
   int64_t size() const override { return std::ssize(*bytes_); }
   void Read(int64_t offset, int64_t length, char* out) const override {
     owner_.Step("Read", path_, [&] {
@@ -144,6 +145,17 @@ std::vector<std::string> SimulatedStorage::List(const std::string& folder) {
 std::unique_ptr<OutputFile> SimulatedStorage::Create(const std::string& path) {
   if (machine_.is_object_store) return std::make_unique<Upload>(*this, path);
   return std::make_unique<Output>(*this, path);
+}
+
+// Like any write, the shared bytes are durable only once the file is closed.
+std::unique_ptr<OutputFile> SimulatedStorage::CreateFrom(const std::string& path,
+                                                         const InputFile& source, int64_t length) {
+  bool exists = false;
+  Step("CreateFrom", path, [&] { exists = machine_.disk.Stat(source.path()).has_value(); });
+  if (!exists) return nullptr;
+  auto file = Create(path);
+  file->Write(dynamic_cast<const Input&>(source).bytes().substr(0, length));
+  return file;
 }
 
 bool SimulatedStorage::CreateIfAbsent(const std::string& path, std::string_view content) {

@@ -47,6 +47,8 @@ class SimulatedStorage : public Storage {
   std::optional<FileStatus> Stat(const std::string& path) override;
   std::vector<std::string> List(const std::string& folder) override;
   std::unique_ptr<OutputFile> Create(const std::string& path) override;
+  std::unique_ptr<OutputFile> CreateFrom(const std::string& path, const InputFile& source,
+ int64_t length) override;
   bool CreateIfAbsent(const std::string& path, std::string_view content) override;
   void Replace(const std::string& path, std::string_view content) override;
   void ReplaceUnsynced(const std::string& path, std::string_view content) override;

@@ -41,6 +41,13 @@ TEST_P(SweepsTest, ARivalAtAnyCallGivesASerialOrderOrAConflict) {
 INSTANTIATE_TEST_SUITE_P(Operations, SweepsTest, testing::ValuesIn(Operations()),
                          testing::PrintToStringParamName());
 
+TEST(SweptOperationsTest, SomeExtendTheirFiles) {
+  for (const char* name : {"Extend", "FoldThatExtends", "Derive"}) {
+    EXPECT_THAT(Sweeps(OperationNamed(name), {}).calls(),
+                Contains(testing::Field(&StorageCall::name, "CreateFrom")));
+  }
+}
+
 // The sweeps must notice an engine that is broken on purpose.
 class CanaryTest : public testing::Test {
  protected:
