@@ -2,7 +2,9 @@
 
 import argparse
 import sys
+from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from bench import (
     ageing,
@@ -19,6 +21,7 @@ from bench import (
     series,
 )
 from bench.results import Results
+from bench.servers import file_system
 from bench.suite import Plan
 
 SUITES = [
@@ -49,6 +52,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument(
         "--folder", type=Path, help="where tables go; default: the temporary folder"
     )
+    parser.add_argument("--xfs", action="store_true", help="on a new XFS in that folder; as root")
     parser.add_argument("--json", type=Path, help="also write every run to this file")
     parser.add_argument("--chart", type=Path, help="also draw the updates in this SVG file")
     return parser.parse_args()
@@ -56,6 +60,14 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> None:
     options = parse_options()
+    with ExitStack() as stack:
+        if options.xfs:
+            scratch = Path(stack.enter_context(TemporaryDirectory(dir=options.folder)))
+            options.folder = stack.enter_context(file_system("xfs", scratch, 40 << 30))
+        run(options)
+
+
+def run(options: argparse.Namespace) -> None:
     results = Results()
     plan = Plan(
         options.tables,

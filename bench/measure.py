@@ -4,6 +4,7 @@ import gc
 import multiprocessing
 import os
 import re
+import shutil
 import signal
 import time
 from collections.abc import Callable
@@ -63,10 +64,15 @@ def size_bytes(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
+def _used_bytes(folder: Path) -> int:
+    """On a file system that we have mounted, blocks that two files share count once."""
+    return shutil.disk_usage(folder).used if folder.parent.name == "xfs" else size_bytes(folder)
+
+
 def _measure_here(prepare: Callable[[], Trial], folder: Path, limit_seconds: int) -> Measurement:
     trial = prepare()
-    size_before = size_bytes(folder)
     os.sync()
+    size_before = _used_bytes(folder)
     memory_before = _reset_peak_memory()
 
     signal.alarm(limit_seconds)  # It ends the process.
@@ -77,7 +83,7 @@ def _measure_here(prepare: Callable[[], Trial], folder: Path, limit_seconds: int
     signal.alarm(0)
 
     measurement = Measurement(
-        seconds, _peak_memory() - memory_before, size_bytes(folder) - size_before
+        seconds, _peak_memory() - memory_before, _used_bytes(folder) - size_before
     )
     if not trial.is_right(result):
         raise RuntimeError("The trial gave a wrong result.")

@@ -1,4 +1,4 @@
-"""The tall backfill on MinIO, beside delta-rs: `python -m bench.object_store`."""
+"""The tall backfill on MinIO, beside Lance and delta-rs: `python -m bench.object_store`."""
 
 import argparse
 import tempfile
@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from bench.measure import Trial, measure
-from bench.servers import BUCKET, minio
+from bench.measure import Trial, in_fresh_process, measure
+from bench.servers import BUCKET, minio, traffic_bytes
 from bench.workloads import WORKLOADS, Workload, seeded
 
-ENGINES = ["intarsia", "intarsia-patch", "delta-rs"]
+ENGINES = ["intarsia", "intarsia-patch", "lance", "delta-rs"]
 DERIVED = pa.field("derived", pa.float64())
 
 
@@ -78,18 +78,53 @@ class Delta:
         return pa.table(query.execute(f"SELECT device, ts, {DERIVED.name} FROM t"))
 
 
-def prepare(engine: Ours | Delta, workload: Workload) -> Trial:
+@dataclass(frozen=True)
+class Lance:
+    url: str
+    options: dict[str, str]
+
+    def load(self, workload: Workload) -> None:
+        import lance
+
+        for day in range(workload.days):
+            mode = "append" if day else "create"
+            lance.write_dataset(
+                workload.day(day), self.url, mode=mode, storage_options=self.options
+            )
+
+    def backfill(self, source: pa.Table) -> None:
+        import lance
+
+        table = lance.dataset(self.url, storage_options=self.options)
+        table.add_columns(DERIVED)
+        table.merge_insert(["device", "ts"]).when_matched_update_all().write_mode(
+            "rewrite_columns"
+        ).execute(source)
+
+    def read(self) -> pa.Table:
+        import lance
+
+        table = lance.dataset(self.url, storage_options=self.options)
+        return table.to_table(["device", "ts", DERIVED.name])
+
+
+Engine = Ours | Delta | Lance
+MODULES = {Ours: "intarsia.table", Delta: "deltalake", Lance: "lance"}
+
+
+def prepare(engine: Engine, workload: Workload) -> Trial:
     rows = seeded("order").permutation(workload.rows)
     values = seeded("values").random(workload.rows)
     source = workload.keys(rows).append_column(DERIVED, pa.array(values[rows]))
-    __import__("deltalake" if isinstance(engine, Delta) else "intarsia.table")
+    __import__(MODULES[type(engine)])
+    # It is checked apart, so that the reading is not counted as traffic.
+    return Trial(lambda: engine.backfill(source), lambda _: True)
 
-    def is_right(_: None) -> bool:
-        found = engine.read()
-        wanted = values[workload.row_numbers(found)]
-        return len(found) == workload.rows and np.array_equal(found[DERIVED.name], wanted)
 
-    return Trial(lambda: engine.backfill(source), is_right)
+def is_right(engine: Engine, workload: Workload) -> bool:
+    found = engine.read()
+    wanted = seeded("values").random(workload.rows)[workload.row_numbers(found)]
+    return len(found) == workload.rows and np.array_equal(found[DERIVED.name], wanted)
 
 
 def main() -> None:
@@ -99,16 +134,23 @@ def main() -> None:
     arguments = parser.parse_args()
     workload = WORKLOADS["tall"].scaled(arguments.scale)
 
-    print("| Engine | Seconds | Memory growth, MB | Written, MB |\n|---|---|---|---|")
+    print("| Engine | Seconds | Memory growth, MB | Uploaded, MB | Downloaded, MB | Stored, MB |")
+    print("|---|---:|---:|---:|---:|---:|")
     with tempfile.TemporaryDirectory() as folder, minio(Path(folder)) as server:
         for name in arguments.engines:
             place = f"s3://{BUCKET}/{name}", server.options
             mode = "patch" if name == "intarsia-patch" else "rewrite"
-            engine = Delta(*place) if name == "delta-rs" else Ours(*place, mode)
-            engine.load(workload)
+            peer = {"delta-rs": Delta, "lance": Lance}.get(name)
+            engine = peer(*place) if peer else Ours(*place, mode)
+            in_fresh_process(engine.load, workload)
+            before = traffic_bytes(server)
             found = measure(partial(prepare, engine, workload), Path(folder, "objects", BUCKET))
-            sizes = f"{found.memory_growth_bytes / 1e6:.0f} | {found.written_bytes / 1e6:.0f}"
-            print(f"| {name} | {found.seconds:.2f} | {sizes} |", flush=True)
+            traffic = np.subtract(traffic_bytes(server), before)
+            if not in_fresh_process(is_right, engine, workload):
+                raise RuntimeError(f"{name} gave a wrong result.")
+            sizes = [found.memory_growth_bytes, *traffic, found.written_bytes]
+            cells = [name, f"{found.seconds:.2f}", *(f"{size / 1e6:,.0f}" for size in sizes)]
+            print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
-"""MinIO and Ray on loopback, for the benchmarks and the tests. `make test-all` installs them."""
+"""MinIO, Ray and file systems that share blocks, for the benchmarks and the tests."""
 
 import os
 import secrets
+import shutil
 import socket
 import subprocess
 import time
@@ -101,11 +102,45 @@ def minio(folder: Path) -> Iterator[S3Server]:
         {
             "MINIO_ROOT_USER": server.key,
             "MINIO_ROOT_PASSWORD": server.secret,
+            "MINIO_PROMETHEUS_AUTH_TYPE": "public",
             "MINIO_UPDATE": "off",
             "MINIO_BROWSER": "off",
         },
     ):
         yield server
+
+
+def traffic_bytes(server: S3Server) -> tuple[float, float]:
+    """What MinIO has received from its clients, and sent to them."""
+    connection = HTTPConnection("127.0.0.1", server.port, timeout=5)
+    connection.request("GET", "/minio/metrics/v3/api/requests")
+    lines = connection.getresponse().read().decode().splitlines()
+    received, sent = (
+        sum(float(line.split()[-1]) for line in lines if line.startswith(name))
+        for name in [f"minio_api_requests_traffic_{way}_bytes" for way in ("received", "sent")]
+    )
+    return received, sent
+
+
+def can_mount(kind: str) -> bool:
+    has_tools = os.geteuid() == 0 and shutil.which(f"mkfs.{kind}")
+    return bool(has_tools) and Path("/dev/loop-control").exists()
+
+
+@contextmanager
+def file_system(kind: str, folder: Path, size_bytes: int) -> Iterator[Path]:
+    """Mounts a new `xfs` or `btrfs`, which lies in a sparse file in the folder."""
+    image, root = folder / f"{kind}.img", folder / kind
+    root.mkdir()
+    with image.open("wb") as file:
+        file.truncate(size_bytes)
+    subprocess.run([f"mkfs.{kind}", "-q", image], check=True, capture_output=True)
+    subprocess.run(["mount", "-o", "loop", image, root], check=True)
+    try:
+        yield root
+    finally:
+        subprocess.run(["umount", "--lazy", root], check=True)
+        image.unlink()
 
 
 @contextmanager

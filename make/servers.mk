@@ -3,8 +3,8 @@
 SERVERS := $(VENV)/servers
 # Behaviour tests that run a second time, with their tables on MinIO.
 ON_MINIO := $(addprefix tests/python/test_,$(addsuffix .py, \
-  add_columns append backfill catalog changes coverage create_and_open delete expire indexes \
-  maintain optimize overwrite patches properties_and_history rebase row_lineage scan session \
+  add_columns append backfill catalog changes coverage create_and_open delete erase expire indexes \
+  maintain optimize overwrite owning_history patches properties_and_history rebase row_lineage scan session \
   set_columns update_rows update_schema upgrade upsert vacuum_and_verify writer))
 
 .PHONY: test-servers bench-servers

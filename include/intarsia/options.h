@@ -186,10 +186,14 @@ struct WriterOptions {
   bool maintain = true;                    // The writer does the table's upkeep.
 };
 
+// Exactly one of `from_version`, `from_tag` and `since_ms` says where to start.
 struct ChangesOptions {
-  uint64_t from_version = 0;
+  std::optional<uint64_t> from_version;
   std::optional<uint64_t> to_version;          // Default: the handle's.
   std::optional<std::vector<std::string>> on;  // As for an update.
+  std::optional<std::string> from_tag;
+  std::optional<int64_t> since_ms;  // Since the epoch.
+  bool summary = false;             // In place of the rows: `change`, `column` and `rows`.
 };
 
 enum class DeleteMode : uint8_t { kCopyOnWrite, kMergeOnRead };

@@ -135,6 +135,36 @@ struct VacuumReport {
   int64_t file_size_bytes = 0;
 };
 
+// Of a dry run, it says what would go.
+struct EraseReport {
+  uint64_t starting_version = 0;
+  uint64_t committed_version = 0;
+  bool dry_run = false;
+  bool no_op = false;              // No trace of a matching row was found.
+  int64_t rows_erased = 0;         // Of the current state.
+  std::vector<std::string> tags;   // Each has moved to a copy of its state.
+  std::vector<int64_t> snapshots;  // Expired.
+  std::vector<std::string> files;  // Deleted. Manifests and indexes are not listed.
+  int64_t file_size_bytes = 0;
+  std::optional<Message> note;
+};
+
+// The sizes of the files in the table's folder. The parts add up to the total.
+struct DiskUsage {
+  uint64_t version = 0;
+  int64_t total_bytes = 0;
+  int64_t live_bytes = 0;     // The current state's data, delete and patch files, less the next.
+  int64_t dead_bytes = 0;     // Inside those: dropped columns, and chunks that were replaced.
+  int64_t history_bytes = 0;  // What only untagged earlier states need.
+  // What the current state does not need. A file counts for the newest tag or branch that has it.
+  std::map<std::string, int64_t> tag_bytes;
+  int64_t metadata_bytes = 0;
+  int64_t stray_bytes = 0;
+  int64_t other_bytes = 0;  // The user's own files.
+  // By "live", "dead", "history", "tags", "metadata" and "strays".
+  std::map<std::string, Message> freed_by;
+};
+
 struct MaintainReport {
   uint64_t starting_version = 0;
   uint64_t committed_version = 0;
@@ -193,6 +223,8 @@ struct SnapshotInfo {
   std::optional<int64_t> deleted_rows;
   std::optional<int64_t> total_rows;  // In data files, before merge-on-read deletes.
   std::vector<std::string> refs;      // The branches and tags that point here.
+  std::optional<std::string> call;    // As Python names it. Unknown for other engines' commits.
+  std::vector<std::string> columns;   // Those that it set in existing rows.
 };
 
 struct TableInfo {

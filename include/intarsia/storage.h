@@ -127,6 +127,7 @@ class Storage {
 
   // A lock that holds between processes, or null if others hold it in a way that excludes `mode`.
   // It keeps a vacuum from the files of a commit in flight. The default excludes nobody.
+  // A file that is still being written cannot be locked either.
   virtual std::unique_ptr<FolderLock> TryLock(const std::string& /*folder*/, LockMode /*mode*/) {
     return std::make_unique<FolderLock>();
   }

@@ -68,8 +68,10 @@ class Table {
   // the table has no such row. The source's other columns are ignored.
   std::shared_ptr<arrow::Table> Get(const Source& keys, const GetRowsOptions& options = {}) const;
   TableInfo Info() const;
-  // The kept snapshots, oldest first.
+  // The kept snapshots, and the rollbacks among them, oldest first.
   std::vector<SnapshotInfo> History() const;
+  // Of the newest version.
+  DiskUsage MeasureDiskUsage() const;
   // The rows that differ between two versions: the key, `change` ("insert", "delete" or "update"),
   // and `old_x` and `new_x` for each column x that changed. Reads only files that differ.
   std::shared_ptr<arrow::RecordBatchReader> ChangesBetween(const ChangesOptions& options) const;
@@ -125,6 +127,7 @@ class Table {
   uint64_t SetProperties(const std::map<std::string, std::optional<std::string>>& changes);
   // Names the handle's state, or that of `version`, and keeps it from expiry. Its patches are
   // folded, so that every engine reads the tag alike; those of an earlier state, into a copy.
+  // It does nothing if the tag names that state already.
   uint64_t Tag(const std::string& name, std::optional<uint64_t> version = std::nullopt);
   uint64_t DropTag(const std::string& name);
   // Checks a changed metadata_json() and commits it. A stale handle gets ConflictError.
@@ -147,8 +150,13 @@ class Table {
   // Commits the pruned metadata, then deletes the files that no kept snapshot can reach.
   ExpireReport ExpireSnapshots(const ExpireOptions& options = {});
 
-  // Merges small, unsorted and overlapping files into sorted ones, and applies deletes. No query's
-  // result changes. Files that another writer changes meanwhile are left for the next call.
+  // Removes the matching rows from every state and file of the table, in two commits. After a
+  // failure, the same call finishes the work. See docs/history.md.
+  EraseReport Erase(const Filter& filter, bool dry_run = false);
+
+  // Merges small, unsorted and overlapping files into sorted ones, applies deletes and removes dead
+  // bytes. No query's result changes. Files that another writer changes meanwhile are left for the
+  // next call.
   OptimizeReport Optimize(Executor* executor = nullptr);
   // Finds the files that no kept snapshot uses and that are older than the cutoff, in milliseconds
   // since the epoch. It expires nothing, and deletes only with `apply`.

@@ -120,8 +120,8 @@ class PythonStore : public ObjectStore {
   std::unique_ptr<Upload> StartUploadFrom(const std::string& url,
                                           const CopiedParts& first) override {
     return peer_.With(url, [&]() -> std::unique_ptr<Upload> {
-      nb::object upload = peer_.Call("start_upload_from", url, first.url, first.tag,
-                                     first.part_bytes, first.count);
+      nb::object upload =
+          peer_.Call("start_upload_from", url, first.url, first.tag, first.part_bytes, first.count);
       return upload.is_none() ? nullptr : std::make_unique<PythonUpload>(std::move(upload), url);
     });
   }

@@ -120,6 +120,8 @@ void BindTable(nb::module_& module) {
       .def("check_created_schema", &Table::CheckCreatedSchema)
       .def("check_can_purge", &Table::CheckCanPurge, WithoutGil())
       .def("expire_snapshots", &Table::ExpireSnapshots, WithoutGil())
+      .def("erase", &Table::Erase, WithoutGil())
+      .def("disk_usage", &Table::MeasureDiskUsage, WithoutGil())
       .def("optimize", &Table::Optimize, nb::arg("executor").none(), WithoutGil())
       .def("vacuum", &Table::Vacuum, WithoutGil())
       .def("maintain", &Table::Maintain, WithoutGil())

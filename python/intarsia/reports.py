@@ -254,6 +254,49 @@ class VacuumReport(Report):
 
 
 @dataclass(frozen=True)
+class EraseReport(Report):
+    """What `erase` removed, or in a dry run would remove."""
+
+    starting_version: int
+    committed_version: int
+    dry_run: bool
+    no_op: bool
+    """No trace of a matching row was found."""
+    rows_erased: int
+    """Of the current state."""
+    tags: tuple[str, ...]
+    """Each has moved to a copy of its state."""
+    snapshots: tuple[int, ...]
+    """Expired."""
+    files: tuple[str, ...]
+    """Deleted. Manifests and indexes are not listed."""
+    file_size_bytes: int
+    note: str | None
+
+
+@dataclass(frozen=True)
+class DiskUsage(Report):
+    """The sizes of the files in a table's folder. The parts add up to the total."""
+
+    version: int
+    total_bytes: int
+    live_bytes: int
+    """The current state's data, delete and patch files, less their dead bytes."""
+    dead_bytes: int
+    """Inside those files: dropped columns, and chunks that were replaced."""
+    history_bytes: int
+    """What only untagged earlier states need."""
+    tag_bytes: dict[str, int]
+    """What the current state does not need. A file counts for the newest tag that has it."""
+    metadata_bytes: int
+    stray_bytes: int
+    other_bytes: int
+    """The user's own files."""
+    freed_by: dict[str, str]
+    """The calls that free `live`, `dead`, `history`, `tags`, `metadata` and `strays`."""
+
+
+@dataclass(frozen=True)
 class MaintainReport(Report):
     """The outcome of `maintain`. A step that was switched off has no report."""
 
@@ -344,7 +387,7 @@ class ScanFile(Report):
 
 @dataclass(frozen=True)
 class SnapshotInfo(Report):
-    """One kept state of a table."""
+    """One kept state of a table, or a rollback to one."""
 
     snapshot_id: int
     parent_id: int | None
@@ -358,6 +401,10 @@ class SnapshotInfo(Report):
     """In data files, before merge-on-read deletes."""
     refs: tuple[str, ...]
     """The branches and tags that point here."""
+    call: str | None
+    """Such as `backfill`, `writer` or `retention`. Unknown for another engine's commit."""
+    columns: tuple[str, ...]
+    """Those that it set in existing rows."""
 
     @property
     def timestamp(self) -> datetime:
@@ -367,7 +414,7 @@ class SnapshotInfo(Report):
 
 @dataclass(frozen=True)
 class History(Report):
-    """The kept snapshots, oldest first. It is also a sequence of them."""
+    """The kept snapshots and the rollbacks, oldest first. It is also a sequence of them."""
 
     snapshots: tuple[SnapshotInfo, ...]
 
@@ -394,17 +441,19 @@ class History(Report):
 
         shown = self[-_MAX_SNAPSHOTS_SHOWN:]
         counts = ["added_rows", "deleted_rows", "total_rows"]
-        names = ["version", "snapshot_id", "operation", *counts, "refs"]
+        names = ["version", "snapshot_id", "operation", "call", "columns", *counts, "refs"]
         rows = [[f"{s.timestamp:%F %T}", *(_printed(n, s[n]) for n in names)] for s in shown]
         part = f": the last {len(shown)} of {len(self):,}" if len(shown) < len(self) else ""
         return rows_html(f"History{part}", ["time (UTC)", *names], rows)
 
     def __str__(self) -> str:
-        rows = [["version", "snapshot", "time (UTC)", "operation", "added", "deleted", "rows", ""]]
+        header = ["version", "snapshot", "time (UTC)", "call", "added", "deleted", "rows"]
+        rows = [[*header, "columns", ""]]
         for s in self.snapshots:
-            names = [_printed("version", s.version), str(s.snapshot_id)]
+            names = [_printed("version", s.version), str(s.snapshot_id), f"{s.timestamp:%F %T}"]
             counts = [_printed("rows", n) for n in (s.added_rows, s.deleted_rows, s.total_rows)]
-            cells = [*names, f"{s.timestamp:%F %T}", s.operation, *counts, ", ".join(s.refs)]
+            columns = _printed("columns", s.columns)
+            cells = [*names, s.call or s.operation, *counts, columns, ", ".join(s.refs)]
             rows.append(list(map(printable, cells)))
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
@@ -468,6 +517,9 @@ def _printed(name: str, value: Any) -> str:
         value = tuple(f"{field.name}: {field.type}" for field in value)
     if isinstance(value, Report):
         return "\n  ".join(str(value).splitlines())
+    if isinstance(value, dict):
+        value = tuple(f"{key}: {_printed(name, item)}" for key, item in value.items())
+        return printable("; ".join(value)) if value else "-"
     if value is None or value == ():
         return "-"
     if isinstance(value, tuple):

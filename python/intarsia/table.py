@@ -25,6 +25,8 @@ from intarsia.reports import (
     AppendReport,
     BackfillReport,
     DeriveReport,
+    DiskUsage,
+    EraseReport,
     ExpireReport,
     FoldReport,
     History,
@@ -133,8 +135,12 @@ class Table:
         return TableInfo._of(info | {"index": _index_arguments(info["index"])})
 
     def history(self) -> History:
-        """The kept snapshots, oldest first."""
+        """The kept snapshots and the rollbacks, oldest first, with the call behind each."""
         return History._of({"snapshots": self._table.history()})
+
+    def disk_usage(self) -> DiskUsage:
+        """What the bytes in the table's folder are used for now, and which call frees each part."""
+        return DiskUsage._of(self._table.disk_usage())
 
     def scan(
         self,
@@ -476,17 +482,45 @@ class Table:
         return FoldReport._of(self._table.fold(to_engine_executor(executor, self._table)))
 
     def changes(
-        self, from_version: int, to_version: int | None = None, *, on: Sequence[str] | None = None
+        self,
+        from_version: int | None = None,
+        to_version: int | None = None,
+        *,
+        from_tag: str | None = None,
+        since: Cutoff | None = None,
+        on: Sequence[str] | None = None,
     ) -> pa.RecordBatchReader:
-        """Streams the rows that differ between two versions, reading only the files that do.
+        """Streams the rows that differ between two states, reading only the files that do.
 
         The columns are the key, `change` (`insert`, `delete` or `update`), and `old_x` and `new_x`
         for each column `x` that changed. `to_version` defaults to the handle's.
+
+        Args:
+            from_tag: In place of `from_version`.
+            since: Likewise: a time, or an age such as `"1d"`. It starts from the last kept state
+                that is no younger.
         """
+        return self._changes(from_version, to_version, from_tag, since, on, summary=False)
+
+    def _changes(
+        self,
+        from_version: int | None,
+        to_version: int | None,
+        from_tag: str | None,
+        since: Cutoff | None,
+        on: Sequence[str] | None,
+        *,
+        summary: bool,
+    ) -> pa.RecordBatchReader:
+        if from_version is not None:
+            from_version = check.version("from_version", from_version)
         options = dict(
-            from_version=check.version("from_version", from_version),
+            from_version=from_version,
             to_version=None if to_version is None else check.version("to_version", to_version),
+            from_tag=check.optional_text("from_tag", from_tag),
+            since_ms=check.optional_cutoff_ms("since", since),
             on=check.optional_names("on", on),
+            summary=summary,
         )
         return to_pyarrow(self._table.changes(options))
 
@@ -506,6 +540,18 @@ class Table:
         """Deletes rows that equal one of `rows` in `columns`. Returns the delete rows written."""
         names = check.names("columns", columns)
         return self._table.delete_by_equality(self._source(rows), names)
+
+    def erase(self, filter: Filter, *, dry_run: bool = False) -> EraseReport:
+        """Removes the matching rows for good, from every state and every file of the table.
+
+        Tags move to copies without the rows, and other snapshots expire from the first that holds
+        them. It takes two commits. After a failure, the same call finishes the work.
+
+        Raises:
+            UnsupportedError: Some trace could not be removed. Nothing was changed.
+        """
+        condition = check.row_filter(filter)
+        return EraseReport._of(self._table.erase(condition, check.flag("dry_run", dry_run)))
 
     def overwrite(self, source: Source, filter: Filter | None = None) -> int:
         """Replaces the matching rows (by default all) with the source. Returns the rows added."""
@@ -541,7 +587,8 @@ class Table:
         """Names the handle's state, or that of `version`, and keeps it from expiry.
 
         Its patches are folded, so that every engine reads the tag alike; those of an earlier state
-        are folded into a copy. Returns the new version.
+        are folded into a copy. If the tag names that state already, nothing is committed. Returns
+        the version that the table is then at.
         """
         return self._table.tag(check.text("name", name), check.optional_version(version))
 
@@ -580,6 +627,8 @@ class Table:
 
     def optimize(self, *, executor: Executor | None = None) -> OptimizeReport:
         """Merges small, unsorted and overlapping files into sorted ones, and applies deletes.
+
+        It also removes dead bytes, such as those of dropped columns.
 
         With an `executor`, a call after one that failed skips the merges that were finished.
         """

@@ -138,6 +138,10 @@ UpdateMode RepairModeOf(const TableMetadata& metadata) {
                                                                  : UpdateMode::kRewrite;
 }
 
+int64_t PlaceOf(const Snapshot& snapshot) {
+  return snapshot.SummaryNumber(summary::kStandsFor).value_or(snapshot.sequence_number);
+}
+
 bool HasFlushes(const TableMetadata& metadata) {
   return metadata.properties.contains(property::kFlushes);
 }

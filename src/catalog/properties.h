@@ -36,6 +36,7 @@ inline constexpr const char* kThinHistory = "intarsia.thin-history";
 inline constexpr const char* kThinnedAt = "intarsia.thinned-at";
 inline constexpr const char* kKeptStates = "intarsia.kept-states";
 inline constexpr const char* kDerivedColumns = "intarsia.derived-columns";
+inline constexpr const char* kFormerDefinitions = "intarsia.former-definitions";
 inline constexpr const char* kRepairMode = "intarsia.repair-mode";
 inline constexpr const char* kRetentionCutoff = "intarsia.retention-cutoff";
 inline constexpr const char* kNameMapping = "schema.name-mapping.default";
@@ -67,6 +68,8 @@ namespace summary {
 inline constexpr const char* kVersion = "intarsia.version";
 inline constexpr const char* kManifestCount = "intarsia.manifest-count";
 inline constexpr const char* kBatchId = "intarsia.batch-id";
+inline constexpr const char* kCall = "intarsia.call";
+inline constexpr const char* kColumns = "intarsia.columns";
 inline constexpr const char* kRoutine = "intarsia.routine";
 inline constexpr const char* kFollowsChange = "intarsia.follows-change";
 inline constexpr const char* kSchemaBefore = "intarsia.schema-before";
@@ -90,6 +93,9 @@ void CheckUserProperty(const std::string& key, const std::optional<std::string>&
 
 // How a call with no mode of its own stores the derived cells of other rows.
 UpdateMode RepairModeOf(const TableMetadata& metadata);
+
+// The sequence number of the state that the snapshot is, or is a copy of.
+int64_t PlaceOf(const Snapshot& snapshot);
 
 // Whether a writer has ever flushed to the table.
 bool HasFlushes(const TableMetadata& metadata);

@@ -37,10 +37,7 @@ std::optional<std::string> BatchIdOf(const MetadataItem& snapshot) {
   return found == summary.end() ? std::nullopt : std::optional(found->second);
 }
 
-// A tag's folded copy stands where its original does.
-int64_t PlaceOf(const Snapshot& snapshot) {
-  return snapshot.SummaryNumber(summary::kStandsFor).value_or(snapshot.sequence_number);
-}
+using intarsia::PlaceOf;
 
 int64_t PlaceOf(const MetadataItem& snapshot) {
   return Mentions(snapshot, summary::kStandsFor)

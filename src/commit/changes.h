@@ -18,6 +18,9 @@ struct Changes {
   // Of an append: whole rows, among them the newest that it gives each entity.
   std::optional<std::vector<Arrays>> newest_rows;
 
+  // The snapshot's manifests say nothing of the values in files that are gone.
+  bool erases = false;
+
   // With a batch id in the summary.
   std::optional<uint32_t> batch_rows_hash;
   // A name for the new snapshot.

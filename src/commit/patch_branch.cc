@@ -60,7 +60,7 @@ void RecordPatches(const TableState& base, Changes& changes, StagedFiles& files,
   // The head must hold the current set: another engine's snapshot inherits it once ours expire.
   const auto head = metadata.FindSnapshot(head_id);
   const bool head_is_current = current ? current->id == head_id : !HasLivePatches(head);
-  if (!patches.empty() || !head_is_current || (changes.restored && head)) {
+  if (!patches.empty() || !head_is_current || ((changes.restored || changes.erases) && head)) {
     // These let a state find its patches, or know them lost, when older snapshots have expired.
     Properties marks = {{summary::kHoldsPatches, "true"}};
     if (HasLivePatches(head)) marks[summary::kFollows] = std::to_string(head->sequence_number);
@@ -73,9 +73,12 @@ void RecordPatches(const TableState& base, Changes& changes, StagedFiles& files,
     DeclareReaderFeature(metadata, kPatchesFeature, changes.updates);
     if (!patches.added.empty()) DeclareReaderFeature(metadata, kPatchBasesFeature, changes.updates);
     const char* operation = patches.superseded.empty() && head_is_current ? "append" : "overwrite";
-    current =
-        WriteSnapshot(base, {current, head_id},
-                      {changes.updates, operation, std::move(patches), marks}, files, written);
+    const Changes of_branch{.updates = changes.updates,
+                            .operation = operation,
+                            .files = std::move(patches),
+                            .summary = marks,
+                            .erases = changes.erases};
+    current = WriteSnapshot(base, {current, head_id}, of_branch, files, written);
     // Some engines travel in time by the newest snapshot of any branch, so this is to be older than
     // every state. A service takes the last snapshot's time for that of the commit.
     if (base.is_opened_by_path() || !changes.restored)

@@ -73,6 +73,7 @@ class SnapshotWriter {
   Snapshot Write() {
     DraftAddedFiles();
     DraftParentManifests();
+    if (changes_.erases) ForgetRemovedFiles();
     ManifestFiles manifests;
     for (auto& [kind, drafts] : drafts_) {
       MergeSmallManifests(drafts);
@@ -106,10 +107,50 @@ class SnapshotWriter {
   }
 
   void DraftAddedFiles() {
+    // An erase's copies of tags share new files with main. Java, when it expires a snapshot that is
+    // not on main, may delete whatever that has added.
+    const bool shares_files = changes_.erases && changes_.summary.contains(summary::kStandsFor);
     for (const DataFilePtr& file : changes_.files.added) {
       auto& drafts = drafts_[KindOf(*file)];
       if (drafts.empty()) drafts.push_back({{}, ManifestEntries()});
-      drafts[0].entries->push_back(Stamped(EntryStatus::kAdded, *file));
+      drafts[0].entries->push_back(shares_files ? AsExisting(*file)
+                                                : Stamped(EntryStatus::kAdded, *file));
+    }
+  }
+
+  ManifestEntry AsExisting(DataFile file) const {
+    file.sequence_number = file.file_sequence_number = snapshot_.sequence_number;
+    return Stamped(EntryStatus::kExisting, file);
+  }
+
+  // Other engines find conflicts by these entries, so one stays, without its bounds, unless its
+  // partition is gone too.
+  void ForgetRemovedFiles() {
+    std::unordered_set<std::string> partitions;
+    for (const auto& [kind, drafts] : drafts_) {
+      for (const Draft& draft : drafts) {
+        for (const auto& [status, file] :
+             draft.entries ? *draft.entries : Carry(draft.manifest, {})) {
+          if (status != EntryStatus::kDeleted) partitions.insert(file->PartitionKey());
+        }
+      }
+    }
+    for (auto& [kind, drafts] : drafts_) {
+      for (Draft& draft : drafts) {
+        if (draft.entries) Forget(*draft.entries, partitions);
+      }
+    }
+  }
+
+  static void Forget(ManifestEntries& entries, const std::unordered_set<std::string>& partitions) {
+    std::erase_if(entries, [&](const ManifestEntry& entry) {
+      return !partitions.contains(entry.file->PartitionKey());
+    });
+    for (auto& [status, file] : entries) {
+      if (status != EntryStatus::kDeleted) continue;
+      auto bare = std::make_shared<DataFile>(*file);
+      bare->metrics.clear();
+      file = std::move(bare);
     }
   }
 
@@ -154,9 +195,11 @@ class SnapshotWriter {
       // Only an append gains enough from bounds to read a manifest just for them.
       if (LacksBounds(manifest) && (may_change || changes_.operation == "append"))
         manifest.index_bounds = BoundsOf(*base_.Entries(manifest), *index_);
-      if (!may_change) return;
+      const bool must_forget = changes_.erases && manifest.file_counts[2] > 0;
+      if (!may_change && !must_forget) return;
       ManifestEntries entries = Carry(manifest, removed);
-      if (std::ranges::count(entries, EntryStatus::kDeleted, &ManifestEntry::status) > 0) {
+      if (must_forget ||
+          std::ranges::count(entries, EntryStatus::kDeleted, &ManifestEntry::status) > 0) {
         drafts[i].entries = std::move(entries);
       }
     });

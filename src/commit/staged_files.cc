@@ -128,7 +128,11 @@ void StagedFiles::Sync() {
   CloseAll();
   for (const std::string& folder : unsynced_folders_) {
     const auto next = paths_.lower_bound(folder + "/");
-    if (next != paths_.end() && IsInside(*next, folder)) state_->storage().SyncFolder(folder);
+    try {
+      if (next != paths_.end() && IsInside(*next, folder)) state_->storage().SyncFolder(folder);
+    } catch (const FileNotFoundError&) {  // NOLINT(bugprone-empty-catch)
+      // An erase has taken it. The commit checks for the files that it needs.
+    }
   }
   unsynced_folders_.clear();
 }

@@ -1,5 +1,7 @@
 #include "commit/summary.h"
 
+#include <algorithm>
+#include "base/text.h"
 #include "catalog/properties.h"
 #include "intarsia/config.h"
 
@@ -52,6 +54,33 @@ Properties Summarize(const Changes& changes, const DataFiles& removed,
   summary["engine-name"] = "intarsia";
   summary["engine-version"] = LibraryVersion();
   return summary;
+}
+
+void RecordColumns(const Fields& columns, Properties& summary) {
+  std::vector<int> ids = IdsOf(columns);
+  std::ranges::sort(ids);
+  std::vector<std::string> ranges;
+  for (size_t first = 0, last = 0; first < ids.size(); first = ++last) {
+    while (last + 1 < ids.size() && ids[last + 1] == ids[last] + 1) ++last;
+    ranges.push_back(first == last ? Cat(ids[first]) : Cat(ids[first], "-", ids[last]));
+  }
+  if (!ranges.empty()) summary[summary::kColumns] = Join(ranges, ",");
+}
+
+std::vector<std::string> RecordedColumns(const Snapshot& snapshot, const Schema& schema) {
+  const auto text = snapshot.summary.find(summary::kColumns);
+  if (text == snapshot.summary.end()) return {};
+  std::map<int64_t, int64_t> first_by_last;
+  for (const std::string& range : Split(text->second, ',')) {
+    first_by_last[ParseInteger(range.substr(range.find('-') + 1)).value_or(0)] =
+        ParseInteger(range.substr(0, range.find('-'))).value_or(INT64_MAX);
+  }
+  std::vector<std::string> names;
+  for (const Field& column : schema.fields()) {
+    const auto range = first_by_last.lower_bound(column.id);
+    if (range != first_by_last.end() && range->second <= column.id) names.push_back(column.name);
+  }
+  return names;
 }
 
 }  // namespace intarsia

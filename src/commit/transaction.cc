@@ -95,16 +95,18 @@ void AdvanceIndexes(const TableState& base, const TableStatePtr& now, const Chan
 // A vacuum with a short cutoff can take the files of a long write for litter.
 [[noreturn]] void ThrowDeletedEarly(const TableState& base, const std::string& path) {
   base.Newest();  // Throws the better error if the whole table is gone.
-  throw StorageError(
-      Cat("The file ", path,
-          " was deleted before it could be committed, perhaps by a vacuum. Nothing was changed."),
-      path);
+  throw StorageError(Cat("The file ", path,
+                         " was deleted before it could be committed, perhaps by a vacuum or an "
+                         "erase. Nothing was changed."),
+                     path);
 }
 
 void RequirePresent(const TableState& base, const std::set<std::string>& paths) {
   const std::vector<std::string> list(paths.begin(), paths.end());
   ForEachRequest(base.storage(), list.size(), [&](size_t i) {
     if (base.storage().Stat(base.Resolve(list[i]))) return;
+    // The next attempt may have no need of it.
+    RequireVersion(base.Newest()->version(), base.version());
     ThrowDeletedEarly(base, list[i]);
   });
 }
@@ -245,6 +247,7 @@ void Transaction::MoveMain(Changes& changes, std::set<std::string>& written) {
   RecordPatches(*from, changes, files_, written);
   if (adds_snapshot) InheritStanding(*from, changes.summary);
   changes.summary[summary::kVersion] = std::to_string(base_->version() + 1);
+  if (options_.call != nullptr) changes.summary[summary::kCall] = options_.call;
   const Lineage lineage{from->current_snapshot(), from->metadata().current_snapshot_id()};
   const Snapshot snapshot = adds_snapshot ? WriteSnapshot(*from, lineage, changes, files_, written)
                                           : changes.restored.value();

@@ -24,12 +24,14 @@ class Transaction {
     // For the two changes that cure these refusals.
     bool allow_moved = false;
     bool allow_format_1 = false;
-    bool adopts = false;  // It takes the table over from another catalog.
+    bool adopts = false;         // It takes the table over from another catalog.
+    const char* call = nullptr;  // Its name in the history, if it may add a snapshot.
   };
 
   // Throws UnsupportedError for a table that we may not write, and ConflictError.
   Transaction(TableHandle& handle, Options options);
-  explicit Transaction(TableHandle& handle) : Transaction(handle, {}) {}
+  explicit Transaction(TableHandle& handle) : Transaction(handle, Options()) {}
+  Transaction(TableHandle& handle, const char* call) : Transaction(handle, Options{.call = call}) {}
 
   // The version that the next attempt builds on.
   const TableState& base() const { return *base_; }

@@ -24,6 +24,46 @@ StoredDefinition DefinitionFromJson(const Json& json) {
   return stored;
 }
 
+// The objects of a property that lists definitions. A damaged one has none.
+std::vector<Json> ListedIn(const TableMetadata& metadata, const char* key) {
+  try {
+    const Json list = ParseJson(metadata.Property(key).value_or("[]"));
+    for (const Json& json : AsArray(list, key)) {
+      DefinitionFromJson(json);
+      GetOptional<int64_t>(json, "until");
+    }
+    return {list.begin(), list.end()};
+  } catch (const Malformed&) {
+    return {};
+  }
+}
+
+bool WasInForce(const Json& definition, const Snapshot& state) {
+  return Get<int64_t>(definition, "since") <= PlaceOf(state) &&
+         PlaceOf(state) < GetOptional<int64_t>(definition, "until").value_or(INT64_MAX);
+}
+
+void SetList(const char* key, const std::vector<Json>& list, MetadataUpdates& updates) {
+  updates.SetProperty(key, list.empty() ? std::nullopt : std::optional(Dump(Json(list))));
+}
+
+void KeepFormer(const TableMetadata& base, const std::vector<Json>& next,
+                MetadataUpdates& updates) {
+  const std::vector<Json> before = ListedIn(base, property::kFormerDefinitions);
+  std::vector<Json> former = before;
+  for (Json& json : ListedIn(base, property::kDerivedColumns)) {
+    if (std::ranges::find(next, json) != next.end()) continue;
+    json["until"] = base.last_sequence_number + 1;
+    former.push_back(std::move(json));
+  }
+  const std::vector<Snapshot> states =
+      former.empty() ? std::vector<Snapshot>() : base.AllSnapshots();
+  std::erase_if(former, [&](const Json& json) {
+    return std::ranges::none_of(states, [&](const Snapshot& one) { return WasInForce(json, one); });
+  });
+  if (former != before) SetList(property::kFormerDefinitions, former, updates);
+}
+
 // The term in the column's type, if that loses nothing but the last digits of a float.
 TermPtr Fitted(const TermPtr& term, const Field& column, const TimeZone* zone) {
   try {
@@ -135,15 +175,23 @@ StoredDefinition* StoredDefinitions::Find(int column_id) {
 }
 
 void StoredDefinitions::Store(const TableMetadata& base, MetadataUpdates& updates) const {
-  Json list = Json::array();
+  std::vector<Json> list;
   for (const StoredDefinition& stored : columns) {
     Json& json = list.emplace_back(Json{{"id", stored.column_id}, {"since", stored.since}});
     json.update(stored.version ? Json{{"reads", stored.reads}, {"version", *stored.version}}
                                : Json{{"expression", stored.expression}, {"types", stored.types}});
   }
-  updates.SetProperty(property::kDerivedColumns,
-                      columns.empty() ? std::nullopt : std::optional(Dump(list)));
+  SetList(property::kDerivedColumns, list, updates);
+  KeepFormer(base, list, updates);
   DeclareReaderFeature(base, kDerivedFeature, updates);
+}
+
+void RestoreDefinitions(const TableMetadata& metadata, const Snapshot& state,
+                        MetadataUpdates& updates) {
+  std::vector<Json> list = ListedIn(metadata, property::kDerivedColumns);
+  std::ranges::move(ListedIn(metadata, property::kFormerDefinitions), std::back_inserter(list));
+  std::erase_if(list, [&](const Json& json) { return !WasInForce(json, state); });
+  SetList(property::kDerivedColumns, list, updates);
 }
 
 std::string Definition::Types() const {

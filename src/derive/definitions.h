@@ -34,8 +34,13 @@ struct StoredDefinitions {
   explicit StoredDefinitions(const TableState& state);
 
   StoredDefinition* Find(int column_id);
+  // It also keeps the definitions that these replace, for as long as a state of their time is kept.
   void Store(const TableMetadata& base, MetadataUpdates& updates) const;
 };
+
+// Adds the update that gives the table the definitions which it had at that state's time.
+void RestoreDefinitions(const TableMetadata& metadata, const Snapshot& state,
+                        MetadataUpdates& updates);
 
 struct Definition {
   StoredDefinition stored;

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "catalog/properties.h"
+#include "commit/summary.h"
 #include "edit/columns.h"
 #include "write/patcher.h"
 
@@ -109,6 +110,7 @@ std::optional<Changes> Editor::Prepare(EditSet edits, EditOutcome& outcome) {
       needs_target && !edits.updates.empty() ? base->With(edits.updates) : base;
   const Definitions definitions =
       options_.retention_cutoff ? Definitions() : DefinitionsOf(*target);
+  const Fields assigned = edits.rows.assigned;
   const Written written = EditFiles(edits, target, definitions);
   outcome.edited = AddedUp(written.results);
   if (!written.unchecked_key.empty() && !outcome.edited.added_patches.empty())
@@ -134,6 +136,7 @@ std::optional<Changes> Editor::Prepare(EditSet edits, EditOutcome& outcome) {
       !DerivedColumns(*base).empty())
     changes.updates.SetProperty(property::kRetentionCutoff, Cat(*options_.retention_cutoff));
   changes.summary = options_.summary;
+  if (outcome.edited.rows_set > 0) RecordColumns(assigned, changes.summary);
   options_.batch.Record(changes);
   return changes;
 }

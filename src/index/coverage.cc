@@ -1,8 +1,8 @@
 #include "index/coverage.h"
 
 #include <algorithm>
-#include <ranges>
 #include <bit>
+#include <ranges>
 #include "iceberg/arrow_types.h"
 #include "index/entity_filter.h"
 #include "index/survey.h"
@@ -77,7 +77,9 @@ Fields SpanFields(const TableState& state) {
   return {{0, "start", false, type}, {0, "end", false, type}};
 }
 
-int64_t EndOf(const Buckets& buckets, BucketRun run) { return buckets.StartOf(Int128{run.last} + 1); }
+int64_t EndOf(const Buckets& buckets, BucketRun run) {
+  return buckets.StartOf(Int128{run.last} + 1);
+}
 
 void ForEachGap(const Survey& survey, size_t entity, const auto& visit) {
   if (!survey.range) return;
@@ -100,9 +102,9 @@ std::shared_ptr<arrow::Table> Coverage(const TableStatePtr& state, const Coverag
   const auto survey = SurveyOf(state, options);
   const Type count{TypeId::kLong};
   ResultBuilder result(state->key()->entities(), {{0, "filled", false, count},
-                                       {0, "expected", false, count},
-                                       {0, "ratio", false, {TypeId::kDouble}},
-                                       {0, "longest_gap", false, count}});
+                                                  {0, "expected", false, count},
+                                                  {0, "ratio", false, {TypeId::kDouble}},
+                                                  {0, "longest_gap", false, count}});
   const Type index = IndexType(*state);
   const bool is_date = index.id == TypeId::kDate;
   if (survey) result.Reserve(survey->filled.size());
@@ -111,25 +113,30 @@ std::shared_ptr<arrow::Table> Coverage(const TableStatePtr& state, const Coverag
     for (const BucketRun run : survey->filled.RunsOf(entity)) filled += LengthOf(run);
     Int128 longest = 0;
     ForEachGap(*survey, entity, [&](BucketRun gap) {
-      longest = std::max(longest, Int128{EndOf(survey->buckets, gap)} - survey->buckets.StartOf(gap.first));
+      longest = std::max(longest,
+                         Int128{EndOf(survey->buckets, gap)} - survey->buckets.StartOf(gap.first));
     });
     const int64_t expected = Counted(survey->range ? LengthOf(*survey->range) : 0);
-    const double ratio = static_cast<double>(Counted(filled)) / static_cast<double>(std::max<int64_t>(1, expected));
+    const double ratio =
+        static_cast<double>(Counted(filled)) / static_cast<double>(std::max<int64_t>(1, expected));
     result.Add(entity, {Counted(filled), expected, std::bit_cast<int64_t>(ratio),
                         Counted(longest * (is_date ? kSecondsPerDay : 1))});
   }
   if (!is_date && !index.is_timestamp()) return std::move(result).Finish(survey);
   using arrow::TimeUnit;
-  return std::move(result).Finish(survey, arrow::duration(is_date                   ? TimeUnit::SECOND
-                                       : index.unit_nanos() == 1 ? TimeUnit::NANO
-                                                                 : TimeUnit::MICRO));
+  return std::move(result).Finish(survey,
+                                  arrow::duration(is_date                   ? TimeUnit::SECOND
+                                                  : index.unit_nanos() == 1 ? TimeUnit::NANO
+                                                                            : TimeUnit::MICRO));
 }
 
 std::shared_ptr<arrow::Table> CoverageSpan(const TableStatePtr& state,
                                            const CoverageOptions& options) {
   const auto survey = SurveyOf(state, options);
   ResultBuilder result({}, SpanFields(*state));
-  if (survey && survey->range) result.Add(0, {survey->buckets.StartOf(survey->range->first), EndOf(survey->buckets, *survey->range)});
+  if (survey && survey->range)
+    result.Add(
+        0, {survey->buckets.StartOf(survey->range->first), EndOf(survey->buckets, *survey->range)});
   return std::move(result).Finish(survey);
 }
 
@@ -143,7 +150,8 @@ std::shared_ptr<arrow::Table> Gaps(const TableStatePtr& state, const CoverageOpt
   result.Reserve(count);
   for (size_t entity = 0; survey && entity < survey->filled.size(); ++entity) {
     ForEachGap(*survey, entity, [&](BucketRun gap) {
-      result.Add(entity, {survey->buckets.StartOf(gap.first), EndOf(survey->buckets, gap), Counted(LengthOf(gap))});
+      result.Add(entity, {survey->buckets.StartOf(gap.first), EndOf(survey->buckets, gap),
+                          Counted(LengthOf(gap))});
     });
   }
   return std::move(result).Finish(survey);

@@ -18,7 +18,8 @@ Arrays NewestOfBoth(const TableState& state, const Arrays& earlier, const Arrays
     Arrays keys;
     for (const Field& field : key.fields)
       keys.push_back(rows[std::ranges::find(fields, field.id, &Field::id) - fields.begin()]);
-    const Moments moments(keys[key.index_place()], key.spec.sequence_column ? keys.back() : nullptr);
+    const Moments moments(keys[key.index_place()],
+                          key.spec.sequence_column ? keys.back() : nullptr);
     keys.resize(key.index_place());
     return std::pair(EncodeSortable(key.entities(), keys, rows[0]->length()), moments);
   };
@@ -29,9 +30,12 @@ Arrays NewestOfBoth(const TableState& state, const Arrays& earlier, const Arrays
   uint32_t next = 0;
   for (uint32_t row = 0; row < new_entities->length(); ++row) {
     const std::string_view entity = new_entities->GetView(row);
-    const auto is_before = [&, &keys = old_entities](uint32_t i) { return keys->GetView(i) < entity; };
+    const auto is_before = [&, &keys = old_entities](uint32_t i) {
+      return keys->GetView(i) < entity;
+    };
     const auto rest = std::views::iota(next, old_count);
-    const auto place = next + static_cast<uint32_t>(std::ranges::partition_point(rest, is_before) - rest.begin());
+    const auto place =
+        next + static_cast<uint32_t>(std::ranges::partition_point(rest, is_before) - rest.begin());
     const bool is_known = place < old_count && old_entities->GetView(place) == entity;
     if (is_known && old_moments[place] > new_moments[row]) continue;
     if (next < place) AddPiece(pieces, {0, next, place});
@@ -41,7 +45,8 @@ Arrays NewestOfBoth(const TableState& state, const Arrays& earlier, const Arrays
   if (next < old_count) AddPiece(pieces, {0, next, old_count});
   Arrays rows(fields.size());
   for (size_t i = 0; i < rows.size(); ++i)
-    rows[i] = JoinPieces(std::array<const arrow::Array*, 2>{earlier[i].get(), later[i].get()}, pieces);
+    rows[i] =
+        JoinPieces(std::array<const arrow::Array*, 2>{earlier[i].get(), later[i].get()}, pieces);
   return rows;
 }
 

@@ -6,10 +6,10 @@
 #include <optional>
 #include <vector>
 #include "keys/byte_dictionary.h"
+#include "keys/key_codec.h"
 #include "keys/key_order.h"
 #include "keys/key_summary.h"
 #include "scan/file_reader.h"
-#include "keys/key_codec.h"
 
 namespace intarsia {
 

@@ -4,12 +4,12 @@
 #include <mutex>
 #include "base/parallel.h"
 #include "base/progress.h"
+#include "base/settings.h"
 #include "catalog/activity.h"
 #include "index/entity_filter.h"
 #include "keys/key_summary.h"
 #include "patch/patch_set.h"
 #include "scan/file_reader.h"
-#include "base/settings.h"
 
 namespace intarsia {
 namespace {
@@ -106,7 +106,9 @@ class Surveyor {
 
   // Of the rows that were read.
   BucketRun hull() const { return hull_; }
-  FilledBuckets Finish() { return FilledBuckets::Merged(key_.entities(), std::exchange(parts_, {})); }
+  FilledBuckets Finish() {
+    return FilledBuckets::Merged(key_.entities(), std::exchange(parts_, {}));
+  }
 
   // Of all rows. It reads only the row groups whose bounds promise more than has been found.
   BucketRun HullOfTable() {
@@ -125,7 +127,8 @@ class Surveyor {
       for (const size_t group : EndsFirst(reader.group_count())) {
         CheckInterrupt();
         if (may_widen(reader.Ranges(group)))
-          hull = HullOf(GroupKeys(key_, reader, group).Fill(reader.LiveRows(group), buckets_).runs, hull);
+          hull = HullOf(GroupKeys(key_, reader, group).Fill(reader.LiveRows(group), buckets_).runs,
+                        hull);
       }
     }
     return hull;
@@ -143,7 +146,8 @@ class Surveyor {
     RowIndices picked;
     Values entity(part.entities.columns.size());
     for (uint32_t row = 0; row < part.size(); ++row) {
-      for (size_t i = 0; i < entity.size(); ++i) entity[i] = ValueAt(*part.entities.columns[i], row);
+      for (size_t i = 0; i < entity.size(); ++i)
+        entity[i] = ValueAt(*part.entities.columns[i], row);
       if (filter_->Picks(entity)) picked.push_back(row);
     }
     return picked;
@@ -222,7 +226,8 @@ Survey TakeSurvey(const TableStatePtr& state, const CoverageOptions& options) {
   }
   const FileVersions versions = PlanFiles(*state, state->current_snapshot(), wanted);
   Surveyor surveyor(state, buckets,
-                    options.column ? &state->schema().Column(*options.column) : nullptr, options.entities ? &filter : nullptr);
+                    options.column ? &state->schema().Column(*options.column) : nullptr,
+                    options.entities ? &filter : nullptr);
   Progress progress("Reading keys", "files", std::ssize(versions));
   ParallelFor(versions.size(), [&](size_t i) {
     surveyor.Add(versions[i]);

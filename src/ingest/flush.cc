@@ -196,7 +196,7 @@ class Flusher {
 
 FlushOutcome CommitFlush(TableHandle& table, int64_t writer_id, const WriterOptions& options,
                          const IntakeRules& rules, PendingFlush& flush) {
-  Transaction transaction(table);
+  Transaction transaction(table, "writer");
   const auto doubt = [&] {
     flush.in_doubt_since = flush.in_doubt_since.value_or(transaction.base().version());
   };

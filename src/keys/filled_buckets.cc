@@ -99,7 +99,8 @@ FilledBuckets FilledBuckets::Merged(const Fields& entity_fields, std::vector<Fil
     }
     SortAndJoin(merged.runs, begin);
     if (merged.runs.size() > UINT32_MAX)
-      throw InputError("There are over 4 billion gaps. Ask about fewer entities, or longer buckets.");
+      throw InputError(
+          "There are over 4 billion gaps. Ask about fewer entities, or longer buckets.");
     merged.entities.ends.push_back(static_cast<uint32_t>(merged.runs.size()));
   }
   merged.entities.columns = TakeRows(columns, picks);

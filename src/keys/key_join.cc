@@ -5,10 +5,10 @@
 
 #include <mutex>
 #include "base/parallel.h"
+#include "base/runs.h"
 #include "base/settings.h"
 #include "keys/key_bounds.h"
 #include "keys/key_partitions.h"
-#include "base/runs.h"
 
 namespace intarsia {
 namespace {

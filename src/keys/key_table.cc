@@ -101,7 +101,8 @@ RowIndices KeyTable::Distribute(int part_bits, size_t parts) {
   };
   std::vector places(lanes, RowIndices(parts));
   ParallelFor(lanes, [&](size_t lane) {
-    each_key(lane, [this, part_bits, counts = places[lane].data()](uint32_t, uint32_t code, int64_t last) {
+    each_key(lane, [this, part_bits, counts = places[lane].data()](uint32_t, uint32_t code,
+                                                                   int64_t last) {
       ++counts[BucketOf(code, last) >> part_bits];
     });
   });
@@ -112,7 +113,8 @@ RowIndices KeyTable::Distribute(int part_bits, size_t parts) {
     starts.push_back(end);
   }
   ParallelFor(lanes, [&](size_t lane) {
-    each_key(lane, [this, part_bits, next = places[lane].data()](uint32_t row, uint32_t code, int64_t last) {
+    each_key(lane, [this, part_bits, next = places[lane].data()](uint32_t row, uint32_t code,
+                                                                 int64_t last) {
       const uint32_t bucket = BucketOf(code, last);
       Entry* entry = &entries_[next[bucket >> part_bits]++];
       __builtin_prefetch(entry + 4, 1);
@@ -162,8 +164,8 @@ void KeyTable::Build(bool last_wins) {
     count = std::exchange(buckets, buckets + own);
   }
   buckets = first_buckets_.back();
-  spare_bits_ = std::countl_zero(
-      (static_cast<uint64_t>(max_last_) - static_cast<uint64_t>(min_last_)) | 1);
+  spare_bits_ =
+      std::countl_zero((static_cast<uint64_t>(max_last_) - static_cast<uint64_t>(min_last_)) | 1);
   const auto allocate = [&]<typename T>(std::span<T>& span, int64_t count) {
     buffers_.push_back(Unwrap(arrow::AllocateBuffer(count * int64_t{sizeof(T)})));
     span = buffers_.back()->mutable_span_as<T>();
@@ -210,7 +212,8 @@ class KeyTable::Prober {
   // Only none, one and several matter, and stopping there keeps clear of kRepeated.
   void Hit(uint32_t row, Entry& entry) {
     const std::atomic_ref<uint32_t> counter(entry.hits);
-    if (counter.load(std::memory_order_relaxed) < 2) counter.fetch_add(1, std::memory_order_relaxed);
+    if (counter.load(std::memory_order_relaxed) < 2)
+      counter.fetch_add(1, std::memory_order_relaxed);
     hits_.target_rows.push_back(row);
     hits_.source_rows.push_back(entry.row);
   }

@@ -103,30 +103,6 @@ std::vector<int> UnusedSchemas(const TableMetadata& metadata, const std::vector<
   return unused;
 }
 
-Changes Prune(const TableState& base, const Expiry& expiry) {
-  const TableMetadata& metadata = base.metadata();
-  const std::vector<int64_t> ids = IdsOf(expiry.expired);
-  const std::set<int64_t> expiring(ids.begin(), ids.end());
-  Changes changes;
-  BatchLog batches(metadata);
-  batches.Expire(expiring, changes.updates);
-  batches.Store(changes.updates);
-  if (HasFlushes(metadata)) RecordKeptStates(metadata, expiring, changes.updates);
-  if (expiry.thins)
-    changes.updates.SetProperty(property::kThinnedAt, std::to_string(base.version() + 1));
-  for (const int64_t id : expiry.lone_patches) {
-    const std::string name = Cat(kKeptPatchesPrefix, id);
-    if (metadata.refs.contains(name)) continue;
-    changes.updates.SetRef(name,
-                           {.snapshot_id = id, .is_branch = false, .max_ref_age_ms = kForEverMs});
-  }
-  for (const std::string& name : expiry.expired_refs) changes.updates.RemoveRef(name);
-  changes.updates.RemoveSnapshots(ids);
-  const std::vector<int> schemas = UnusedSchemas(metadata, expiry.kept);
-  if (!schemas.empty()) changes.updates.RemoveSchemas(schemas);
-  return changes;
-}
-
 void DeleteFiles(Storage& storage, const std::vector<std::string>& paths, ExpireReport& report) {
   std::vector<std::optional<FileStatus>> deleted(paths.size());
   std::vector<std::string> failures(paths.size());
@@ -190,6 +166,31 @@ void PutOffDeleting(const TableState& committed, const Expiry& expiry,
 
 }  // namespace
 
+Changes ChangesOf(const TableState& base, const Expiry& expiry) {
+  const TableMetadata& metadata = base.metadata();
+  const std::vector<int64_t> ids = IdsOf(expiry.expired);
+  const std::set<int64_t> expiring(ids.begin(), ids.end());
+  Changes changes;
+  BatchLog batches(metadata);
+  batches.Expire(expiring, changes.updates);
+  batches.Store(changes.updates);
+  if (expiry.leaves_hole || HasFlushes(metadata) || metadata.Property(property::kKeptStates))
+    RecordKeptStates(metadata, expiring, changes.updates);
+  if (expiry.thins)
+    changes.updates.SetProperty(property::kThinnedAt, std::to_string(base.version() + 1));
+  for (const int64_t id : expiry.lone_patches) {
+    const std::string name = Cat(kKeptPatchesPrefix, id);
+    if (metadata.refs.contains(name)) continue;
+    changes.updates.SetRef(name,
+                           {.snapshot_id = id, .is_branch = false, .max_ref_age_ms = kForEverMs});
+  }
+  for (const std::string& name : expiry.expired_refs) changes.updates.RemoveRef(name);
+  changes.updates.RemoveSnapshots(ids);
+  const std::vector<int> schemas = UnusedSchemas(metadata, expiry.kept);
+  if (!schemas.empty()) changes.updates.RemoveSchemas(schemas);
+  return changes;
+}
+
 ExpireReport ExpireSnapshots(TableHandle& table, const ExpireOptions& options) {
   if (options.keep_last && *options.keep_last < 1) {
     throw InputError("keep_last must be at least 1: the current snapshot always stays.");
@@ -214,7 +215,7 @@ ExpireReport ExpireSnapshots(TableHandle& table, const ExpireOptions& options) {
     if (!expiry.expired.empty() || !due.empty()) survey.Add(base, expiry);
     if (options.dry_run || (expiry.expired.empty() && expiry.expired_refs.empty()))
       return std::nullopt;
-    return Prune(base, expiry);
+    return ChangesOf(base, expiry);
   });
 
   const TableState& base = transaction.base();

@@ -199,6 +199,16 @@ void SettlePatches(const TableState& base, Expiry& expiry) {
   if (expiry.thins) ThinPatches(metadata, needed, expiry);
 }
 
+void ExpireOurRefs(const TableMetadata& metadata, Expiry& expiry) {
+  const std::vector<int64_t> ids = IdsOf(expiry.expired);
+  for (const auto& [name, ref] : metadata.refs) {
+    const bool is_ours = name == kPatchBranch || name.starts_with(kKeptPatchesPrefix);
+    if (is_ours && std::ranges::count(ids, ref.snapshot_id) > 0 &&
+        std::ranges::count(expiry.expired_refs, name) == 0)
+      expiry.expired_refs.push_back(name);
+  }
+}
+
 }  // namespace
 
 Expiry PlanExpiry(const TableState& base, const ExpireOptions& options) {
@@ -207,13 +217,28 @@ Expiry PlanExpiry(const TableState& base, const ExpireOptions& options) {
   MoveIf(expiry.expired, expiry.kept,
          [&](const Snapshot& state) { return needed.contains(state.id); });
   SettlePatches(base, expiry);
-  const std::vector<int64_t> ids = IdsOf(expiry.expired);
-  for (const auto& [name, ref] : base.metadata().refs) {
-    const bool is_ours = name == kPatchBranch || name.starts_with(kKeptPatchesPrefix);
-    if (is_ours && std::ranges::count(ids, ref.snapshot_id) > 0 &&
-        std::ranges::count(expiry.expired_refs, name) == 0)
-      expiry.expired_refs.push_back(name);
+  ExpireOurRefs(base.metadata(), expiry);
+  return expiry;
+}
+
+Expiry PlanExpiryBetween(const TableState& base, int64_t first, int64_t last) {
+  Expiry expiry{.kept = base.metadata().AllSnapshots(), .leaves_hole = true};
+  std::set<int64_t> needed;
+  for (const auto& [name, ref] : base.metadata().refs) needed.insert(ref.snapshot_id);
+  for (const Snapshot& state : expiry.kept) {
+    if (state.sequence_number >= first || IsPatchSnapshot(state) || HasLostPatches(base, state))
+      continue;
+    if (const auto patches = PatchSnapshotOf(base, state)) needed.insert(patches->id);
   }
+  MoveIf(expiry.kept, expiry.expired, [&](const Snapshot& snapshot) {
+    if (snapshot.sequence_number >= first) return snapshot.sequence_number <= last;
+    return IsPatchSnapshot(snapshot) && !needed.contains(snapshot.id);
+  });
+  for (const Snapshot& snapshot : expiry.kept) {
+    if (IsPatchSnapshot(snapshot) && snapshot.sequence_number < first)
+      expiry.lone_patches.push_back(snapshot.id);
+  }
+  ExpireOurRefs(base.metadata(), expiry);
   return expiry;
 }
 

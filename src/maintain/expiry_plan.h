@@ -22,9 +22,14 @@ struct Expiry {
   std::vector<std::string> expired_refs;
   std::vector<int64_t> lone_patches;  // Kept patch snapshots that need such a tag.
   bool thins = false;                 // Flushes may have expired before their age.
+  bool leaves_hole = false;           // Otherwise than by thinning.
 };
 
 Expiry PlanExpiry(const TableState& base, const ExpireOptions& options);
+
+// Of exactly the snapshots with sequence numbers from `first` to `last`, and of the older patch
+// snapshots that no state needs. No kept state or user's reference may rest on one of them.
+Expiry PlanExpiryBetween(const TableState& base, int64_t first, int64_t last);
 
 std::vector<int64_t> IdsOf(const std::vector<Snapshot>& snapshots);
 

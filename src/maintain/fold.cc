@@ -28,7 +28,7 @@ FileChanges FoldFiles(Runner& runner, const TableStatePtr& state, const FileVers
 }
 
 FoldReport Fold(TableHandle& table, Executor* executor) {
-  Transaction transaction(table);
+  Transaction transaction(table, "fold");
   Runner runner(transaction, executor, ".fold");  // No backfill can be given this name.
   FoldReport report;
   const uint64_t version = transaction.Commit([&]() -> std::optional<Changes> {

@@ -13,19 +13,6 @@
 namespace intarsia {
 namespace {
 
-// Delete files that apply to none of the versions that stay.
-DataFiles DeadDeletes(const TableState& state, const FileVersions& staying) {
-  std::unordered_set<std::string> needed;
-  for (const FileVersion& version : staying) {
-    for (const DataFilePtr& file : version.deletes) needed.insert(file->Identity());
-  }
-  DataFiles dead = LiveFiles(state, state.current_snapshot());
-  std::erase_if(dead, [&](const DataFilePtr& file) {
-    return file->content == Content::kData || needed.contains(file->Identity());
-  });
-  return dead;
-}
-
 // Takes out the groups in which a file has changed, and returns their other files.
 FileVersions DropChangedGroups(const FileVersions& live, std::vector<FileVersions>& groups) {
   std::unordered_set<std::string> identities;
@@ -66,8 +53,9 @@ void AddFilesWithDeadBytes(const TableState& state, const FileVersions& files,
   }
 }
 
-OptimizeReport MergeAndCommit(TableHandle& table, Executor* executor, NewestFiles newest, bool frees_dead_bytes) {
-  Transaction transaction(table);
+OptimizeReport MergeAndCommit(TableHandle& table, Executor* executor, NewestFiles newest,
+                              bool frees_dead_bytes) {
+  Transaction transaction(table, "optimize");
   Runner runner(transaction, executor, ".optimize");  // No backfill can be given this name.
   std::vector<FileVersions> groups;
   std::optional<int> schema_id;
@@ -111,6 +99,18 @@ OptimizeReport MergeAndCommit(TableHandle& table, Executor* executor, NewestFile
 
 }  // namespace
 
+DataFiles DeadDeletes(const TableState& state, const FileVersions& staying) {
+  std::unordered_set<std::string> needed;
+  for (const FileVersion& version : staying) {
+    for (const DataFilePtr& file : version.deletes) needed.insert(file->Identity());
+  }
+  DataFiles dead = LiveFiles(state, state.current_snapshot());
+  std::erase_if(dead, [&](const DataFilePtr& file) {
+    return file->content == Content::kData || needed.contains(file->Identity());
+  });
+  return dead;
+}
+
 bool NeedsOptimizing(const TableState& state) {
   const FileVersions versions = PlanFiles(state, state.current_snapshot());
   return !PlanMerges(state, MergeableFiles(state, versions), WriteSettings(state).file_size_bytes)
@@ -129,7 +129,8 @@ FileChanges OptimizeGroup(const Task& task) {
   // A sorted file that only has deletes keeps its other row groups as they are.
   const bool splices =
       group.size() == 1 && !IsUnsorted(base, *group[0].data) && group[0].patches.empty();
-  return splices ? RewriteFile(base, FileReader(group[0], task.deletes), {.leaves_no_dead_bytes = true}, settings, task.staged)
+  return splices ? RewriteFile(base, FileReader(group[0], task.deletes),
+                               {.leaves_no_dead_bytes = true}, settings, task.staged)
                  : MergeFiles(group, task.deletes, settings, task.staged);
 }
 

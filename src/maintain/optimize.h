@@ -14,6 +14,9 @@ OptimizeReport Optimize(TableHandle& table, Executor* executor = nullptr);
 // copy to each correction.
 OptimizeReport OptimizeAsUpkeep(TableHandle& table, NewestFiles newest);
 
+// The current delete files that apply to none of the versions that stay.
+DataFiles DeadDeletes(const TableState& state, const FileVersions& staying);
+
 // The function of Job::Kind::kMerge. It rewrites one of the groups that PlanMerges gives.
 FileChanges OptimizeGroup(const Task& task);
 

@@ -57,7 +57,7 @@ RollbackReport Rollback(TableHandle& table, const RollbackOptions& options) {
     throw InputError(Cat("Give either a snapshot id or a version to roll back to. ",
                          Call("history"), " lists both."));
   }
-  Transaction transaction(table);
+  Transaction transaction(table, "rollback");
   Runner runner(transaction);
   bool is_key_checked = false;
   RollbackReport report;

@@ -5,6 +5,8 @@
 #include "catalog/properties.h"
 #include "commit/snapshot_writer.h"
 #include "commit/transaction.h"
+#include "derive/definitions.h"
+#include "derive/standing.h"
 #include "maintain/fold.h"
 #include "patch/patch_set.h"
 #include "scan/time_travel.h"
@@ -12,9 +14,7 @@
 namespace intarsia {
 namespace {
 
-bool IsReservedTag(const std::string& name) {
-  return name.starts_with(kPatchBranch) || name == kThinnedTag;
-}
+constexpr const char* kTagCall = "tag";
 
 // The newest version, as if it still had the state of `held`, if that has just been thinned.
 TableStatePtr WithThinnedState(const Transaction& transaction, const TableState& held) {
@@ -33,42 +33,68 @@ TableStatePtr WithThinnedState(const Transaction& transaction, const TableState&
   return base.With(updates);
 }
 
-// Adds a snapshot beside main that holds the view, and returns its id.
+// Whether the reference is what tagging the view has made, or would make.
+bool Names(const TableMetadata& metadata, const SnapshotRef& ref, const TableView& view) {
+  auto tagged = metadata.FindSnapshot(ref.snapshot_id);
+  if (ref.is_branch || !tagged ||
+      tagged->schema_id.value_or(view.schema->id()) != view.schema->id())
+    return false;
+  const bool is_copy = tagged->summary.contains(summary::kStandsFor);
+  return tagged->id == view.snapshot->id ||
+         (is_copy && PlaceOf(*tagged) == PlaceOf(*view.snapshot)) ||
+         (tagged->summary[summary::kCall] == kTagCall && tagged->parent_id == view.snapshot->id);
+}
+
 int64_t AddFoldedCopy(Transaction& transaction, Runner& runner, const TableState& base,
                       const TableView& view, uint64_t version, Changes& changes) {
-  const Snapshot& original = *view.snapshot;
-  const int last_column_id = base.metadata().last_column_id;
-  MetadataUpdates old_schema;
-  old_schema.SetSchema(base.metadata(), *view.schema, last_column_id);
-  const TableStatePtr then = base.With(old_schema)->WithCurrent(original);
-
-  const int64_t place =
-      original.SummaryNumber(summary::kStandsFor).value_or(original.sequence_number);
-  const Changes folded{.operation = "overwrite",
-                       .files = FoldFiles(runner, then, PatchedVersions(*then)),
-                       .summary = {{summary::kVersion, std::to_string(version)},
-                                   {summary::kStandsFor, std::to_string(place)}}};
-  Snapshot copy = WriteSnapshot(*then, {original, original.id}, folded, transaction.files(),
-                                changes.named_files);
-  // Some engines travel in time by the newest snapshot of any branch. A service takes the time of
-  // the last snapshot that it is given for that of the commit.
-  if (base.is_opened_by_path()) copy.timestamp_ms = original.timestamp_ms;
-  for (const DataFilePtr& file : folded.files.added) changes.named_files.insert(file->path);
-  changes.updates.AddSchema(base.metadata(), *view.schema, last_column_id);
-  changes.updates.AddSnapshot(copy);
-  return copy.id;
+  const TableStatePtr then = AsItWas(base, view);
+  return AddCopy(transaction, base, view,
+                 {.files = FoldFiles(runner, then, PatchedVersions(*then)),
+                  .summary = {{summary::kVersion, Cat(version)}, {summary::kCall, kTagCall}}},
+                 changes);
 }
 
 }  // namespace
 
+bool IsReservedRef(const std::string& name) {
+  return name.starts_with(kPatchBranch) || name == kThinnedTag;
+}
+
+TableStatePtr AsItWas(const TableState& base, const TableView& view) {
+  MetadataUpdates updates;
+  updates.SetSchema(base.metadata(), *view.schema, base.metadata().last_column_id);
+  RestoreDefinitions(base.metadata(), *view.snapshot, updates);
+  return base.With(updates)->WithCurrent(*view.snapshot);
+}
+
+int64_t AddCopy(Transaction& transaction, const TableState& base, const TableView& view,
+                Changes copy, Changes& commit) {
+  const Snapshot& original = *view.snapshot;
+  // Each copy of one commit takes the next sequence number.
+  const TableStatePtr so_far = base.With(commit.updates);
+  const TableStatePtr then = AsItWas(*so_far, view);
+  copy.operation = "overwrite";
+  copy.summary[summary::kStandsFor] = Cat(PlaceOf(original));
+  InheritStanding(*then, copy.summary);
+  Snapshot snapshot =
+      WriteSnapshot(*then, {original, original.id}, copy, transaction.files(), commit.named_files);
+  // Some engines travel in time by the newest snapshot of any branch. A service takes the time of
+  // the last snapshot that it is given for that of the commit.
+  if (base.is_opened_by_path()) snapshot.timestamp_ms = original.timestamp_ms;
+  for (const DataFilePtr& file : copy.files.added) commit.named_files.insert(file->path);
+  commit.updates.AddSchema(so_far->metadata(), *view.schema, base.metadata().last_column_id);
+  commit.updates.AddSnapshot(snapshot);
+  return snapshot.id;
+}
+
 uint64_t Tag(TableHandle& table, const std::string& name, std::optional<uint64_t> version) {
-  if (Trim(name).empty() || name == kMainBranch || IsReservedTag(name))
+  if (Trim(name).empty() || name == kMainBranch || IsReservedRef(name))
     throw InputError(Cat("'", name, "' cannot name a tag."));
   const TableStatePtr held = table.state();
   const uint64_t tagged = version.value_or(held->version());
-  Transaction transaction(table);
+  Transaction transaction(table, kTagCall);
   Runner runner(transaction);
-  return transaction.Commit([&] {
+  return transaction.Commit([&]() -> std::optional<Changes> {
     const TableState& base = transaction.base();
     const TableStatePtr revived =
         tagged == held->version() ? WithThinnedState(transaction, *held) : nullptr;
@@ -76,9 +102,11 @@ uint64_t Tag(TableHandle& table, const std::string& name, std::optional<uint64_t
     if (!view.snapshot)
       throw InputError(
           Cat("Version ", tagged, " has no snapshot to tag: no rows were written yet."));
-    if (base.metadata().refs.contains(name)) {
+    if (const auto ref = base.metadata().refs.find(name); ref != base.metadata().refs.end()) {
+      if (Names(base.metadata(), ref->second, view)) return std::nullopt;
       throw InputError(
-          Cat("A tag or branch named '", name, "' exists. Drop it first, or choose another name."));
+          Cat("A tag or branch named '", name,
+              "' exists, and names another state. Drop it first, or choose another name."));
     }
     const int schema_id = view.schema->id();
     const bool is_whole = !revived &&
@@ -105,7 +133,7 @@ uint64_t DropTag(TableHandle& table, const std::string& name) {
   Transaction transaction(table);
   return transaction.Commit([&] {
     const auto& refs = transaction.base().metadata().refs;
-    if (!refs.contains(name) || refs.at(name).is_branch || IsReservedTag(name)) {
+    if (!refs.contains(name) || refs.at(name).is_branch || IsReservedRef(name)) {
       throw InputError(
           Cat("The table has no tag '", name, "'. ", Call("history"), " lists its tags."));
     }

@@ -39,13 +39,6 @@ std::vector<ListedObject> ListOurFolders(const TableState& state) {
   return paths;
 }
 
-// Hadoop keeps the checksum of "x" in ".x.crc", which shares its fate.
-std::string OwnerOf(const std::string& path) {
-  const std::string name = BaseName(path);
-  const bool is_checksum = name.size() > 5 && name.starts_with('.') && name.ends_with(".crc");
-  return is_checksum ? Cat(ParentOf(path), "/", name.substr(1, name.size() - 5)) : path;
-}
-
 // Old metadata files are pruned by commits, oldest first: a hole among them would be a danger.
 bool IsBookkeeping(const TableState& state, const std::string& path) {
   const std::string name = BaseName(path);
@@ -61,6 +54,8 @@ const char* ReasonFor(const TableState& state, const std::string& path) {
   if (IsInside(path, SidePath(state, "resume")))
     return "a record of a backfill that was not resumed";
   if (IsInside(path, SidePath(state, kExpiredFolder))) return "a record of expired snapshots";
+  if (IsInside(path, SidePath(state, kErasingFolder)))
+    return "a record of an erase that did not finish";
   if (path == SidePath(state, kTurnName) || IsInside(path, SidePath(state, kLeasesFolder)))
     return "a sign of life of a call that was killed";
   if (BaseName(path).starts_with('.') || path.ends_with(".tmp"))
@@ -86,6 +81,8 @@ void CheckMayApply(const TableState& state) {
 // The files of every snapshot that the table has had since the vacuum began, and those claimed.
 class UsedFiles {
  public:
+  explicit UsedFiles(Thinned thinned) : thinned_(thinned) {}
+
   // Returns the newest version, whose files are then among them.
   TableStatePtr CatchUp(const TableState& known) {
     // First, since a claim goes only after its commit.
@@ -104,7 +101,7 @@ class UsedFiles {
     for (const auto& [claim, file] : claims) {
       if (!paths_.contains(file) && known.storage().Stat(file)) paths_.insert({claim, file});
     }
-    AddRecentlyExpired(*newest);
+    if (thinned_ == Thinned::kSpare) AddRecentlyExpired(*newest);
     return newest;
   }
 
@@ -123,6 +120,7 @@ class UsedFiles {
   bool contains(const std::string& path) const { return paths_.contains(path); }
 
  private:
+  Thinned thinned_;
   std::set<int64_t> seen_;
   std::set<std::string> paths_;
 };
@@ -153,7 +151,45 @@ std::vector<UnusedFile> DeleteUnused(TableStatePtr state, UsedFiles& used,
   return deleted;
 }
 
+std::vector<ListedObject> UnusedAmong(std::vector<ListedObject> listed, const TableState& state,
+                                      const UsedFiles& used) {
+  Storage& storage = state.storage();
+  std::erase_if(listed, [&](const ListedObject& object) {
+    CheckInterrupt();
+    if (object.status.modified_ms == INT64_MAX) return true;  // It is not there.
+    const std::string owner = OwnerOf(object.url);
+    return used.contains(owner) || IsBookkeeping(state, owner) ||
+           IsUsersFile(state.root(), owner) || object.status.is_folder ||
+           IsLink(storage, object.url) || used.contains(storage.Canonical(owner));
+  });
+  return listed;
+}
+
 }  // namespace
+
+std::string OwnerOf(const std::string& path) {
+  const std::string name = BaseName(path);
+  const bool is_checksum = name.size() > 5 && name.starts_with('.') && name.ends_with(".crc");
+  return is_checksum ? Cat(ParentOf(path), "/", name.substr(1, name.size() - 5)) : path;
+}
+
+void CheckMayVacuum(const TableState& newest) {
+  CheckMayApply(newest);
+  RefuseFolderOfAnotherTable(newest.storage(), newest.stored());
+}
+
+std::vector<ListedObject> FindUnused(TableStatePtr& state, Thinned thinned) {
+  std::vector<ListedObject> listed = ListOurFolders(*state);
+  UsedFiles used(thinned);
+  state = used.CatchUp(*state);
+  return UnusedAmong(std::move(listed), *state, used);
+}
+
+std::vector<UnusedFile> DeleteUnlessUsed(const TableStatePtr& state,
+                                         std::span<const UnusedFile> files) {
+  UsedFiles used(Thinned::kTake);
+  return DeleteUnused(state, used, files);
+}
 
 VacuumReport Vacuum(const TableState& held, int64_t older_than_ms, bool apply) {
   if (older_than_ms > NowMs())
@@ -161,23 +197,15 @@ VacuumReport Vacuum(const TableState& held, int64_t older_than_ms, bool apply) {
         "older_than must lie in the past: newer files may belong to a write in progress.");
   const Busy busy(held, Busy::As::kWriter);
   // Listed first, so that whatever is committed meanwhile is known to be in use.
-  const std::vector<ListedObject> listed = ListOurFolders(held);
-  if (apply) CheckMayApply(*held.Newest());
-  if (apply) RefuseFolderOfAnotherTable(held.storage(), held.stored());
-  UsedFiles used;
+  std::vector<ListedObject> listed = ListOurFolders(held);
+  if (apply) CheckMayVacuum(*held.Newest());
+  UsedFiles used(Thinned::kSpare);
   const TableStatePtr state = used.CatchUp(held);
-  Storage& storage = state->storage();
 
   VacuumReport report{.version = state->version(), .applied = apply};
-  for (const auto& [path, status] : listed) {
-    CheckInterrupt();
-    const std::string owner = OwnerOf(path);
-    if (used.contains(owner) || IsBookkeeping(*state, owner) || IsUsersFile(state->root(), owner))
-      continue;
-    if (status.is_folder || status.modified_ms >= older_than_ms || IsLink(storage, path) ||
-        used.contains(storage.Canonical(owner)))
-      continue;
-    report.files.push_back({path, status.size_bytes, ReasonFor(*state, owner)});
+  for (const auto& [path, status] : UnusedAmong(std::move(listed), *state, used)) {
+    if (status.modified_ms < older_than_ms)
+      report.files.push_back({path, status.size_bytes, ReasonFor(*state, OwnerOf(path))});
   }
   std::ranges::sort(report.files, {}, &UnusedFile::path);
   if (apply) report.files = DeleteUnused(state, used, report.files);

@@ -13,11 +13,11 @@
 #include "iceberg/arrow_types.h"
 #include "index/head.h"
 #include "index/last_values.h"
+#include "keys/key_order.h"
 #include "keys/key_summary.h"
 #include "parquet/checksums.h"
 #include "patch/patch_set.h"
 #include "scan/file_reader.h"
-#include "keys/key_order.h"
 
 namespace intarsia {
 namespace {
@@ -150,7 +150,8 @@ class Verifier {
       if (IsNew("version " + version.Identity())) files.push_back(std::move(version));
     }
     ParallelFor(files.size(), [&](size_t i) { Attempt([&] { CheckVersion(files[i], fields); }); });
-    ParallelFor(patches.size(), [&](size_t i) { Attempt([&] { CheckPatch(patches[i], fields); }); });
+    ParallelFor(patches.size(),
+                [&](size_t i) { Attempt([&] { CheckPatch(patches[i], fields); }); });
   }
 
   void CheckVersion(const FileVersion& version, const Fields& fields) {
@@ -162,7 +163,8 @@ class Verifier {
   void CheckPatch(const FileVersion& version, Fields fields) {
     const FileReader reader(version, deletes_);
     reader.patches().file(0);
-    std::erase_if(fields, [&](const Field& field) { return !version.patches[0].Assigns(field.id); });
+    std::erase_if(fields,
+                  [&](const Field& field) { return !version.patches[0].Assigns(field.id); });
     for (size_t group = 0; report_.deep && group < reader.group_count(); ++group) {
       if (!reader.patches().Rows(group).empty()) DecodeGroup(reader, group, fields);
     }

@@ -6,8 +6,8 @@
 #include "base/parallel.h"
 #include "intarsia/config.h"
 #include "parquet/checksums.h"
-#include "parquet/format.h"
 #include "parquet/extension.h"
+#include "parquet/format.h"
 
 namespace intarsia {
 namespace {

@@ -178,7 +178,8 @@ class Splicer {
 
 }  // namespace
 
-AssembledFile Splice(const ParquetFilePtr& source, const SplicePlan& plan, OutputFile& target, int64_t body_bytes) {
+AssembledFile Splice(const ParquetFilePtr& source, const SplicePlan& plan, OutputFile& target,
+                     int64_t body_bytes) {
   return WhileReading("Parquet file", source->path(),
                       [&] { return Splicer(source, plan).Run(target, body_bytes); });
 }

@@ -13,7 +13,7 @@ AppendReport DuplicateReport(uint64_t version) {
 
 AppendReport Append(TableHandle& table, const Source& source, const AppendOptions& options) {
   const Batch batch(options.batch_id, source);
-  Transaction transaction(table);
+  Transaction transaction(table, "append");
   if (batch.IsCommitted(transaction.base())) return DuplicateReport(transaction.CommitNothing());
   NewRows rows(transaction, options);
   rows.Write(batch.source());

@@ -250,7 +250,7 @@ class Backfiller {
 BackfillReport Backfill(TableHandle& table, const Compute& compute,
                         const BackfillOptions& options) {
   CheckBackfillOptions(compute, options);
-  Transaction transaction(table);
+  Transaction transaction(table, "backfill");
   Editor editor(transaction,
                 {.mode = options.mode, .executor = options.executor, .resume = options.resume});
   Backfiller backfiller(transaction, editor, compute, options);

@@ -104,7 +104,7 @@ RowEdits DeletingMatches(const TableState& state, const std::optional<Filter>& f
 
 int64_t DeleteWhere(TableHandle& table, const Filter& filter, std::optional<DeleteMode> mode,
                     std::optional<int64_t> retention_cutoff) {
-  Transaction transaction(table);
+  Transaction transaction(table, retention_cutoff ? "retention" : "delete_where");
   if (!mode) mode = DefaultMode(transaction.base().metadata());
   Editor editor(transaction, {.summary = retention_cutoff ? UpkeepSummary() : Properties(),
                               .retention_cutoff = retention_cutoff});
@@ -118,7 +118,7 @@ int64_t DeleteWhere(TableHandle& table, const Filter& filter, std::optional<Dele
 
 int64_t DeleteByEquality(TableHandle& table, const Source& rows,
                          const std::vector<std::string>& columns) {
-  Transaction transaction(table);
+  Transaction transaction(table, "delete_by_equality");
   const TableStatePtr first_base = transaction.shared_base();
   const Fields fields = ColumnsNamed(first_base->schema(), columns, "columns");
   const DataFiles written = WriteEqualityDeletes(transaction, rows, fields);

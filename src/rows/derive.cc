@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "catalog/properties.h"
+#include "commit/summary.h"
 #include "edit/patch_keys.h"
 #include "edit/repair.h"
 #include "expr/tokens.h"
@@ -29,7 +30,7 @@ std::set<int> UnsureColumns(const Definitions& definitions, const Staleness& sta
 class Deriver {
  public:
   Deriver(TableHandle& table, const DeriveOptions& options, bool is_upkeep)
-      : table_(table), options_(options), is_upkeep_(is_upkeep), transaction_(table) {}
+      : table_(table), options_(options), is_upkeep_(is_upkeep), transaction_(table, "derive") {}
 
   DeriveReport Run() {
     const uint64_t version = transaction_.Commit([&] { return Prepare(); });
@@ -70,6 +71,10 @@ class Deriver {
     // A write that was prepared for other definitions then loses its race, in any catalog.
     changes.operation = changes.files.empty() ? "append" : "overwrite";
     RecordHeld(base->metadata().last_sequence_number + 1, unsure, changes.summary);
+    Fields computed = DerivedColumns(*plan_.target);
+    std::erase_if(computed,
+                  [&](const Field& column) { return report_.rows_computed[column.name] == 0; });
+    RecordColumns(computed, changes.summary);
     return changes;
   }
 

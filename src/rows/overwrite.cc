@@ -58,7 +58,7 @@ RowEdits DeletingPartitionsOf(const TableState& state, const DataFiles& files) {
 }  // namespace
 
 int64_t Overwrite(TableHandle& table, const Source& source, const std::optional<Filter>& filter) {
-  Transaction transaction(table);
+  Transaction transaction(table, "overwrite");
   // A bad filter should fail before the source is spent.
   if (const TableState& base = transaction.base(); !base.awaits_schema())
     const BoundFilter checked(filter, base.schema(), base.zone());
@@ -69,7 +69,7 @@ int64_t Overwrite(TableHandle& table, const Source& source, const std::optional<
 }
 
 int64_t OverwritePartitions(TableHandle& table, const Source& source) {
-  Transaction transaction(table);
+  Transaction transaction(table, "dynamic_partition_overwrite");
   const TableState& first_base = transaction.base();
   if (first_base.awaits_schema() ? first_base.key()->pending_partition_by.empty()
                                  : first_base.default_spec().is_unpartitioned()) {

@@ -1,6 +1,7 @@
 #include "rows/retype.h"
 
 #include "catalog/retypes.h"
+#include "commit/summary.h"
 #include "iceberg/convert.h"
 #include "patch/patch_set.h"
 #include "schema/schema_editor.h"
@@ -44,7 +45,7 @@ FileChanges RetypeFiles(Runner& runner, const TableStatePtr& source, const Table
 }
 
 RetypeReport RetypeColumn(TableHandle& table, const std::string& name, const ArrowType& type) {
-  Transaction transaction(table);
+  Transaction transaction(table, "retype_column");
   Runner runner(transaction);
   RetypeReport report;
   report.committed_version = transaction.Commit([&]() -> std::optional<Changes> {
@@ -55,6 +56,7 @@ RetypeReport RetypeColumn(TableHandle& table, const std::string& name, const Arr
     if (!editor.is_changed()) return std::nullopt;
     Changes changes{editor.ToUpdates()};
     const Field& from = base.schema().Column(name);
+    RecordColumns({to}, changes.summary);
     RecordRetype(base.metadata(), from.id, to.id, changes.updates);
     changes.files =
         RetypeFiles(runner, transaction.shared_base(), base.With(changes.updates), {{from, to}});

@@ -146,7 +146,7 @@ SetColumnsReport SetColumns(TableHandle& table, const Source& source,
                             const SetColumnsOptions& options) {
   const TableStatePtr held = options.expected_version ? table.state() : table.LastSeen();
   const uint64_t expected = options.expected_version.value_or(held->version());
-  Transaction transaction(table);
+  Transaction transaction(table, "set_columns");
   if (expected == 0) throw InputError("expected_version is 0, and versions start at 1.");
   const TableStatePtr first = transaction.shared_base();
   const auto start = FindStartingPoint(transaction, held, expected);

@@ -92,7 +92,9 @@ UpdateReport UpdateRows(TableHandle& table, const Source& source, const UpdateOp
   const bool rebases = options.on_conflict == OnConflict::kRebase;
   const TableStatePtr held = table.state();
   try {
-    Transaction transaction(table, {rebases ? std::nullopt : std::optional(expected)});
+    Transaction transaction(table,
+                            {.expected_version = rebases ? std::nullopt : std::optional(expected),
+                             .call = "update_rows"});
     return UnlessOvertaken(transaction.shared_base(),
                            [&] { return MatchAndCommit(transaction, held, source, options); });
   } catch (const ConflictError& conflict) {
@@ -111,7 +113,7 @@ UpdateReport UpdateWhere(TableHandle& table, const Filter& filter, const Constan
       throw InputError(Cat("The value for '", name, "' is a null pointer; give a null scalar."));
     names.push_back(name);
   }
-  Transaction transaction(table);
+  Transaction transaction(table, "update_where");
   Arrays constants;
   const EditOutcome outcome = Editor(transaction, {mode}).Commit([&] {
     const TableState& base = transaction.base();

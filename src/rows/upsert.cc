@@ -282,7 +282,7 @@ class Upserter {
 
 UpsertReport Upsert(TableHandle& table, const Source& source, const UpsertOptions& options) {
   const Batch batch(options.batch_id, source);
-  Transaction transaction(table);
+  Transaction transaction(table, "upsert");
   std::optional<Upserter> upserter;
   UpsertReport report;
   // The id is recorded even if no row changed: a replay could delete rows that came since.

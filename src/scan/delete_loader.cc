@@ -5,9 +5,9 @@
 #include "iceberg/arrow_types.h"
 #include "keys/key_codec.h"
 #include "parquet/decoder.h"
+#include "parquet/extension.h"
 #include "storage/object_file.h"
 #include "storage/paths.h"
-#include "parquet/extension.h"
 
 namespace intarsia {
 namespace {
@@ -42,7 +42,8 @@ int64_t FooterBytes(const DataFile& file) {
   for (const ColumnMetrics& column : file.metrics)
     rest -= std::clamp<int64_t>(column.size_bytes, 0, rest);
   // Some writers leave out the sizes of some columns, or of all.
-  const bool is_plausible = rest > 8 && rest < kMaxBytes && rest < file.size_bytes && !file.path.ends_with(kAmendedSuffix);
+  const bool is_plausible = rest > 8 && rest < kMaxBytes && rest < file.size_bytes &&
+                            !file.path.ends_with(kAmendedSuffix);
   return is_plausible ? rest - 4 : kUsualFooterBytes;
 }
 

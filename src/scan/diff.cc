@@ -130,7 +130,8 @@ class Differ {
         old_(VersionsNotIn(olds, news), columns_,
              FieldsThen(deletes_.state().metadata(), columns_, *from.schema), deletes_),
         new_(VersionsNotIn(news, olds), columns_, columns_, deletes_),
-        changed_(columns_.size()) {
+        changed_(columns_.size()),
+        updated_cells_(columns_.size()) {
     std::set<size_t> paired_olds;
     std::set<size_t> paired_news;
     for (const auto& [old_file, new_file] :
@@ -159,6 +160,28 @@ class Differ {
     }
     MakeNamesDistinct(fields);
     return fields;
+  }
+
+  RowStream::Rows Counts() const {
+    Values changes;
+    Values columns;
+    std::vector<int64_t> counts;
+    const auto add = [&](const std::string& change, Value column, int64_t count) {
+      changes.emplace_back(change);
+      columns.push_back(std::move(column));
+      counts.push_back(count);
+    };
+    std::map<std::string, int64_t> rows;
+    for (const Piece& piece : pieces_)
+      rows[piece.change] += std::ssize((piece.after ? piece.after : piece.before)->rows);
+    for (const char* change : {"insert", "delete", "update"}) add(change, {}, rows[change]);
+    for (size_t i = key_.size(); i < columns_.size(); ++i) {
+      if (updated_cells_[i] > 0) add("update", columns_[i].name, updated_cells_[i]);
+    }
+    const Type text{TypeId::kString};
+    return {{ArrayFromValues(changes, text), ArrayFromValues(columns, text),
+             ArrayOf(std::move(counts))},
+            std::ssize(changes)};
   }
 
   std::optional<RowStream::Rows> Next() {
@@ -211,6 +234,7 @@ class Differ {
     for (size_t i = first; i < end; ++i) {
       if (by_column[i].empty()) continue;
       changed_[i] = true;
+      updated_cells_[i] += std::ssize(by_column[i]);
       any = UnionOf(any, by_column[i]);
     }
     for (uint32_t& index : any) index = rows[index];
@@ -300,6 +324,7 @@ class Differ {
   Side old_;
   Side new_;
   std::deque<bool> changed_;
+  std::vector<int64_t> updated_cells_;
   std::shared_ptr<Matches> matches_;
   std::deque<Piece> pieces_;
 };
@@ -308,11 +333,24 @@ class Differ {
 
 std::shared_ptr<arrow::RecordBatchReader> Diff(const TableStatePtr& state, const TableView& from,
                                                const TableView& to, const Fields& key,
-                                               FileVersions from_files, FileVersions to_files) {
-  const auto differ =
-      std::make_shared<Differ>(state, from, to, key, std::move(from_files), std::move(to_files));
+                                               const FileVersions& from_files,
+                                               const FileVersions& to_files) {
+  const auto differ = std::make_shared<Differ>(state, from, to, key, from_files, to_files);
   return MakeBatchReader(state->root(), differ->ResultFields(),
                          [differ] { return differ->Next(); });
+}
+
+std::shared_ptr<arrow::RecordBatchReader> CountDiff(const TableStatePtr& state,
+                                                    const TableView& from, const TableView& to,
+                                                    const Fields& key,
+                                                    const FileVersions& from_files,
+                                                    const FileVersions& to_files) {
+  std::optional counts = Differ(state, from, to, key, from_files, to_files).Counts();
+  const Fields fields = {{0, "change", true, {TypeId::kString}},
+                         {0, "column", false, {TypeId::kString}},
+                         {0, "rows", true, {TypeId::kLong}}};
+  return MakeBatchReader(state->root(), fields,
+                         [counts]() mutable { return std::exchange(counts, std::nullopt); });
 }
 
 }  // namespace intarsia

@@ -11,6 +11,15 @@ namespace intarsia {
 // it throws SchemaMismatchError if a file was replaced.
 std::shared_ptr<arrow::RecordBatchReader> Diff(const TableStatePtr& state, const TableView& from,
                                                const TableView& to, const Fields& key,
-                                               FileVersions from_files, FileVersions to_files);
+                                               const FileVersions& from_files,
+                                               const FileVersions& to_files);
+
+// The same, counted: `rows` for each `change`, and then for each `column` in which rows were
+// updated.
+std::shared_ptr<arrow::RecordBatchReader> CountDiff(const TableStatePtr& state,
+                                                    const TableView& from, const TableView& to,
+                                                    const Fields& key,
+                                                    const FileVersions& from_files,
+                                                    const FileVersions& to_files);
 
 }  // namespace intarsia

@@ -47,7 +47,8 @@ int64_t SnapshotAsOf(const TableMetadata& metadata, int64_t time_ms) {
       std::ranges::find_if(kept, [&](const KeptState& state) { return state.from_ms > time_ms; });
   if (later != kept.begin() && time_ms < std::prev(later)->until_ms)
     return std::prev(later)->snapshot_id;
-  if (!metadata.Property(property::kThinnedAt) || metadata.snapshot_log.empty()) {
+  const bool is_thinned = metadata.Property(property::kThinnedAt).has_value();
+  if ((!is_thinned && later == kept.begin()) || metadata.snapshot_log.empty()) {
     throw InputError(Cat("No snapshot is kept from as early as ", TimeInUtc(time_ms), ". ",
                          Call("history"), " lists those that are."));
   }
@@ -60,9 +61,9 @@ int64_t SnapshotAsOf(const TableMetadata& metadata, int64_t time_ms) {
                   TimeInUtc(std::prev(later)->from_ms), ", and ", nearest);
   }
   throw InputError(Cat("No snapshot is kept from ", TimeInUtc(time_ms),
-                       ", since the history of a writer's flushes is thinned. The nearest kept ",
-                       later != kept.begin() ? "states are " : "state is ", nearest,
-                       ". Ask for a kept state by its version or its time."));
+                       is_thinned ? ", since the history of a writer's flushes is thinned" : "",
+                       ". The nearest kept ", later != kept.begin() ? "states are " : "state is ",
+                       nearest, ". Ask for a kept state by its version or its time."));
 }
 
 }  // namespace
@@ -112,6 +113,25 @@ TableView ChooseView(const TableState& state, const ScanOptions& options) {
   if (options.as_of_ms)
     return ViewOfSnapshot(state, SnapshotAsOf(state.metadata(), *options.as_of_ms));
   return ViewOfVersion(state, options.version.value_or(state.version()));
+}
+
+TableView ViewUpTo(const TableState& state, int64_t time_ms) {
+  const TableMetadata& metadata = state.metadata();
+  const std::vector<KeptState> kept = KeptStates(metadata);
+  std::optional<int64_t> id;
+  for (const KeptState& earlier : kept) {
+    if (earlier.from_ms <= time_ms) id = earlier.snapshot_id;
+  }
+  if (const auto logged = metadata.SnapshotIdAsOf(time_ms)) id = logged;
+  if (id) return ViewOfSnapshot(state, *id);
+  auto first = metadata.current_snapshot_id();
+  if (!metadata.snapshot_log.empty())
+    first = metadata.snapshot_log[0].text.IntegerMember("snapshot-id");
+  if (!kept.empty()) first = kept[0].snapshot_id;
+  const auto oldest = metadata.FindSnapshot(first);
+  if (!oldest || (!oldest->parent_id && oldest->timestamp_ms > time_ms))
+    return {state.shared_schema()};
+  return ViewOfSnapshot(state, SnapshotAsOf(metadata, time_ms));
 }
 
 Fields KeyColumnsIn(const TableView& view, const Fields& columns) {

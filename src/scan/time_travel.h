@@ -18,6 +18,10 @@ struct TableView {
 TableView ChooseView(const TableState& state, const ScanOptions& options);
 TableView ViewOfVersion(const TableState& state, uint64_t version);
 
+// The last kept state from that time or before, which is an empty one if the table had no rows yet.
+// Throws InputError if all are later.
+TableView ViewUpTo(const TableState& state, int64_t time_ms);
+
 // The time-series key, with the names and types that it has in the view. Throws
 // SchemaMismatchError if the table or the view has none.
 TimeSeriesKey KeyIn(const TableState& state, const TableView& view);

@@ -32,13 +32,14 @@ bool HaveSameIds(const std::vector<SchemaNode>& a, const std::vector<SchemaNode>
   });
 }
 
-// Those that no snapshot names, and that only lack some of the new one's columns. Each metadata file
-// would otherwise repeat them all.
+// Those that no snapshot names, and that only lack some of the new one's columns. Each metadata
+// file would otherwise repeat them all.
 std::vector<int> OutgrownSchemas(const TableMetadata& metadata, const Schema& next) {
   std::set<int64_t> named;
   for (const Snapshot& snapshot : metadata.AllSnapshots()) {
     if (!snapshot.schema_id) return {};
-    named.insert({*snapshot.schema_id, snapshot.SummaryNumber(summary::kSchemaBefore).value_or(-1)});
+    named.insert(
+        {*snapshot.schema_id, snapshot.SummaryNumber(summary::kSchemaBefore).value_or(-1)});
   }
   const auto stays = [&](const Field& field) {
     const FieldRoute* route = next.FindRoute(field.id);
@@ -152,7 +153,7 @@ std::optional<std::string> DescribeOtherType(const TableState& state,
 
 TableStatePtr AlterSchema(TableHandle& table, const TableState& planned_on,
                           const std::vector<SchemaStep>& steps) {
-  Transaction transaction(table);
+  Transaction transaction(table, "update_schema");
   Runner runner(transaction);
   transaction.Commit([&]() -> std::optional<Changes> {
     const TableState& base = transaction.base();

@@ -89,8 +89,7 @@ class LocalInputFile : public InputFile {
   // False if it has been deleted. Throws if it has been written to.
   bool IsAsOpened() const {
     const struct stat now = Status();
-    if (now.st_size == size() && ModifiedAt(now) == ModifiedAt(opened_))
-      return now.st_nlink > 0;
+    if (now.st_size == size() && ModifiedAt(now) == ModifiedAt(opened_)) return now.st_nlink > 0;
     throw StorageError(Cat("The file ", path_, " was changed while it was in use. Check the table ",
                            "with ", Call("verify"), "."),
                        path_);
@@ -140,7 +139,9 @@ class LocalOutputFile : public OutputFile {
  public:
   explicit LocalOutputFile(const std::string& path)
       : path_(path),
-        file_(std::make_shared<Descriptor>(path, O_WRONLY | O_CREAT | O_EXCL, "create")) {}
+        file_(std::make_shared<Descriptor>(path, O_WRONLY | O_CREAT | O_EXCL, "create")) {
+    flock(file_->number(), LOCK_EX | LOCK_NB);  // It tells this file from a killed writer's.
+  }
 
   void Write(std::string_view bytes) override {
     WriteFully(file_->number(), size_, bytes, path_);
@@ -179,6 +180,7 @@ class LocalOutputFile : public OutputFile {
   void Close() override {
     early_sync_.Wait();
     file_->Sync(path_);
+    flock(file_->number(), LOCK_UN);
   }
 
  private:
@@ -213,8 +215,7 @@ struct TemporaryName {
 
 class LocalFolderLock : public FolderLock {
  public:
-  explicit LocalFolderLock(const std::string& folder)
-      : folder_(folder, O_RDONLY | O_DIRECTORY, "lock") {}
+  explicit LocalFolderLock(const std::string& folder) : folder_(folder, O_RDONLY, "lock") {}
   // Closing would not release it while a forked child has the descriptor.
   ~LocalFolderLock() override { flock(folder_.number(), LOCK_UN); }
 
@@ -241,7 +242,8 @@ class LocalFileSystem : public Storage {
       ThrowSystemError("look at", path);
     }
     const auto [seconds, nanos] = ModifiedAt(status);
-    return FileStatus{S_ISDIR(status.st_mode), status.st_size, (seconds * 1000) + (nanos / 1'000'000)};
+    return FileStatus{S_ISDIR(status.st_mode), status.st_size,
+                      (seconds * 1000) + (nanos / 1'000'000)};
   }
 
   std::vector<std::string> List(const std::string& folder) override {

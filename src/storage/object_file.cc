@@ -141,7 +141,10 @@ class ObjectOutput : public OutputFile {
  public:
   ObjectOutput(std::shared_ptr<ObjectStore> store, std::string url, int64_t part_bytes,
                std::unique_ptr<Upload> upload)
-      : store_(std::move(store)), url_(std::move(url)), part_bytes_(part_bytes), upload_(std::move(upload)) {}
+      : store_(std::move(store)),
+        url_(std::move(url)),
+        part_bytes_(part_bytes),
+        upload_(std::move(upload)) {}
 
   void Write(std::string_view bytes) override {
     while (std::ssize(buffer_) + std::ssize(bytes) > part_bytes_) {

@@ -13,7 +13,7 @@ namespace intarsia {
 
 struct AppendTransaction::Impl {
   struct Open {
-    explicit Open(TableHandle& handle) : transaction(handle), rows(transaction) {}
+    explicit Open(TableHandle& handle) : transaction(handle, "append"), rows(transaction) {}
     Transaction transaction;
     NewRows rows;
   };

@@ -1,10 +1,8 @@
 #include "table/describe.h"
 
 #include <algorithm>
-#include <map>
 
 #include "catalog/format_gate.h"
-#include "catalog/kept_states.h"
 #include "catalog/properties.h"
 #include "edit/columns.h"
 #include "iceberg/arrow_types.h"
@@ -20,26 +18,20 @@
 namespace intarsia {
 namespace {
 
-// Other engines record no version in a snapshot: it is the first whose metadata file has it.
-void FindVersions(const TableState& state, std::vector<SnapshotInfo>& history) {
-  std::map<int64_t, SnapshotInfo*> wanted;
-  for (SnapshotInfo& info : history) {
-    if (!info.version) wanted[info.snapshot_id] = &info;
+TableView StartOf(const TableState& state, const ChangesOptions& options, uint64_t to_version) {
+  const auto given = {options.from_version.has_value(), options.from_tag.has_value(),
+                      options.since_ms.has_value()};
+  if (std::ranges::count(given, true) != 1) {
+    throw InputError(Cat("Give exactly one of ", Option("from_version"), ", ", Option("from_tag"),
+                         " and ", Option("since"), "."));
   }
-  for (uint64_t version = state.version(); version > 0 && !wanted.empty(); --version) {
-    std::optional<StoredTable> earlier;
-    try {
-      if (version > 1) earlier = state.catalog().LoadVersion(state.stored(), version - 1);
-    } catch (const CorruptTableError&) {
-      return;
-    }
-    if (version > 1 && !earlier) return;
-    std::erase_if(wanted, [&](const auto& entry) {
-      if (earlier && FindItem(earlier->metadata->snapshots, entry.first) != nullptr) return false;
-      entry.second->version = version;
-      return true;
-    });
+  if (options.since_ms) return ViewUpTo(state, *options.since_ms);
+  TableView view = ChooseView(state, {.version = options.from_version, .tag = options.from_tag});
+  if (options.from_version > to_version) {
+    throw InputError(Cat("from_version is ", *options.from_version, ", which is after to_version, ",
+                         to_version, "."));
   }
+  return view;
 }
 
 }  // namespace
@@ -72,47 +64,21 @@ TableInfo DescribeTable(const TableStatePtr& state) {
   return info;
 }
 
-std::vector<SnapshotInfo> DescribeHistory(const TableState& state) {
-  std::vector<Snapshot> snapshots = state.metadata().AllSnapshots();
-  std::erase_if(snapshots, IsPatchSnapshot);
-  std::ranges::stable_sort(snapshots, {}, [](const Snapshot& s) {
-    return std::pair(s.sequence_number, s.timestamp_ms);
-  });
-  std::vector<SnapshotInfo> history;
-  for (Snapshot& snapshot : snapshots) {
-    // A summary leaves out the counters that are zero.
-    const auto counter = [&](const char* key) -> std::optional<int64_t> {
-      if (!snapshot.summary.contains("total-records")) return snapshot.SummaryNumber(key);
-      return snapshot.SummaryNumber(key).value_or(0);
-    };
-    history.push_back({snapshot.id, snapshot.parent_id, snapshot.SummaryNumber(summary::kVersion),
-                       snapshot.timestamp_ms, snapshot.summary["operation"],
-                       counter("added-records"), counter("deleted-records"),
-                       counter("total-records")});
-    for (const auto& [name, ref] : state.metadata().refs) {
-      if (ref.snapshot_id == snapshot.id && name != kThinnedTag)
-        history.back().refs.push_back(name);
-    }
-  }
-  FindVersions(state, history);
-  return history;
-}
-
 std::shared_ptr<arrow::RecordBatchReader> DescribeChanges(const TableStatePtr& state,
                                                           const ChangesOptions& options) {
   const uint64_t to_version = options.to_version.value_or(state->version());
-  const TableView from = ViewOfVersion(*state, options.from_version);
+  const TableView from = StartOf(*state, options, to_version);
   const TableView to = ViewOfVersion(*state, to_version);
-  if (options.from_version > to_version) {
-    throw InputError(Cat("from_version is ", options.from_version, ", which is after to_version, ",
-                         to_version, "."));
-  }
+  if (!options.from_version && options.to_version && from.snapshot &&
+      (!to.snapshot || PlaceOf(*from.snapshot) > PlaceOf(*to.snapshot)))
+    throw InputError(Cat("The state to start from is later than to_version, ", to_version, "."));
   Fields key =
       options.on || !state->KeyColumns().empty() ? MatchColumns(*state, options.on) : Fields();
   std::erase_if(key, [&](const Field& field) { return to.schema->FindRoute(field.id) == nullptr; });
   for (Field& field : key) field = *to.schema->FindRoute(field.id)->field;
-  return Diff(state, from, to, key, PlanFiles(*state, from.snapshot),
-              PlanFiles(*state, to.snapshot));
+  const FileVersions olds = PlanFiles(*state, from.snapshot);
+  const FileVersions news = PlanFiles(*state, to.snapshot);
+  return (options.summary ? CountDiff : Diff)(state, from, to, key, olds, news);
 }
 
 }  // namespace intarsia

@@ -9,7 +9,6 @@
 namespace intarsia {
 
 TableInfo DescribeTable(const TableStatePtr& state);
-std::vector<SnapshotInfo> DescribeHistory(const TableState& state);
 std::shared_ptr<arrow::RecordBatchReader> DescribeChanges(const TableStatePtr& state,
                                                           const ChangesOptions& options);
 

@@ -26,6 +26,7 @@
 #include "storage/requests.h"
 #include "table/builder_impls.h"
 #include "table/describe.h"
+#include "table/history.h"
 #include "table/scan_impl.h"
 #include "table/sources.h"
 #include "table/writer_impl.h"

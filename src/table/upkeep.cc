@@ -1,5 +1,7 @@
 #include "base/entry.h"
+#include "erase/erase.h"
 #include "intarsia/table.h"
+#include "maintain/disk_usage.h"
 #include "maintain/expire.h"
 #include "maintain/maintain.h"
 #include "maintain/optimize.h"
@@ -13,6 +15,14 @@ namespace intarsia {
 
 ExpireReport Table::ExpireSnapshots(const ExpireOptions& options) {
   return OnTable(root(), [&] { return intarsia::ExpireSnapshots(*handle_, options); });
+}
+
+EraseReport Table::Erase(const Filter& filter, bool dry_run) {
+  return OnTable(root(), [&] { return intarsia::Erase(*handle_, filter, dry_run); });
+}
+
+DiskUsage Table::MeasureDiskUsage() const {
+  return OnTable(root(), [&] { return DiskUsageOf(*handle_->state()); });
 }
 
 OptimizeReport Table::Optimize(Executor* executor) {

@@ -164,7 +164,8 @@ FileChanges SpliceFile(const TableState& state, const FileReader& reader, const 
   std::vector<FilledBuckets> filled(reader.group_count());
   const auto change = [&](size_t group) {
     const auto edited = std::make_shared<const EditedGroup>(reader, group, edits);
-    if (summaries && may_drop_rows) filled[group] = summaries->Summarize(edited->Columns(summaries->key()));
+    if (summaries && may_drop_rows)
+      filled[group] = summaries->Summarize(edited->Columns(summaries->key()));
     return GroupChange{edited->kind(),
                        [edited](const Field& field) { return edited->Column(field); }};
   };
@@ -261,7 +262,8 @@ int64_t DroppedBytesOf(const Schema& schema, const DataFile& file) {
     if (schema.FindRoute(column.field_id) != nullptr || IsLineageField(column.field_id)) continue;
     if (!ids) ids = IdsWithin(schema.fields());
     if (!ids->contains(column.field_id))
-      bytes += std::clamp<int64_t>(column.size_bytes, 0, std::max<int64_t>(0, file.size_bytes - bytes));
+      bytes +=
+          std::clamp<int64_t>(column.size_bytes, 0, std::max<int64_t>(0, file.size_bytes - bytes));
   }
   return bytes;
 }

@@ -262,6 +262,24 @@ def test_an_update_computes_that_entity_as_far_as_the_windows_reach(table, mode)
     assert_chain_holds(table)
 
 
+@pytest.mark.parametrize("intruder", [1e300, float("inf"), float("nan")])
+def test_a_stored_window_recovers_when_a_wild_value_is_corrected(root, intruder, mode):
+    table = derived_series(root, range(6), {"sum": "rolling_sum(temp, '2h')"})
+    update(table, keyed([("a", 2)], temp=[intruder]), mode=mode)
+    assert repr(cells(table, "sum")) == repr([0.0, 1.0, intruder, intruder, 7.0, 9.0])
+    update(table, keyed([("a", 2)], temp=[1e-300]), mode=mode)
+    assert cells(table, "sum") == [0, 1, 1, 3, 7, 9] and stale(table) == {"sum": 0}
+
+
+def test_a_stored_window_follows_a_nested_input(root, mode):
+    table = create_series(root)
+    table.append(keyed([("a", 0), ("a", 2)], point=[{"x": 1, "tags": ["p"]}, {"x": 3, "tags": []}]))
+    table.derive({"last": "lag(point)", "sum": "rolling_sum(point.x, '3h')"})
+    table.upsert(keyed([("a", 0), ("a", 1)], point=[{"x": 5, "tags": ["q"]}, None]), mode=mode)
+    assert cells(table, "last") == [None, {"x": 5, "tags": ["q"]}, None]
+    assert cells(table, "sum") == [5, 5, 8]
+
+
 def test_an_update_of_another_column_computes_nothing(table, mode):
     with counted() as growth:
         table.update_where("temp = 1", {"note": "seen"}, mode=mode)

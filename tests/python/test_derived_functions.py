@@ -1,9 +1,11 @@
 """Derived columns that a Python function computes."""
 
+import signal
+
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
-from checks import column, refused, unchanged
+from checks import column, refused, start_python, unchanged
 from derived_tables import cells, derived_series, plus, setting, stale
 from executors import InOrder
 from other_engines import expire_all
@@ -144,6 +146,34 @@ def test_a_run_that_failed_resumes(three_files, elsewhere, mode):
     assert three_files.derive(**options).rows_computed == {"score": 2}
     assert (sorted(seen), cells(three_files, "score")) == ([0, 0, 1, 1, 2, 2], [1, 2, 3])
     assert three_files.vacuum("0s").files == ()
+
+
+KILLED = """
+    import os, signal, sys, intarsia
+    from derived_tables import plus
+    calls = []
+    def watch(batch):
+        calls.append(batch)
+        if len(calls) == 3:
+            os.kill(os.getpid(), signal.SIGKILL)
+    intarsia.Table.open(sys.argv[1]).derive({"score": plus(1, before=watch)})
+"""
+
+
+def test_a_run_that_was_killed_resumes(three_files):
+    process = start_python(KILLED, three_files.root())
+    process.communicate()
+    assert (process.returncode, three_files.refresh()) == (-signal.SIGKILL, 4)
+    assert three_files.derive({"score": plus(1)}).rows_computed == {"score": 2}
+    assert cells(three_files, "score") == [1, 2, 3]
+
+
+def test_a_rival_that_renames_an_input_leaves_the_column_right(three_files, mode):
+    renames = [intarsia.Table.open(three_files.root()).update_schema().rename_column("temp", "air")]
+    score = plus(1, before=lambda _: renames and renames.pop().commit())
+    three_files.derive({"score": score}, mode=mode)
+    three_files.upsert(keyed([("a", 3)], air=[5.0]))
+    assert cells(three_files, "score") == [1, 2, 3, 6]
 
 
 @pytest.mark.parametrize(

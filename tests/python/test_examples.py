@@ -112,6 +112,7 @@ def test_python_manual(tmp_path):
         ("updates.md", "wind_kmh > 0 AND rise IS NOT NULL", 3),
         ("time-series.md", "temp_c IS NOT NULL", 7),
         ("upkeep.md", "temp_c IS NOT NULL", 7),
+        ("history.md", "origin IS NOT NULL", 4),
         ("upgrading.md", "temp_c IS NOT NULL", 7),
         ("other-engines.md", "temp_c IS NOT NULL", 7),
         ("files.md", "temp = 61.5 AND time_hour = '2024-05-13T12:00Z'", 1),

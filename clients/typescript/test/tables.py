@@ -16,6 +16,7 @@ import sys
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -27,10 +28,12 @@ PROJECT = Path(__file__).parents[3]
 sys.path[:0] = [str(PROJECT / "tests/python"), str(PROJECT)]
 
 from documents import commit_by_hand, current_fields  # noqa: E402
+from extended_tables import extended_three_times  # noqa: E402
 from sample_types import EVERY_TYPE, PRIMITIVES, list_of  # noqa: E402
 from series import READINGS, create_numbered, create_series, hour, numbered, readings, update  # noqa: E402
 
 from bench import simulated_day  # noqa: E402
+from bench.servers import can_mount, file_system  # noqa: E402
 
 FOLDER = Path(sys.argv[1]).resolve()
 CASES: dict[str, list[dict]] = {}
@@ -492,6 +495,17 @@ def derived_columns() -> None:
     Queries(table).everything()
 
 
+def extended_files() -> None:
+    """Only a file system that shares blocks gives them, and only root can mount one."""
+    if not can_mount("xfs"):
+        print("Extended files are left out: XFS cannot be mounted.", file=sys.stderr)
+        return
+    with TemporaryDirectory() as scratch, file_system("xfs", Path(scratch), 1 << 29) as root:
+        table, _ = extended_three_times(root / "table", rows=20_000)
+        queries = Queries(table, "extended").latest()
+        queries.range("id >= 9990 AND id < 10020", span=(9990, 10_020))
+
+
 def times_as_entities() -> None:
     """Like an index, they are in the table's zone."""
     table = create_series(FOLDER / "local-entity", entity_columns=["run"], timezone="Asia/Tokyo")
@@ -624,6 +638,7 @@ for make in [
     sequence_columns,
     clock_buckets,
     derived_columns,
+    extended_files,
     times_as_entities,
     tables_with_little,
     delete_files,

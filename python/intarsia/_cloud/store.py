@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 from urllib.parse import unquote
 
@@ -14,7 +15,13 @@ from obstore import exceptions
 
 from intarsia._cloud import deferred_puts
 from intarsia._cloud.clients import client_for, message_of, refuse_after_fork
-from intarsia._cloud.options import Address, check_location, parse_url, settings_for, without_headers
+from intarsia._cloud.options import (
+    Address,
+    check_location,
+    parse_url,
+    settings_for,
+    without_headers,
+)
 from intarsia._cloud.secrets import without_secrets
 from intarsia.errors import IntarsiaError, StorageError
 
@@ -162,7 +169,7 @@ class ObjectStore:
         """None if the store has not copied the first `count` parts of `source`."""
         refuse_after_fork()
         target, origin, copiers = parse_url(url), parse_url(source), self._copiers
-        if target.kind != "s3" or origin.kind != "s3":
+        if target.kind != "s3" or origin.kind != "s3" or not find_spec("botocore"):
             return None
         # Most calls never come here, and the import takes longer than they do.
         from intarsia._cloud.part_copies import PartCopier

@@ -19,6 +19,7 @@ from intarsia.command.completion import completion
 from intarsia.command.creating import create, drop
 from intarsia.command.derive import derive
 from intarsia.command.editing import append, delete, update, upsert
+from intarsia.command.erase import erase
 from intarsia.command.help_pages import write_help
 from intarsia.command.importing import import_files
 from intarsia.command.info import history, info, ls
@@ -40,7 +41,7 @@ EXIT_INTERRUPTED = 130
 _SECTIONS = {
     "Load": [import_files, create, append, ingest],
     "Look": [ls, info, scan, sql, latest, asof, resample, coverage, gaps],
-    "Change": [backfill, derive, upsert, update, delete, alter],
+    "Change": [backfill, derive, upsert, update, delete, erase, alter],
     "Go back": [history, changes, rollback],
     "Keep in shape": [maintain, fold, optimize, expire, vacuum, verify, upgrade, relocate, drop],
     "Set up": [completion],

@@ -14,6 +14,8 @@ _OPERATIONS = {
     "Table.open": "`intarsia scan`",
     "add_columns": "`intarsia alter --add`",
     "delete_where": "`intarsia delete`",
+    "drop_tag": "drop_tag in Python",
+    "expire_snapshots": "`intarsia expire`",
     "refresh": "the newest version",
     "register_tstable": "--table",
     "retype_column": "`intarsia alter --retype`",
@@ -23,9 +25,12 @@ _OPERATIONS = {
     "writer": "`intarsia ingest`",
 }
 _OPTIONS = {
+    "apply": "--apply",
     "compute": "compute in Python",
+    "from_version": "--from",
     "index_column": "--index COLUMN",
     "index_granularity": "--every",
+    "memory_limit": "INTARSIA_MEMORY_LIMIT",
     "null_values": "--null",
     "on_conflict": "--rebase",
     "on_error": "on_error in Python",

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from intarsia.command.advice import command_line
+from intarsia.command.advice import command_line, in_command_terms
 from intarsia.command.columns import key_columns
 from intarsia.command.help_pages import command
 from intarsia.command.options import report_options, table_argument
@@ -22,12 +22,13 @@ from intarsia.command.terminal import (
     size,
 )
 from intarsia.errors import IntarsiaError
-from intarsia.reports import SnapshotInfo, TableInfo
+from intarsia.reports import DiskUsage, SnapshotInfo, TableInfo
 
 if TYPE_CHECKING:
     from intarsia import Table
 
 _MAX_COLUMNS = 50
+_MAX_NAMES = 3
 _MAX_SNAPSHOTS = 10
 
 
@@ -83,16 +84,21 @@ def _summary(name: str) -> dict[str, Any]:
 
 @command()
 @table_argument
+@click.option("--disk", is_flag=True, help="Show what uses the space, and what would free it.")
 @report_options
-def info(table: str, as_json: bool) -> None:
+def info(table: str, disk: bool, as_json: bool) -> None:
     """Show a table's key, size, columns, definitions and snapshots.
 
     \b
     Examples:
       intarsia info air.weather
+      intarsia info air.weather --disk
       intarsia info ./lake/rates --json
     """
     handle = open_table(table)
+    if disk:
+        _print_disk_usage(handle.disk_usage(), as_json)
+        return
     report, history = handle.info(), handle.history()
     derived = _derived_columns(handle)
     if as_json:
@@ -111,6 +117,27 @@ def info(table: str, as_json: bool) -> None:
         _print_snapshots(history[-_MAX_SNAPSHOTS:])
     if (earlier := len(history) - _MAX_SNAPSHOTS) > 0:
         say(f"and {earlier:,} earlier: {command_line('history', table)}", dim=True)
+
+
+def _print_disk_usage(usage: DiskUsage, as_json: bool) -> None:
+    if as_json:
+        print_json(usage.to_dict())
+        return
+    parts = [
+        ("live data", usage.live_bytes, "live"),
+        ("dead bytes in it", usage.dead_bytes, "dead"),
+        ("history", usage.history_bytes, "history"),
+        *((f"tag {name}", used, "tags") for name, used in usage.tag_bytes.items()),
+        ("metadata", usage.metadata_bytes, "metadata"),
+        ("strays", usage.stray_bytes, "strays"),
+        ("your own files", usage.other_bytes, ""),
+        ("total", usage.total_bytes, ""),
+    ]
+    rows = [
+        [name, size(used), in_command_terms(usage.freed_by.get(kind, "")).replace("`", "")]
+        for name, used, kind in parts
+    ]
+    print_table(["used by", "size", "freed by"], rows)
 
 
 def _facts(name: str, report: TableInfo) -> Iterator[tuple[str, str]]:
@@ -200,10 +227,16 @@ def _print_snapshots(snapshots: Sequence[SnapshotInfo]) -> None:
             s.version,
             str(s.snapshot_id),
             f"{s.timestamp:%F %T}",
-            s.operation,
+            s.call or s.operation,
             s.total_rows,
             ", ".join(s.refs),
+            _listed(s.columns),
         ]
         for s in snapshots
     ]
-    print_table(["version", "snapshot", "time (UTC)", "operation", "rows", "refs"], rows)
+    print_table(["version", "snapshot", "time (UTC)", "call", "rows", "refs", "columns set"], rows)
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = len(names) - _MAX_NAMES
+    return ", ".join(names[:_MAX_NAMES]) + (f" and {more:,} more" if more > 0 else "")

@@ -111,13 +111,25 @@ def scan(
     type=click.IntRange(1),
     help="Default: the version before the last change of rows.",
 )
+@click.option("--from-tag", metavar="TAG", help="In place of --from.")
+@click.option(
+    "--since", metavar="WHEN", callback=parse_cutoff, help="Likewise: an age (1d) or a time in UTC."
+)
 @click.option(
     "--to", "last", metavar="VERSION", type=click.IntRange(1), help="Default: the newest."
 )
+@click.option("--summary", is_flag=True, help="Only count the rows, and the updates by column.")
 @on_option
 @output_options
 def changes(
-    table: str, first: int | None, last: int | None, on: list[str] | None, output: RowOutput
+    table: str,
+    first: int | None,
+    from_tag: str | None,
+    since: datetime | str | None,
+    last: int | None,
+    summary: bool,
+    on: list[str] | None,
+    output: RowOutput,
 ) -> None:
     """Show the rows that differ between two versions.
 
@@ -126,14 +138,18 @@ def changes(
     \b
     Examples:
       intarsia changes air.weather
+      intarsia changes air.weather --since 1d --summary
       intarsia changes air.weather --from 2 --to 5 --output changes.csv
     """
     handle = open_table(table, first, last)
-    last = last or handle.version()
-    first = first or _before_last_change(handle, last, on)
-    rows = handle.changes(first, last, on=on)
+    to_version = last or handle.version()
+    if first is None and from_tag is None and since is None:
+        first = _before_last_change(handle, to_version, on)
+    rows = handle._changes(first, to_version, from_tag, since, on, summary=summary)
     if output.is_for_people:
-        say(f"From version {first} to version {last}:", dim=True)
+        time = f"{since} ago" if isinstance(since, str) else since
+        start = f"version {first}" if first else time or f"the tag {from_tag}"
+        say(f"From {start} to version {to_version}:", dim=True)
     output.write(rows)
 
 

@@ -81,6 +81,18 @@ void Retyped(const StoragePtr& storage) {
   Table::Open(kRoot, storage).RetypeColumn("v", arrow::float64());
 }
 
+// The row at 100 is in a patch, a tag, its neighbour's derived cell and a killed writer's file.
+void WithRowToErase(const StoragePtr& storage) {
+  Table table = Create(kRoot, storage);
+  table.Append(SourceOf({{1, 10}, {2, 20}}));
+  table.Append(SourceOf({{100, 5}, {200, 7}}));
+  DerivePairs(table);
+  table.Tag("both");
+  table.UpdateWhere("t = 100", SetV(6), UpdateMode::kPatch);
+  const std::string path = table.NewScan({.filter = "t = 100"}).Files().at(0).path;
+  storage->Replace(path + "-cut.parquet", storage->ReadAll(path).substr(0, 100));
+}
+
 void WithLitter(const StoragePtr& storage) {
   TwoFiles(storage);
   for (const char* name : {"/data/lost.parquet", "/metadata/lost.avro"})
@@ -341,6 +353,8 @@ std::vector<Operation> AllOperations() {
          {{1, 1}, {2, 2}}),
       On(Layered, "Optimize", [](Table& t) { t.Optimize(); }),
       On(WithHistory, "Expire", Expire),
+      InSteps(On(WithRowToErase, "Erase", [](Table& t) { t.Erase("t = 100"); },
+                 {{1, 10}, {2, 20}, {200, 7}})),
       InSteps(On(WithLitter, "Vacuum", VacuumEverything)),
       InSteps(On(Layered, "Maintain", [](Table& t) { t.Maintain(); })),
       InSteps(On(WithoutIndex, "Upgrade", [](Table& t) { t.Upgrade({.index_column = "t"}); })),
@@ -370,6 +384,7 @@ const std::vector<Rival>& Rivals() {
       {"a rewrite and an expiry", {[](Table& t) { t.UpdateWhere("t >= 2", SetV(-2)); }, Expire}},
       {"a merge and an expiry", {Merge, Expire}},
       {"a derive", {[](Table& t) { DerivePairs(t); }}},
+      {"an erase", {[](Table& t) { t.Erase("t = 2"); }}},
       {"a vacuum", {VacuumEverything}},
   };
   return kRivals;

@@ -15,7 +15,8 @@ struct Machine {
   // An object store shows a file only once it is whole, keeps it without a sync, has no locks, and
   // may carry out a request after it has timed out.
   bool is_object_store = false;
-  int lock_holders = 0;  // -1 for an exclusive one.
+  int lock_holders = 0;              // -1 for an exclusive one.
+  std::set<std::string> open_files;  // For writing.
 };
 
 struct StorageCall {
@@ -48,7 +49,7 @@ class SimulatedStorage : public Storage {
   std::vector<std::string> List(const std::string& folder) override;
   std::unique_ptr<OutputFile> Create(const std::string& path) override;
   std::unique_ptr<OutputFile> CreateFrom(const std::string& path, const InputFile& source,
- int64_t length) override;
+                                         int64_t length) override;
   bool CreateIfAbsent(const std::string& path, std::string_view content) override;
   void Replace(const std::string& path, std::string_view content) override;
   void ReplaceUnsynced(const std::string& path, std::string_view content) override;

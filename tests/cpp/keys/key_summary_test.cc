@@ -1,8 +1,8 @@
 #include "keys/key_summary.h"
 
 #include "fixtures.h"
-#include "storage/memory_file.h"
 #include "iceberg/value.h"
+#include "storage/memory_file.h"
 
 namespace intarsia {
 namespace {
@@ -24,8 +24,7 @@ std::optional<FilledBuckets> ReadBack(TypeId written, int64_t entity, BucketRun 
 }
 
 TEST(KeySummaryTest, OneThatNoKeysCouldGiveIsIgnored) {
-  EXPECT_EQ(ReadBack(TypeId::kInt, 1, {-3, 5}).value().runs,
-            (BucketRuns{{-3, 5}}));
+  EXPECT_EQ(ReadBack(TypeId::kInt, 1, {-3, 5}).value().runs, (BucketRuns{{-3, 5}}));
   EXPECT_FALSE(ReadBack(TypeId::kInt, 1, {5, 3}));
   EXPECT_FALSE(ReadBack(TypeId::kInt, 1, {0, INT64_MAX}));
   EXPECT_FALSE(ReadBack(TypeId::kLong, int64_t{1} << 32, {0, 0}));

@@ -13,6 +13,7 @@
 #include "iceberg/arrow_types.h"
 #include "iceberg/predicate.h"
 #include "parquet/decoder.h"
+#include "parquet/extension.h"
 #include "parquet/format.h"
 #include "random_data.h"
 #include "stride.h"
@@ -168,6 +169,46 @@ void ExpectMetricsHold(const ColumnMetrics& metrics, const Field& field,
         << FormatValue(value, field.type);
   }
   EXPECT_THAT(metrics.nan_count, testing::AnyOf(kUnknownCount, nans));
+}
+
+TEST(SplicerTest, AnExtendedFileBeginsWithTheOldOneAndEqualsASplicedOne) {
+  int extended = 0;
+  for (uint64_t seed = 1; seed <= 300 && !HasFailure(); seed += SweepStride()) {
+    SCOPED_TRACE(Cat("seed ", seed));
+    const TemporaryFolder folder;
+    const SpliceCase test(seed);
+    parquet::WriterProperties::Builder properties;
+    properties.enable_write_page_index();
+    WriteWithArrow(
+        folder / "old",
+        {test.fields.begin(), test.fields.begin() + static_cast<int64_t>(test.old_count)},
+        test.before, properties);
+    const ParquetFilePtr old_file = OpenFile(folder / "old");
+    const auto body = BodyOf(old_file, test.Plan());
+    if (!body) continue;
+    ++extended;
+    EXPECT_FALSE(test.drops_rows || test.columns[0].use == Use::kEdited);
+    const auto output = LocalStorage()->Create(folder / "extended");
+    output->Copy(old_file->input(), 0, body->size_bytes);
+    const AssembledFile file = Splice(old_file, test.Plan(), *output, body->size_bytes);
+    SpliceTo(folder / "spliced", old_file, test.Plan());
+
+    const auto reader = ArrowReader(folder / "extended");
+    const auto found = Unwrap(reader->ReadTable());
+    const auto expected = Unwrap(ArrowReader(folder / "spliced")->ReadTable());
+    for (int i = 0; i < expected->num_columns(); ++i)
+      ExpectSameColumn(*found->column(i), *expected->column(i));
+    const int64_t dead_bytes = DeadBytesOf(*OpenFile(folder / "extended"));
+    EXPECT_LE(4 * dead_bytes, body->size_bytes);
+    EXPECT_TRUE(dead_bytes == 0 || body->may_have_dead_bytes);
+    const auto metadata = reader->parquet_reader()->metadata();
+    for (int i = 0; i < metadata->num_row_groups(); ++i) {
+      const auto group = metadata->RowGroup(i);
+      EXPECT_LT(group->ColumnChunk(0)->data_page_offset(), body->size_bytes);
+      EXPECT_LT(group->file_offset() + (group->total_compressed_size() / 2), file.size_bytes);
+    }
+  }
+  EXPECT_GT(extended, 30 / SweepStride());
 }
 
 TEST(SplicerTest, ASplicedFileEqualsAReencodedOneAndKeepsUntouchedBytes) {

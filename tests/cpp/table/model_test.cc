@@ -390,6 +390,17 @@ class ModelTest : public testing::TestWithParam<int> {
     if (!random_.OneIn(3)) table_.DropTag(name);
   }
 
+  // Tags lose rows too, by their keys, so only the current state is known afterwards.
+  void Erase() {
+    const ModelFilter filter = NewFilter(model_, 0);
+    const size_t rows = std::erase_if(
+        model_.rows, [&](const auto& entry) { return filter.test(entry.first, entry.second); });
+    const EraseReport report = table_.Erase(filter.text);
+    EXPECT_EQ(report.rows_erased, rows) << filter.text;
+    EXPECT_TRUE(table_.Erase(filter.text).no_op) << filter.text;
+    if (!report.no_op) history_.clear();
+  }
+
   void Clean() {
     if (random_.OneIn(3)) {
       table_.ExpireSnapshots({.keep_last = random_.Between(1, 6)});
@@ -534,6 +545,7 @@ TEST_P(ModelTest, AgreesAfterEveryStep) {
       {"upsert", [&] { Upsert(); }},
       {"delete", [&] { Delete(); }},
       {"delete by equality", [&] { DeleteByEquality(); }},
+      {"erase", [&] { Erase(); }},
       {"change schema", [&] { ChangeSchema(); }},
       {"fold or optimize",
        [&] { std::ignore = random_.OneIn(2) ? table_.Fold().rows : table_.Optimize().rows; }},
