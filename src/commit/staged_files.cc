@@ -105,7 +105,7 @@ void StagedFiles::Finish(std::unique_ptr<OutputFile> output) {
   }
   has_closed_any_ = true;
   lock.unlock();
-  output->Close();
+  Close(*output);
 }
 
 void StagedFiles::Adopt(const std::set<std::string>& paths) {
@@ -121,7 +121,18 @@ bool StagedFiles::AreUnsent(const std::set<std::string>& paths) const {
 void StagedFiles::CloseAll() {
   const auto files = std::exchange(open_, {});
   has_closed_any_ = has_closed_any_ || !files.empty();
-  ForEachRequest(state_->storage(), files.size(), [&](size_t i) { files[i]->Close(); });
+  ForEachRequest(state_->storage(), files.size(), [&](size_t i) { Close(*files[i]); });
+}
+
+// A file is locked while it is written, so there is no gap.
+void StagedFiles::Close(OutputFile& output) {
+  output.Close();
+  const std::scoped_lock lock(mutex_);
+  if (state_->storage().traits().lacks_locks || (lock_ && paths_.contains(locked_path_))) return;
+  const auto own =
+      std::ranges::find_if(paths_, [&](const auto& path) { return MakerOf(path) == name_; });
+  if (own != paths_.end())
+    lock_ = state_->storage().TryLock(locked_path_ = *own, LockMode::kShared);
 }
 
 void StagedFiles::Sync() {
@@ -166,6 +177,11 @@ void StagedFiles::Discard(const std::set<std::string>& paths) {
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
     }
   }
+}
+
+std::string MakerOf(const std::string& path) {
+  constexpr size_t kUuidLength = 36;
+  return BaseName(path).substr(0, kUuidLength);
 }
 
 }  // namespace intarsia

@@ -13,6 +13,7 @@
 namespace intarsia {
 
 // Deletes them when it is destroyed, unless they were kept. Any thread may create and finish files.
+// On a disk, some data file is locked for as long as it lives, which an erase looks for.
 class StagedFiles {
  public:
   struct NewFile {
@@ -56,6 +57,7 @@ class StagedFiles {
  private:
   std::string NewDataPath(const std::string& partition_folder, std::string_view suffix);
   void Add(const std::string& path);
+  void Close(OutputFile& output);
   NewFile Create(const std::string& path);
   std::string Write(NewFile file, std::string_view bytes);
 
@@ -68,6 +70,11 @@ class StagedFiles {
   std::set<std::string> paths_;
   std::set<std::string> unsynced_folders_;
   std::deque<std::unique_ptr<OutputFile>> open_;
+  std::string locked_path_;
+  std::unique_ptr<FolderLock> lock_;
 };
+
+// Equal for the data files that one operation has made.
+std::string MakerOf(const std::string& path);
 
 }  // namespace intarsia

@@ -8,6 +8,7 @@
 #include "catalog/format_gate.h"
 #include "catalog/properties.h"
 #include "expr/casts.h"
+#include "iceberg/arrow_types.h"
 #include "iceberg/json.h"
 
 namespace intarsia {
@@ -67,7 +68,10 @@ void KeepFormer(const TableMetadata& base, const std::vector<Json>& next,
 // The term in the column's type, if that loses nothing but the last digits of a float.
 TermPtr Fitted(const TermPtr& term, const Field& column, const TimeZone* zone) {
   try {
-    if (term->type == column.type) return term;
+    // Inside a nested column, the fields have ids of their own.
+    if (term->type == column.type ||
+        (column.type.is_nested() && UserType(term->type)->Equals(UserType(column.type))))
+      return term;
     const bool is_open = term->literal || term->type.id == TypeId::kUnknown;
     if (is_open || (IsNumber(term->type) && column.type.is_floating()) ||
         InCommonType({term, ColumnTermOf(column)}, zone)[0]->type == column.type)
@@ -254,7 +258,8 @@ void RequireDefinitionsSurvive(const TableState& state, const Fields& next) {
     if (goes || definition.problem) continue;
     const auto require = [&](const Field& field) {
       const FieldRoute* route = schema.FindRoute(field.id);
-      if (route != nullptr && (field.type.is_nested() || route->field->type == field.type)) return;
+      const bool may_change = field.type.is_nested() && !definition.column.type.is_nested();
+      if (route != nullptr && (may_change || route->field->type == field.type)) return;
       throw SchemaMismatchError(
           Cat("The column '", field.name, "' cannot be dropped or given another type, because ",
               field.id == definition.column.id ? "it is derived"

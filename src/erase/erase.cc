@@ -102,12 +102,19 @@ class Eraser {
       report_.files.push_back(file.path);
       report_.file_size_bytes += file.size_bytes;
     }
+    if (!report_.dry_run && strays_.HasSparedAny()) {
+      report_.note = Cat("Another write is under way, and its unfinished files were not searched. ",
+                         "If it is killed, run ", Call("erase"), " again.");
+    }
     return report_;
   }
 
  private:
   EraseReport NothingFound() {
-    if (!report_.dry_run) RemoveEmptyFolders(*table_.state());
+    if (!report_.dry_run) {
+      RemoveEmptyFolders(*table_.state());
+      ForgetRecordsForGood(*table_.state());
+    }
     report_.note = Message("No row matches the filter, in any state or file. Nothing was changed.");
     if (strays_.unsearchable_count() > 0) {
       report_.note = Cat(*report_.note, " Unfinished work has left files that cannot be searched; ",

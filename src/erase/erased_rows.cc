@@ -109,7 +109,7 @@ ErasedRows::Find ErasedRows::Search(const Group& group) {
          RowsWithoutNulls(key, key.size()).value_or(RowsExcept(std::ssize(rows))))
       keys_.Insert(encoded->GetView(row));
     if (keys_.size_bytes() > MemoryLimit() / 2) {
-      throw InputError(Cat("The filter matches more keys than ", Option("memory_limit"),
+      throw InputError(Cat("The filter matches more keys than the memory limit",
                            " can hold. Raise that, filter on ", ListNames(NamesOf(key_)),
                            " alone, or erase in parts."));
     }

@@ -8,6 +8,7 @@
 #include "catalog/outcomes.h"
 #include "commit/expired_records.h"
 #include "commit/overtaking.h"
+#include "commit/staged_files.h"
 #include "commit/turn.h"
 #include "index/head.h"
 #include "index/last_values.h"
@@ -96,6 +97,15 @@ void SyncFolders(Storage& storage, const std::vector<UnusedFile>& deleted) {
   }
 }
 
+// A call that was killed has not synced what it deleted.
+void SyncAllFolders(const TableState& state) {
+  std::vector<ListedObject> listed;
+  if (!state.storage().traits().has_round_trips) ListTree(state.storage(), state.root(), listed);
+  for (const auto& [path, status] : listed) {
+    if (status.is_folder) state.storage().SyncFolder(path);
+  }
+}
+
 void RenewIndexes(const TableState& held) {
   const bool had_last_values = held.storage().Stat(SidePath(held, kLastValuesName)).has_value();
   for (const char* name : {kLastValuesName, kHeadName}) {
@@ -113,6 +123,10 @@ void RenewIndexes(const TableState& held) {
 }
 
 }  // namespace
+
+void ForgetRecordsForGood(const TableState& state) {
+  SyncFolders(state.storage(), {{SidePath(state, Cat(kErasingFolder, "/record"))}});
+}
 
 void RemoveEmptyFolders(const TableState& state) {
   Storage& storage = state.storage();
@@ -136,7 +150,19 @@ void RemoveEmptyFolders(const TableState& state) {
 }
 
 Strays::Strays(TableStatePtr state, Traces& traces) : state_(std::move(state)), traces_(traces) {
-  for (const ListedObject& stray : FindUnused(state_, Thinned::kTake)) Sort(stray);
+  const std::vector<ListedObject> strays = FindUnused(state_, Thinned::kTake);
+  std::set<std::string> at_work;
+  for (const ListedObject& stray : strays) {
+    if (!state_->storage().TryLock(stray.url, LockMode::kExclusive))
+      at_work.insert(MakerOf(stray.url));
+  }
+  for (const ListedObject& stray : strays) {
+    if (!at_work.contains(MakerOf(stray.url))) {
+      Sort(stray);
+    } else if (IsInside(stray.url, state_->root() + "/data")) {
+      in_flight_.push_back(stray.url);
+    }
+  }
   for (const ListedRecord& record : ListExpiredRecords(*state_))
     AddRecorded(record.Read(*state_).files);
   if (auto index = ReadIndexFile(*state_, kLastValuesName).content)
@@ -162,11 +188,12 @@ void Strays::Sort(const ListedObject& stray) {
     return IsInside(path, SidePath(*state_, folder));
   };
   if (OwnerOf(path) != path || path == SidePath(*state_, kTurnName) || lies_in(kLeasesFolder) ||
-      lies_in("claims") || lies_in(kExpiredFolder) || !storage.TryLock(path, LockMode::kShared))
+      lies_in("claims") || lies_in(kExpiredFolder))
     return;
   listed_[path] = stray.status;
   if (lies_in(kErasingFolder)) {
     records_.push_back(path);
+    is_resumed_ = true;
     CanRead([&] { AddRecorded(DecodeExpiredRecord(storage.ReadAll(path)).files); });
   } else if (path.ends_with(".avro")) {
     CanRead([&] { NamedBy(*state_, path, &committed_); });
@@ -212,6 +239,17 @@ void Strays::Choose() {
         path);
   }
   going_.insert(chosen.begin(), chosen.end());
+}
+
+bool Strays::HasSparedAny() const {
+  const auto is_there = [&](const std::string& path) {
+    return state_->storage().Stat(path).has_value();
+  };
+  if (std::ranges::none_of(in_flight_, is_there)) return false;
+  TableStatePtr state = state_;
+  return std::ranges::any_of(FindUnused(state, Thinned::kSpare), [&](const ListedObject& stray) {
+    return std::ranges::count(in_flight_, stray.url) > 0;
+  });
 }
 
 void Strays::Add(const std::set<std::string>& paths) {
@@ -295,8 +333,9 @@ std::vector<UnusedFile> Strays::Delete() {
   DeleteWhatTellsOfThem();
   RenewIndexes(*state_);
   RemoveEmptyFolders(*state_);
+  if (is_resumed_) SyncAllFolders(*state_);
   DeleteAll(storage, records_);
-  if (!records_.empty()) SyncFolders(storage, {{records_[0]}});
+  ForgetRecordsForGood(*state_);
   return deleted;
 }
 

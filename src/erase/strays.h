@@ -8,7 +8,7 @@
 namespace intarsia {
 
 // A stray may be a killed writer's, or part of a commit that is still to come. So only those go
-// that hold the rows, or that cannot be searched and are no longer being written.
+// that hold the rows or cannot be searched, and none whose writer is seen to be at work.
 class Strays {
  public:
   // Lists them, and has `traces` search them and the last values.
@@ -21,6 +21,8 @@ class Strays {
   // Call it once `traces` has searched the snapshots. Throws UnsupportedError if one that would
   // go may be part of another engine's write.
   void Choose();
+  // Whether files of a writer that was at work are still neither committed nor gone.
+  bool HasSparedAny() const;
   // Adds files of snapshots that are to expire.
   void Add(const std::set<std::string>& paths);
   // What Delete would.
@@ -44,9 +46,13 @@ class Strays {
   std::vector<std::string> unsearchable_;
   std::set<std::string> committed_;  // Known to have been part of a snapshot.
   std::set<std::string> going_;
+  std::vector<std::string> in_flight_;
   std::vector<std::string> records_;
+  bool is_resumed_ = false;
 };
 
+// Syncs the removal of the records, which name files and so partitions.
+void ForgetRecordsForGood(const TableState& state);
 // A partition's folder is named after its values.
 void RemoveEmptyFolders(const TableState& state);
 

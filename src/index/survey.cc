@@ -124,6 +124,13 @@ class Surveyor {
     for (const size_t file : EndsFirst(versions.size())) {
       if (!may_widen(RangesOf(state, versions[file]))) continue;
       const FileReader reader(versions[file], deletes_);
+      // The summary of many row groups would cost more than the two at the ends.
+      const bool is_small =
+          summaries_ && reader.group_count() <= 2 && versions[file].deletes.empty();
+      if (auto summary = is_small ? summaries_->Read(*reader.file()) : std::nullopt) {
+        hull = HullOf(Coarsened(*std::move(summary)).runs, hull);
+        continue;
+      }
       for (const size_t group : EndsFirst(reader.group_count())) {
         CheckInterrupt();
         if (may_widen(reader.Ranges(group)))

@@ -278,6 +278,10 @@ def test_a_stored_window_follows_a_nested_input(root, mode):
     table.upsert(keyed([("a", 0), ("a", 1)], point=[{"x": 5, "tags": ["q"]}, None]), mode=mode)
     assert cells(table, "last") == [None, {"x": 5, "tags": ["q"]}, None]
     assert cells(table, "sum") == [5, 5, 8]
+    table.append(keyed([("a", 3)], point=[{"x": 0, "tags": None}]))
+    assert cells(table, "last")[-1] == {"x": 3, "tags": []} and not any(stale(table).values())
+    with refused(table, intarsia.SchemaMismatchError, "'last' is derived from it"):
+        table.update_schema().drop_column(("point", "tags")).commit()
 
 
 def test_an_update_of_another_column_computes_nothing(table, mode):

@@ -168,12 +168,17 @@ def test_a_run_that_was_killed_resumes(three_files):
     assert cells(three_files, "score") == [1, 2, 3]
 
 
-def test_a_rival_that_renames_an_input_leaves_the_column_right(three_files, mode):
-    renames = [intarsia.Table.open(three_files.root()).update_schema().rename_column("temp", "air")]
-    score = plus(1, before=lambda _: renames and renames.pop().commit())
-    three_files.derive({"score": score}, mode=mode)
+def test_a_rival_may_rename_an_input_of_a_stored_definition_only(three_files, mode):
+    def renaming(old, new):
+        renames = [intarsia.Table.open(three_files.root()).update_schema().rename_column(old, new)]
+        return lambda _: renames and renames.pop().commit()
+
+    with pytest.raises(intarsia.SchemaMismatchError, match="no column 'temp'"):
+        three_files.derive({"score": plus(1, before=renaming("temp", "air"))}, mode=mode)
+    three_files.derive({"last": "lag(note)"})
+    three_files.derive({"score": plus(1, "air", before=renaming("note", "text"))}, mode=mode)
     three_files.upsert(keyed([("a", 3)], air=[5.0]))
-    assert cells(three_files, "score") == [1, 2, 3, 6]
+    assert (cells(three_files, "score"), cells(three_files, "last")[-1]) == ([1, 2, 3, 6], "a2")
 
 
 @pytest.mark.parametrize(

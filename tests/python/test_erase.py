@@ -181,10 +181,10 @@ def test_files_that_another_engines_expiry_left_are_deleted(table, by_pyiceberg)
 @pytest.mark.disk
 def test_an_append_that_is_under_way_is_kept(table):
     other = intarsia.Table.open(table.root())
-    append = other.new_append().add(readings([7]))
+    append = other.new_append().add(readings([7], ["a", "zz-ann"]))
     other.append(stream(readings([8]), lambda: table.erase(ANN), readings([9])))
     append.commit()
-    assert rows(other) == rows(*OTHERS, readings([7, 8, 9]))
+    assert rows(other) == rows(*OTHERS, readings([7], ["a", "zz-ann"]), readings([8, 9]))
 
 
 @pytest.mark.disk

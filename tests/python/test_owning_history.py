@@ -183,7 +183,7 @@ def test_the_commands(weather):
     weather.tag("loaded")
     Path("february.csv").write_text("site,at,temp,wind\na,2024-02-01T00:00:00Z,27,3\n")
     run("append air.weather february.csv")
-    run("""update air.weather --where "site = 'a'" --set "wind = 0" """)
+    weather.update_where("site = 'a'", {"wind": 0})
     run("""delete air.weather --where "site = 'b'" """)
     assert [
         tuple(row.values()) for row in json_rows("changes air.weather --from-tag loaded --summary")

@@ -30,7 +30,6 @@ _OPTIONS = {
     "from_version": "--from",
     "index_column": "--index COLUMN",
     "index_granularity": "--every",
-    "memory_limit": "INTARSIA_MEMORY_LIMIT",
     "null_values": "--null",
     "on_conflict": "--rebase",
     "on_error": "on_error in Python",

@@ -52,8 +52,10 @@ def erase(
     else:
         for line in _lines(table, report):
             say(line)
+        if report.note:
+            say(in_command_terms(report.note))
         if not dry_run:
-            say_done("No file of the table holds them now", handle)
+            say_done("This cannot be undone", handle)
 
 
 def _confirm(table: str, report: EraseReport) -> None:

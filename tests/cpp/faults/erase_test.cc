@@ -9,9 +9,19 @@ namespace {
 
 class EraseFaultsTest : public testing::Test {
  protected:
+  // The row at 100 is in a patch, a tag, its neighbour's derived cell and a killed writer's file.
   EraseFaultsTest() {
     const SimulatedWorld world(kSetupMinute);
-    OperationNamed("Erase").prepare(std::make_shared<SimulatedStorage>(start_));
+    const auto storage = std::make_shared<SimulatedStorage>(start_);
+    OperationNamed("FirstAppend").prepare(storage);
+    Table table = Table::Open(kRoot, storage);
+    table.Append(SourceOf({{1, 10}, {2, 20}}));
+    table.Append(SourceOf({{100, 5}, {500, 7}}));
+    table.Derive({.columns = {{"pair", "rolling_sum(v, 2 ROWS)"}}});
+    table.Tag("both");
+    table.UpdateWhere("t = 100", {{"v", arrow::MakeScalar(6)}}, UpdateMode::kPatch);
+    const std::string path = table.NewScan({.filter = "t = 100"}).Files().at(0).path;
+    storage->Replace(path + "-cut.parquet", storage->ReadAll(path).substr(0, 100));
     start_.disk.SyncAll();
   }
 
@@ -38,6 +48,7 @@ class EraseFaultsTest : public testing::Test {
     EXPECT_TRUE(table.Verify(/*deep=*/true).ok) << when;
   }
 
+  const WithConfig one_thread_{{.threads = 1}};
   Machine start_;
 };
 

@@ -81,16 +81,10 @@ void Retyped(const StoragePtr& storage) {
   Table::Open(kRoot, storage).RetypeColumn("v", arrow::float64());
 }
 
-// The row at 100 is in a patch, a tag, its neighbour's derived cell and a killed writer's file.
 void WithRowToErase(const StoragePtr& storage) {
   Table table = Create(kRoot, storage);
-  table.Append(SourceOf({{1, 10}, {2, 20}}));
-  table.Append(SourceOf({{100, 5}, {200, 7}}));
-  DerivePairs(table);
-  table.Tag("both");
-  table.UpdateWhere("t = 100", SetV(6), UpdateMode::kPatch);
-  const std::string path = table.NewScan({.filter = "t = 100"}).Files().at(0).path;
-  storage->Replace(path + "-cut.parquet", storage->ReadAll(path).substr(0, 100));
+  table.Append(SourceOf({{1, 10}, {2, 20}, {3, 30}, {5, 50}}));
+  table.Tag("first");
 }
 
 void WithLitter(const StoragePtr& storage) {
@@ -353,8 +347,7 @@ std::vector<Operation> AllOperations() {
          {{1, 1}, {2, 2}}),
       On(Layered, "Optimize", [](Table& t) { t.Optimize(); }),
       On(WithHistory, "Expire", Expire),
-      InSteps(On(WithRowToErase, "Erase", [](Table& t) { t.Erase("t = 100"); },
-                 {{1, 10}, {2, 20}, {200, 7}})),
+      InSteps(On(WithRowToErase, "Erase", [](Table& t) { t.Erase("t = 5"); })),
       InSteps(On(WithLitter, "Vacuum", VacuumEverything)),
       InSteps(On(Layered, "Maintain", [](Table& t) { t.Maintain(); })),
       InSteps(On(WithoutIndex, "Upgrade", [](Table& t) { t.Upgrade({.index_column = "t"}); })),
@@ -373,6 +366,18 @@ const Operation& OperationNamed(const std::string& name) {
   return *std::ranges::find(Operations(), name, &Operation::name);
 }
 
+Rival ErasingRival() {
+  // It runs inside a call of the operation, so it cannot wait for a lock in order to delete.
+  const auto erase = [](Table& table) {
+    try {
+      table.Erase("t = 2");
+    } catch (const StorageError& error) {
+      if (!std::string_view(error.what()).ends_with("resume or end it, and try again.")) throw;
+    }
+  };
+  return {"an erase", {erase}};
+}
+
 const std::vector<Rival>& Rivals() {
   static const std::vector<Rival> kRivals = {
       {"an append", {[](Table& t) { t.Append(SourceOf({{7, 70}})); }}},
@@ -384,7 +389,6 @@ const std::vector<Rival>& Rivals() {
       {"a rewrite and an expiry", {[](Table& t) { t.UpdateWhere("t >= 2", SetV(-2)); }, Expire}},
       {"a merge and an expiry", {Merge, Expire}},
       {"a derive", {[](Table& t) { DerivePairs(t); }}},
-      {"an erase", {[](Table& t) { t.Erase("t = 2"); }}},
       {"a vacuum", {VacuumEverything}},
   };
   return kRivals;

@@ -42,5 +42,7 @@ struct Rival {
 };
 
 const std::vector<Rival>& Rivals();
+// It takes so long that only some operations meet it.
+Rival ErasingRival();
 
 }  // namespace intarsia

@@ -42,8 +42,9 @@ TEST_P(RepeatedRivalsTest, TheOperationAndEveryRivalKeepTheirRows) {
   try {
     operation.run(table, storage);
     expected = operation.result.value();
-    // The second rival merges all files, which leaves nothing for these two to commit.
-    const bool is_done_by_rival = operation.name == "Optimize" || operation.name == "Fold";
+    // The second rival merges all files, which leaves nothing for these to commit.
+    const bool is_done_by_rival =
+        operation.name == "Optimize" || operation.name.starts_with("Fold");
     EXPECT_EQ(strikes, is_done_by_rival ? 2 : kStrikes);
   } catch (const ConflictError& error) {
     EXPECT_TRUE(operation.may_conflict) << error.what();

@@ -48,21 +48,21 @@ class SimulatedStorage::Output : public OutputFile {
  public:
   Output(SimulatedStorage& owner, std::string path) : owner_(owner), path_(std::move(path)) {
     owner_.Step("Create", path_, [&] { file_ = owner_.machine_.disk.Create(path_); });
-    owner_.machine_.open_files.insert(path_);
+    lock_ = owner_.TryLock(path_, LockMode::kExclusive);
   }
-  ~Output() override { owner_.machine_.open_files.erase(path_); }
   void Write(std::string_view bytes) override {
     owner_.Step("Write", path_, [&] { owner_.machine_.disk.Append(file_, bytes); });
   }
   void Close() override {
     owner_.Step("Close", path_, [&] { owner_.machine_.disk.SyncFile(file_); });
-    owner_.machine_.open_files.erase(path_);
+    lock_.reset();
   }
 
  private:
   SimulatedStorage& owner_;
   std::string path_;
   int file_ = 0;
+  std::unique_ptr<FolderLock> lock_;
 };
 
 class SimulatedStorage::Upload : public OutputFile {
@@ -184,8 +184,8 @@ void SimulatedStorage::Delete(const std::string& path) {
 
 std::unique_ptr<FolderLock> SimulatedStorage::TryLock(const std::string& folder, LockMode mode) {
   if (machine_.is_object_store) return std::make_unique<FolderLock>();
-  if (machine_.open_files.contains(folder)) return nullptr;
-  int& holders = machine_.lock_holders;
+  int& holders =
+      folder.ends_with("/metadata") ? machine_.lock_holders : machine_.file_lock_holders[folder];
   if (holders < 0 || (holders > 0 && mode == LockMode::kExclusive)) return nullptr;
   return std::make_unique<SimulatedLock>(holders, mode == LockMode::kShared ? 1 : -1);
 }

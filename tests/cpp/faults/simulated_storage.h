@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <set>
 #include <string>
 #include "faults/simulated_disk.h"
@@ -15,8 +16,8 @@ struct Machine {
   // An object store shows a file only once it is whole, keeps it without a sync, has no locks, and
   // may carry out a request after it has timed out.
   bool is_object_store = false;
-  int lock_holders = 0;              // -1 for an exclusive one.
-  std::set<std::string> open_files;  // For writing.
+  int lock_holders = 0;  // -1 for an exclusive one.
+  std::map<std::string, int> file_lock_holders;
 };
 
 struct StorageCall {

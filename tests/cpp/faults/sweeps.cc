@@ -282,6 +282,9 @@ std::set<std::string> Sweeps::AllowedOutcomes(const Rival& rival, bool is_rival_
   // With nothing appended, the merge has no work, and takes no lock.
   if (rival.name == "an append and a merge" && views_.back().version == 0)
     outcomes.insert(Cat(kOk, kLockedOut, kOk, views_.back().content));
+  // Nor has a merge or an expiry just after an erase.
+  if (operation_.name == "Erase" && count == 2)
+    outcomes.insert(Cat(kOk, kLockedOut, kOk, views_.back().content));
   return outcomes;
 }
 
@@ -292,6 +295,8 @@ Findings Sweeps::Race(const Rival& rival) {
   for (const StorageCall& at : calls_) {
     if (operation_.yields_to_rivals && !is_rival_later && IsInside(at.path, Cat(kRoot, "/data")))
       allowed = AllowedOutcomes(rival, is_rival_later = true);
+    // An open file reads the same whatever a rival does, so the next call stands for this one.
+    if (operation_.has_steps && at.name == "Read") continue;
     Try(findings, Cat(rival.name, " before ", Describe(at)), [&] {
       Machine machine = start_;
       Acknowledged commits;

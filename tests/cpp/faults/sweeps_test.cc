@@ -41,6 +41,18 @@ TEST_P(SweepsTest, ARivalAtAnyCallGivesASerialOrderOrAConflict) {
 INSTANTIATE_TEST_SUITE_P(Operations, SweepsTest, testing::ValuesIn(Operations()),
                          testing::PrintToStringParamName());
 
+class ErasingRivalTest : public SweepsTest {};
+
+TEST_P(ErasingRivalTest, AtAnyCallItGivesASerialOrderOrAConflict) {
+  Expect(Sweeps(GetParam(), {}).Race(ErasingRival()));
+}
+
+INSTANTIATE_TEST_SUITE_P(Operations, ErasingRivalTest,
+                         testing::Values(OperationNamed("Append"), OperationNamed("Overwrite"),
+                                         OperationNamed("UpsertThatRepairs"),
+                                         OperationNamed("Fold"), OperationNamed("Rollback")),
+                         testing::PrintToStringParamName());
+
 TEST(SweptOperationsTest, SomeExtendTheirFiles) {
   for (const char* name : {"Extend", "FoldThatExtends", "Derive"}) {
     EXPECT_THAT(Sweeps(OperationNamed(name), {}).calls(),
