@@ -157,7 +157,7 @@ void KeyTable::SortPart(uint32_t first_bucket, uint32_t end_bucket, uint32_t beg
 
 void KeyTable::Build(bool last_wins) {
   // A small table is kept sparse, so that a probe for a key that it lacks ends at once.
-  const uint32_t buckets_for_two = std::clamp<uint32_t>((1 << 20) / rows_, 1, 32);
+  const uint32_t buckets_for_two = std::clamp<uint32_t>((1 << 20) / rows_, 2, 32);
   uint32_t buckets = 0;
   for (uint32_t& count : first_buckets_) {
     const uint32_t own = min_last_ == max_last_ ? 1 : std::max(1U, count * buckets_for_two / 2);

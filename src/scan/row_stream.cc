@@ -36,6 +36,9 @@ void RowStream::OpenMoreFiles() {
       if (filter_->predicate().MayMatch(reader->Ranges(group)))
         opened[i].push_back({reader, group});
     }
+    // Otherwise the readers of its row groups would queue for each in turn.
+    ForEachRequest(deletes_.state().storage(), opened[i].empty() ? 0 : reader->patches().size(),
+                   [&](size_t patch) { reader->patches().file(patch); });
   });
   next_file_ += opened.size();
   for (const auto& units : opened) units_.insert(units_.end(), units.begin(), units.end());
@@ -50,11 +53,14 @@ int64_t RowStream::EstimateBytes(const Unit& unit) const {
 }
 
 void RowStream::ReadWave() {
+  constexpr size_t kCachedBytes = 2 << 20;
   size_t count = 1;
   for (int64_t bytes = EstimateBytes(units_[0]); count < std::min(wave_size_, units_.size());
        ++count) {
     bytes += EstimateBytes(units_[count]);
     if (bytes > MemoryLimit() / 8) break;
+    // The next wave then reuses this one's memory, which is cheaper than touching more.
+    if (!fetches_ahead_ && count % ThreadCount() == 0 && std::cmp_greater(bytes, kCachedBytes * ThreadCount())) break;
   }
   std::vector<Prefetched> chunks(fetches_ahead_ ? count : 0);
   ForEachRequest(deletes_.state().storage(), chunks.size(), [&](size_t i) {
