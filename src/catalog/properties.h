@@ -82,6 +82,8 @@ inline constexpr const char* kDerived = "intarsia.derived";
 inline constexpr const char* kFollows = "intarsia.follows";
 }  // namespace summary
 
+inline constexpr const char* kEraseCall = "erase";
+
 // These throw InputError for a value that another engine set and that makes no sense.
 int64_t NumberProperty(const TableMetadata& metadata, const char* key, int64_t fallback);
 bool FlagProperty(const TableMetadata& metadata, const char* key, bool fallback);

@@ -103,6 +103,8 @@ class SnapshotWriter {
   ManifestEntry Stamped(EntryStatus status, const DataFile& file) const {
     auto copy = std::make_shared<DataFile>(file);
     copy->snapshot_id = snapshot_.id;
+    // Bounds are values of rows, which would outlive their file where no erase could find them.
+    if (status == EntryStatus::kDeleted) copy->metrics.clear();
     return {status, std::move(copy)};
   }
 
@@ -123,8 +125,7 @@ class SnapshotWriter {
     return Stamped(EntryStatus::kExisting, file);
   }
 
-  // Other engines find conflicts by these entries, so one stays, without its bounds, unless its
-  // partition is gone too.
+  // Other engines find conflicts by these entries, so one stays unless its partition is gone too.
   void ForgetRemovedFiles() {
     std::unordered_set<std::string> partitions;
     for (const auto& [kind, drafts] : drafts_) {
@@ -137,20 +138,11 @@ class SnapshotWriter {
     }
     for (auto& [kind, drafts] : drafts_) {
       for (Draft& draft : drafts) {
-        if (draft.entries) Forget(*draft.entries, partitions);
+        if (!draft.entries) continue;
+        std::erase_if(*draft.entries, [&](const ManifestEntry& entry) {
+          return !partitions.contains(entry.file->PartitionKey());
+        });
       }
-    }
-  }
-
-  static void Forget(ManifestEntries& entries, const std::unordered_set<std::string>& partitions) {
-    std::erase_if(entries, [&](const ManifestEntry& entry) {
-      return !partitions.contains(entry.file->PartitionKey());
-    });
-    for (auto& [status, file] : entries) {
-      if (status != EntryStatus::kDeleted) continue;
-      auto bare = std::make_shared<DataFile>(*file);
-      bare->metrics.clear();
-      file = std::move(bare);
     }
   }
 

@@ -91,8 +91,7 @@ ArrayPtr DerivedFunctions::Call(const Definition& definition, const Arrays& inpu
     const auto failure = [&](const Error& cause) {
       return RowFailure(Cat("The column '", definition.column.name, "' cannot be computed for ",
                             count > 1 ? Cat("a batch of ", count, " rows that begins with ") : "",
-                            describe(static_cast<uint32_t>(begin)), ". Nothing was changed. ",
-                            cause.message()));
+                            describe(static_cast<uint32_t>(begin)), ". ", cause.message()));
     };
     try {
       parts.push_back(CallBatch(definition, *function, SliceRows(inputs, begin, count)));

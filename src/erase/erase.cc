@@ -17,8 +17,6 @@
 namespace intarsia {
 namespace {
 
-constexpr const char* kEraseCall = "erase";
-
 void CheckMayErase(const TableState& state) {
   CheckMayDeleteFiles(state);
   const TableMetadata& metadata = state.metadata();

@@ -25,6 +25,24 @@ ErasedRows::ErasedRows(const Filter& filter, const TableState& state)
   }
   // An old file's statistics are those of the column's former field.
   predicate_ = before_retypes_.empty() ? filter_.predicate() : Predicate{Predicate::Op::kOpaque};
+  CheckNames(state);
+}
+
+void ErasedRows::CheckNames(const TableState& state) const {
+  const TableMetadata& metadata = state.metadata();
+  for (const Snapshot& snapshot : metadata.AllSnapshots()) {
+    const auto then = metadata.FindSchema(snapshot.schema_id.value_or(state.schema().id()));
+    for (const Field& column : then ? columns() : Fields()) {
+      const Field* old = then->FindColumn(column.name);
+      if (old == nullptr || state.schema().FindRoute(old->id) != nullptr ||
+          RetypedFrom(metadata, *then, column) == old)
+        continue;
+      throw UnsupportedError(
+          Cat("The column '", column.name, "' was dropped and added again, and an earlier state ",
+              "has the former one, which no filter can test. Nothing was changed. Filter on other ",
+              "columns, such as the key."));
+    }
+  }
 }
 
 bool ErasedRows::IsOn(const Fields& columns) const {
@@ -32,14 +50,20 @@ bool ErasedRows::IsOn(const Fields& columns) const {
                              [&](const Field& column) { return HasField(columns, column.id); });
 }
 
-bool ErasedRows::CanTellBy(const std::function<bool(int)>& has) const {
-  const auto is_there = [&](const Field& column) {
+bool ErasedRows::AreAll(const Fields& columns, const std::function<bool(int)>& has) const {
+  return std::ranges::all_of(columns, [&](const Field& column) {
     const auto [first, last] = before_retypes_.equal_range(column.id);
     return has(column.id) ||
            std::any_of(first, last, [&](const auto& old) { return has(old.second.id); });
-  };
-  return std::ranges::all_of(columns(), is_there) ||
-         (goes_by_key() && std::ranges::all_of(key_, is_there));
+  });
+}
+
+bool ErasedRows::HasTestedColumns(const Schema& schema) const {
+  return AreAll(columns(), [&](int id) { return schema.FindRoute(id) != nullptr; });
+}
+
+bool ErasedRows::CanTellBy(const std::function<bool(int)>& has) const {
+  return AreAll(columns(), has) || (goes_by_key() && AreAll(key_, has));
 }
 
 bool ErasedRows::CanTellBy(const Schema& schema) const {
@@ -86,20 +110,13 @@ Arrays ErasedRows::Read(const Group& group, const Fields& fields) {
   return columns;
 }
 
-bool ErasedRows::HasValue(const Arrays& columns, uint32_t row) const {
-  for (size_t i = 0; i < columns.size(); ++i) {
-    if (!HasField(key_, this->columns()[i].id) && columns[i]->IsValid(row)) return true;
-  }
-  return is_on_key_;
-}
-
 RowIndices ErasedRows::Matching(const Group& group) const {
   return filter_.Select(Read(group, columns()), group.rows);
 }
 
-ErasedRows::Find ErasedRows::Search(const Group& group) {
+ErasedRows::Find ErasedRows::Search(const Group& group, bool nulls_count) {
   const Arrays tested = Read(group, columns());
-  const RowIndices rows = filter_.Select(tested, group.rows);
+  const RowIndices rows = (nulls_count ? filter_ : by_values_).Select(tested, group.rows);
   if (rows.empty()) return Find::kNothing;
   if (goes_by_key()) {
     const Arrays key = TakeRows(Read(group, key_), rows);
@@ -114,9 +131,8 @@ ErasedRows::Find ErasedRows::Search(const Group& group) {
                            " alone, or erase in parts."));
     }
   }
-  return std::ranges::any_of(rows, [&](uint32_t row) { return HasValue(tested, row); })
-             ? Find::kValues
-             : Find::kNulls;
+  return is_on_key_ || !by_values_.Select(tested, group.rows).empty() ? Find::kValues
+                                                                      : Find::kNulls;
 }
 
 RowIndices ErasedRows::KeysOf(const Group& group) const {
@@ -140,10 +156,15 @@ RowIndices ErasedRows::Going(const Group& group) const {
   if (!goes_by_key()) return Matching(group);
   const Arrays tested = Read(group, columns());
   const RowIndices keys = KeysOf(group);
-  RowIndices matching = filter_.Select(tested, group.rows);
-  std::erase_if(matching, [&](uint32_t row) {
-    return keys[row] != ByteDictionary::kAbsent && Stays(keys[row]) && !HasValue(tested, row);
+  // A row that matches by a null goes only if its key does, or if it has none to go by.
+  const Arrays key = Read(group, key_);
+  RowIndices by_nulls = filter_.Select(tested, group.rows);
+  const auto whole = RowsWithoutNulls(key, key.size());
+  std::erase_if(by_nulls, [&](uint32_t row) {
+    if (keys[row] != ByteDictionary::kAbsent) return Stays(keys[row]);
+    return !whole || std::ranges::binary_search(*whole, row);
   });
+  const RowIndices matching = UnionOf(by_values_.Select(tested, group.rows), by_nulls);
   RowIndices by_key;
   for (uint32_t row = 0; row < group.rows; ++row) {
     if (keys[row] != ByteDictionary::kAbsent && !stays_[keys[row]]) by_key.push_back(row);

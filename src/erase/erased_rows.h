@@ -18,10 +18,10 @@ class ErasedRows {
     std::function<ArrayPtr(const Field&)> column;
   };
 
-  // A null is nobody's value, so a row that matches by nulls alone is no trace in itself.
+  // A null is nobody's value, so a row whose match rests on one is no trace in itself.
   enum class Find : uint8_t { kNothing, kNulls, kValues };
 
-  // Throws QueryError.
+  // Throws QueryError, and UnsupportedError if a name meant another column in an earlier state.
   ErasedRows(const Filter& filter, const TableState& state);
 
   // It holds of each row that matches, in any state.
@@ -33,6 +33,7 @@ class ErasedRows {
   // Whether a file or a state with these fields shows which of its rows go.
   bool CanTellBy(const std::function<bool(int field_id)>& has) const;
   bool CanTellBy(const Schema& schema) const;
+  bool HasTestedColumns(const Schema& schema) const;
   // Throws ConflictError if a column that it reads is gone.
   void CheckStillFits(const TableState& state) const;
 
@@ -40,8 +41,9 @@ class ErasedRows {
   Group In(const FileReader& reader, size_t group) const;
   static Group In(const ParquetFile& file, size_t group);
 
-  // It notes the keys of the matching rows. Any thread may call it.
-  Find Search(const Group& group);
+  // It notes the keys of the matching rows. Any thread may call it. In a state that lacks a column,
+  // nulls do not count.
+  Find Search(const Group& group, bool nulls_count);
   RowIndices Matching(const Group& group) const;
 
   // The keys are numbered as they are found.
@@ -58,9 +60,11 @@ class ErasedRows {
 
  private:
   static Arrays Read(const Group& group, const Fields& fields);
-  bool HasValue(const Arrays& columns, uint32_t row) const;
+  bool AreAll(const Fields& columns, const std::function<bool(int field_id)>& has) const;
+  void CheckNames(const TableState& state) const;
 
   const BoundFilter filter_;
+  const BoundFilter by_values_ = filter_.ByValues();
   const Fields key_;
   const bool is_on_key_ = IsOn(key_);
   const uint64_t version_;

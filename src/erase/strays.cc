@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/parallel.h"
 #include "catalog/outcomes.h"
+#include "catalog/properties.h"
 #include "commit/expired_records.h"
 #include "commit/overtaking.h"
 #include "commit/staged_files.h"
@@ -131,7 +132,11 @@ void ForgetRecordsForGood(const TableState& state) {
 void RemoveEmptyFolders(const TableState& state) {
   Storage& storage = state.storage();
   if (storage.traits().has_round_trips) return;
-  for (const std::string& top : {state.root() + "/data", SidePath(state, "resume")}) {
+  std::set<std::string> tops = {state.root() + "/data", SidePath(state, "resume")};
+  if (const auto path = state.metadata().Property(property::kDataPath);
+      path && IsInTable(state, state.Resolve(*path) + "/file"))
+    tops.insert(NormalizePath(state.Resolve(*path)));
+  for (const std::string& top : tops) {
     std::vector<ListedObject> listed;
     ListTree(storage, top, listed);
     std::vector<UnusedFile> removed;

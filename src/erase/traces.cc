@@ -12,20 +12,17 @@
 #include "maintain/tags.h"
 #include "parquet/extension.h"
 #include "patch/patch_set.h"
+#include "write/rewriter.h"
 
 namespace intarsia {
 namespace {
 
 using Find = ErasedRows::Find;
 
-bool HasHadDefinitions(const TableState& state) {
-  return state.metadata().Property(property::kDerivedColumns) ||
-         state.metadata().Property(property::kFormerDefinitions);
-}
-
 // Whether a window of a row that stays may have read one that goes.
 bool MayCutWindows(const ErasedRows& rows, const TableState& state) {
-  return state.key() && HasHadDefinitions(state) && !rows.IsOn(state.key()->entities());
+  return state.key() && HasReaderFeature(state.metadata(), kDerivedFeature) &&
+         !rows.IsOn(state.key()->entities());
 }
 
 bool IsNamed(const TableMetadata& metadata, const Snapshot& snapshot) {
@@ -34,11 +31,12 @@ bool IsNamed(const TableMetadata& metadata, const Snapshot& snapshot) {
   });
 }
 
-// A column as if all its values were one of the file's bounds.
-RangeLookup AtBound(const DataFile& file, Value ColumnRange::* bound) {
-  return [&file, bound](int id, const Type& type) {
+// What the manifest shows of the row that has this bound of the column.
+RangeLookup RowAtBound(const RangeLookup& ranges, const DataFile& file, int column_id,
+                       Value ColumnRange::* bound) {
+  return [=, &file](int id, const Type& type) {
     const ColumnMetrics* metrics = file.FindMetrics(id);
-    if (metrics == nullptr || !metrics->lower || !metrics->upper) return ColumnRange();
+    if (id != column_id || !metrics->lower || !metrics->upper) return ranges(id, type);
     const Value value = RangeFromMetrics(*metrics, type).*bound;
     return ColumnRange{.may_be_null = false, .may_be_nan = false, .lower = value, .upper = value};
   };
@@ -57,17 +55,21 @@ Find Traces::SearchFile(const ParquetFile& file) {
   // Nulls in place of the columns that it lacks might match, although the rows do not.
   if (!std::ranges::all_of(rows_.columns(), has)) return best;
   for (size_t group = 0; group < file.groups().size(); ++group)
-    best = std::max(best, rows_.Search(ErasedRows::In(file, group)));
+    best = std::max(best, rows_.Search(ErasedRows::In(file, group), /*nulls_count=*/true));
   return best;
 }
 
 void Traces::SearchStray(const ParquetFile& file) { Note(file.path(), SearchFile(file)); }
 
-void Traces::SearchVersions(const FileVersions& versions, DeleteLoader& deletes) {
-  ForEachGroup(versions, deletes, rows_.predicate(),
-               [&](const FileReader& reader, size_t, size_t group) {
-                 Note(reader.version().data->path, rows_.Search(rows_.In(reader, group)));
-               });
+void Traces::SearchVersions(const FileVersions& versions, bool nulls_count, DeleteLoader& deletes) {
+  const auto search = [&](const FileReader& reader, size_t, size_t group) {
+    const Find find = rows_.Search(rows_.In(reader, group), nulls_count);
+    Note(reader.version().data->path, find);
+    if (find != Find::kValues || reader.version().patches.empty()) return;
+    const std::scoped_lock lock(mutex_);
+    patched_finds_.try_emplace(reader.version().Identity(), reader.version());
+  };
+  ForEachGroup(versions, deletes, rows_.predicate(), search);
 }
 
 // Data files are searched as they are stored, deleted rows too, and then as they are patched.
@@ -99,7 +101,10 @@ void Traces::SearchSnapshot(const Snapshot& snapshot, DeleteLoader& deletes) {
       if (!version.patches.empty() && is_new(version.Identity())) versions.push_back(version);
     }
   }
-  SearchVersions(versions, deletes);
+  const auto schema = snapshot.id == state.metadata().current_snapshot_id() || !snapshot.schema_id
+                          ? state.shared_schema()
+                          : state.metadata().FindSchema(*snapshot.schema_id);
+  SearchVersions(versions, schema && rows_.HasTestedColumns(*schema), deletes);
   ParallelFor(others.size(), [&](size_t i) {
     if (rows_.predicate().MayMatch(RangesOf(state, *others[i])))
       Note(others[i]->path, SearchFile(*OpenParquet(state, *others[i])));
@@ -109,10 +114,16 @@ void Traces::SearchSnapshot(const Snapshot& snapshot, DeleteLoader& deletes) {
 
 bool Traces::ShowsMatch(const TableState& state, const DataFile& file) const {
   const Predicate& predicate = rows_.predicate();
-  const DataFile bare{.spec_id = file.spec_id, .partition = file.partition, .record_count = 1};
-  return predicate.MatchesAll(RangesOf(state, bare)) ||
-         predicate.MatchesAll(AtBound(file, &ColumnRange::lower)) ||
-         predicate.MatchesAll(AtBound(file, &ColumnRange::upper));
+  const RangeLookup ranges = [all = RangesOf(state, file)](int id, const Type& type) {
+    const ColumnRange range = all(id, type);
+    return range.may_be_value ? range : ColumnRange();  // A null is no trace.
+  };
+  return predicate.MatchesAll(ranges) ||
+         std::ranges::any_of(file.metrics, [&](const ColumnMetrics& column) {
+           const auto at = std::bind_front(RowAtBound, ranges, std::cref(file), column.field_id);
+           return predicate.MatchesAll(at(&ColumnRange::lower)) ||
+                  predicate.MatchesAll(at(&ColumnRange::upper));
+         });
 }
 
 void Traces::FindKeys(const FileVersions& files, DeleteLoader& deletes) {
@@ -180,7 +191,8 @@ bool Traces::Taints(const TableState& state, const DataFile& file) const {
   if (file.content == Content::kPositionDeletes) return ShowsMatch(state, file);
   // It may name the rows by any of their columns.
   if (file.content == Content::kEqualityDeletes) return true;
-  return HoldsRows(file) ||
+  // A dropped column may have been a lag.
+  return HoldsRows(file) || (cuts_windows_ && DroppedBytesOf(state.schema(), file) > 0) ||
          (cells_may_linger_ && (file.path.ends_with(kAmendedSuffix) || PatchedFile(file)));
 }
 
@@ -252,7 +264,9 @@ void Traces::FindHoles(const FileVersions& files, DeleteLoader& deletes) {
   std::erase_if(holders, [&](const FileVersion& file) { return !HoldsRows(*file.data); });
   std::string from = Cat(rows_.revision());
   for (const FileVersion& file : holders) from += file.data->path;
-  if (from == holes_from_) return;
+  if (from == holes_from_ && patched_finds_.empty()) return;
+  for (const auto& [identity, version] : std::exchange(patched_finds_, {}))
+    holders.push_back(version);
   const KeyShape shape(*deletes.state().key());
   Region::Builder region(shape);
   // A later search may no longer have the snapshots in which the rows were found.
@@ -275,8 +289,12 @@ void Traces::Search(const TableStatePtr& state) {
   const int64_t revision_before = rows_.revision();
   DeleteLoader deletes(state);
   std::vector<Snapshot> readable;
-  for (const std::vector<Snapshot> all = state->metadata().AllSnapshots();
-       const Snapshot& snapshot : std::views::reverse(all)) {
+  std::vector<Snapshot> all = state->metadata().AllSnapshots();
+  // A file is searched once, so first in the state with the most columns.
+  std::ranges::stable_partition(all, [&](const Snapshot& snapshot) {
+    return snapshot.id != state->metadata().current_snapshot_id();
+  });
+  for (const Snapshot& snapshot : std::views::reverse(all)) {
     try {
       if (!searched_snapshots_.contains(snapshot.id)) SearchSnapshot(snapshot, deletes);
     } catch (const CorruptTableError& error) {
@@ -290,9 +308,9 @@ void Traces::Search(const TableStatePtr& state) {
     if (!unreadable_snapshots_.contains(snapshot.id)) readable.push_back(snapshot);
   }
 
-  const bool cuts_windows = MayCutWindows(rows_, *state);
+  const bool cut_windows = std::exchange(cuts_windows_, MayCutWindows(rows_, *state));
   FileVersions files;
-  if (rows_.goes_by_key() || cuts_windows) {
+  if (rows_.goes_by_key() || cuts_windows_) {
     const auto kept = ReachableFiles(*state, readable, OnUnreadable::kThrow);
     for (const auto& [path, file] : data_files_) {
       if (kept.contains(state->Resolve(path))) files.push_back({file});
@@ -306,13 +324,12 @@ void Traces::Search(const TableStatePtr& state) {
   for (uint32_t key = 0; key < rows_.key_count() && !any_; ++key) any_ = !rows_.Stays(key);
   first_.reset();
   if (!any_) return;
-  const bool lingered =
-      std::exchange(cells_may_linger_, cuts_windows || !rows_.IsOn(state->KeyColumns()));
+  cells_may_linger_ = cuts_windows_ || !rows_.IsOn(state->KeyColumns());
   if (finds_.size() != finds_before || rows_.revision() != revision_before ||
-      lingered != cells_may_linger_)
+      cut_windows != cuts_windows_)
     manifests_.clear();
   FindFirst(*state);
-  if (cuts_windows) FindHoles(files, deletes);
+  if (cuts_windows_) FindHoles(files, deletes);
 }
 
 }  // namespace intarsia

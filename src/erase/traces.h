@@ -48,7 +48,7 @@ class Traces {
   };
 
   void SearchSnapshot(const Snapshot& snapshot, DeleteLoader& deletes);
-  void SearchVersions(const FileVersions& versions, DeleteLoader& deletes);
+  void SearchVersions(const FileVersions& versions, bool nulls_count, DeleteLoader& deletes);
   ErasedRows::Find SearchFile(const ParquetFile& file);
   void Note(const std::string& path, ErasedRows::Find find);
   void FindKeys(const FileVersions& files, DeleteLoader& deletes);
@@ -66,6 +66,7 @@ class Traces {
   std::set<int64_t> unreadable_snapshots_;
   std::map<std::string, DataFilePtr> data_files_;
   std::set<std::string> removed_;
+  std::map<std::string, FileVersion> patched_finds_;  // Until their holes are known.
   std::map<std::string, ErasedRows::Find> finds_;
   std::map<std::string, RowIndices> keys_in_;  // By data file, for `keys_known_` keys.
   uint32_t keys_known_ = 0;
@@ -74,6 +75,7 @@ class Traces {
 
   bool any_ = false;
   bool cells_may_linger_ = false;  // In dead bytes and patches of rows that stay.
+  bool cuts_windows_ = false;
   int64_t current_rows_ = 0;
   std::optional<int64_t> first_;
   std::set<std::string> paths_;

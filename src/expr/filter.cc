@@ -44,6 +44,19 @@ const Field* PrimitiveFieldOf(const Expression& expression, const Schema& schema
   return field->type.is_nested() ? nullptr : field;
 }
 
+Expression WithNullsUnknown(const Expression& expression) {
+  namespace cp = arrow::compute;
+  const auto* call = expression.call();
+  if (call == nullptr) return expression;
+  std::vector<Expression> arguments;
+  std::ranges::transform(call->arguments, std::back_inserter(arguments), WithNullsUnknown);
+  const std::string& name = call->function_name;
+  Expression same = cp::call(name, arguments, call->options);
+  if (name != "is_null" && name != "is_valid" && name != "is_in") return same;
+  return cp::call("if_else", {cp::is_valid(arguments[0]), std::move(same),
+                              cp::literal(arrow::MakeNullScalar(arrow::boolean()))});
+}
+
 void CheckDepth(const Expression& expression, int depth = 0) {
   CheckFilterDepth(depth);
   if (const auto* call = expression.call()) {
@@ -270,6 +283,13 @@ BoundFilter::BoundFilter(const std::optional<Filter>& filter, const Schema& sche
         Cat(kBadFilter, ": it gives a ", expression_.type()->ToString(), ", not true or false."));
   }
   predicate_ = PredicateFinder(schema).Find(expression);
+}
+
+BoundFilter BoundFilter::ByValues() const {
+  BoundFilter stricter = *this;
+  stricter.expression_ =
+      Unwrap<QueryError>(WithNullsUnknown(expression_).Bind(*arrow_schema_), kBadFilter);
+  return stricter;
 }
 
 RowIndices BoundFilter::Select(const Arrays& columns, int64_t rows) const {

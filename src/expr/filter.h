@@ -26,6 +26,8 @@ class BoundFilter {
 
   // The rows for which the filter is true.
   RowIndices Select(const Arrays& columns, int64_t rows) const;
+  // It selects only the rows that match by their values: every test of a null is unknown.
+  BoundFilter ByValues() const;
 
  private:
   Fields columns_;

@@ -213,6 +213,10 @@ struct RowFunction {
   TermPtr (*make)(const Invocation&);
 };
 
+// In the order of the enum.
+constexpr std::array kWindowNames = {"lag",         "rolling_count", "rolling_sum", "rolling_mean",
+                                     "rolling_min", "rolling_max",   "rolling_std", "fill_forward"};
+
 }  // namespace
 
 TermPtr FunctionTerm(const std::string& name, Terms arguments, const TimeZone* zone) {
@@ -245,7 +249,12 @@ TermPtr FunctionTerm(const std::string& name, Terms arguments, const TimeZone* z
       {"dayofweek", {1, 1, PartOfTime}},
       {"dayofyear", {1, 1, PartOfTime}}};
   const auto found = kFunctions.find(name);
-  if (found == kFunctions.end()) return nullptr;
+  if (found == kFunctions.end()) {
+    std::vector<std::string> names(kWindowNames.begin(), kWindowNames.end());
+    for (const auto& [known, function] : kFunctions) names.emplace_back(known);
+    throw TypeFailure{
+        Cat("there is no function '", Utf8Prefix(name, 50), "'; there are ", Join(names, ", "))};
+  }
   const auto& [fewest, most, make] = found->second;
   if (arguments.size() < fewest || arguments.size() > most) {
     throw TypeFailure{Cat(name, " takes ", fewest,
@@ -258,13 +267,10 @@ TermPtr FunctionTerm(const std::string& name, Terms arguments, const TimeZone* z
 }
 
 std::optional<Window::Function> FindWindowFunction(const std::string& name) {
-  // In the order of the enum.
-  constexpr std::array kNames = {"lag",         "rolling_count", "rolling_sum", "rolling_mean",
-                                 "rolling_min", "rolling_max",   "rolling_std", "fill_forward"};
-  const auto* const found = std::ranges::find(kNames, name);
-  return found == kNames.end()
+  const auto* const found = std::ranges::find(kWindowNames, name);
+  return found == kWindowNames.end()
              ? std::nullopt
-             : std::optional(static_cast<Window::Function>(found - kNames.begin()));
+             : std::optional(static_cast<Window::Function>(found - kWindowNames.begin()));
 }
 
 TermPtr WindowTerm(const Window& window, const TermPtr& argument) {

@@ -8,7 +8,7 @@
 
 namespace intarsia {
 
-// `name` is in lower case. Null if there is no such function of one row.
+// `name` is in lower case.
 TermPtr FunctionTerm(const std::string& name, Terms arguments, const TimeZone* zone);
 
 std::optional<Window::Function> FindWindowFunction(const std::string& name);

@@ -30,6 +30,7 @@ class TermParser : TokenReader {
 
   ParsedTerm Parse() {
     TermPtr term = Whole();
+    if (At("over")) Fail("a window goes over each entity's rows by itself; leave out OVER");
     if (Peek().kind != Token::Kind::kEnd) Fail("expected an operator or the end");
     return {std::move(term), std::string(Trim(by_ids_.append(text_.substr(copied_))))};
   }
@@ -241,9 +242,7 @@ class TermParser : TokenReader {
       Expect(")");
       return CastTerm(value, type, zone_);
     }
-    if (TermPtr term = FunctionTerm(name, Arguments(At(")") ? Terms() : Terms{Whole()}), zone_))
-      return term;
-    throw TypeFailure{Cat("there is no function '", Utf8Prefix(token.text, 50), "'")};
+    return FunctionTerm(name, Arguments(At(")") ? Terms() : Terms{Whole()}), zone_);
   }
 
   int64_t ReadCount(int64_t least, int64_t most, std::string_view what) {
@@ -292,6 +291,7 @@ class TermParser : TokenReader {
   TermPtr WindowOf(Window::Function function, const std::string& name) {
     if (scope_.index == nullptr)
       throw TypeFailure{Cat(name, " is a window, and the table is no time series")};
+    if (At("*")) Fail(Cat("expected a value; to count rows, give ", SpellName(scope_.index->name)));
     const TermPtr argument = Whole();
     Window window{function};
     if (function == Window::Function::kLag) {
@@ -317,7 +317,8 @@ class TermParser : TokenReader {
     } else if (!IsDateOrTimestamp(index)) {
       window.time = ReadCount(1, INT64_MAX, "a span of the integer index");
     } else {
-      if (Peek().kind != Token::Kind::kString) Fail("expected a span, such as '24h' or 24 ROWS");
+      if (Peek().kind != Token::Kind::kString)
+        Fail("expected a span, such as '24h' in single quotes or 24 ROWS");
       Duration span;
       try {
         span = ParseDuration(Peek().text);
@@ -406,6 +407,8 @@ Terms ParseTogether(const NamedTexts& texts, const TermScope& scope,
     if (TermPtr other = scope.find_other ? scope.find_other(name) : nullptr) return other;
     const auto found = numbers.find(name);
     if (found == numbers.end()) return nullptr;
+    if (scope.may_replace_column && found->second == open.back() && scope.schema.FindColumn(name))
+      return nullptr;
     parse(found->second);
     lengths[open.back()] = std::max(lengths[open.back()], lengths[found->second] + 1);
     return stand_in(found->second, terms[found->second]);

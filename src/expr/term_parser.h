@@ -18,6 +18,8 @@ struct TermScope {
   const Field* index = nullptr;  // Without one, there are no windows.
   // It is asked first about each name, and gives null for one that is left to the schema.
   std::function<TermPtr(const std::string& name)> find_other;
+  // Whether an expression's own name means the stored column, and is no cycle.
+  bool may_replace_column = false;
 };
 
 struct ParsedTerm {

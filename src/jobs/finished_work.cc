@@ -99,7 +99,7 @@ void FinishedWork::Clear() const {
     paths.push_back(folder);
     DeleteAll(state_->storage(), paths);
   } catch (const StorageError& cause) {
-    Warn(Cat("The work is committed, but its resume records were left behind. ", cause.what()));
+    Warn(Cat("The call's resume records were left behind. ", cause.what()));
   }
 }
 

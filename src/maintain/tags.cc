@@ -34,14 +34,19 @@ TableStatePtr WithThinnedState(const Transaction& transaction, const TableState&
 }
 
 // Whether the reference is what tagging the view has made, or would make.
-bool Names(const TableMetadata& metadata, const SnapshotRef& ref, const TableView& view) {
-  auto tagged = metadata.FindSnapshot(ref.snapshot_id);
+bool Names(const TableState& state, const SnapshotRef& ref, const TableView& view) {
+  auto tagged = state.metadata().FindSnapshot(ref.snapshot_id);
   if (ref.is_branch || !tagged ||
       tagged->schema_id.value_or(view.schema->id()) != view.schema->id())
     return false;
   const bool is_copy = tagged->summary.contains(summary::kStandsFor);
+  const auto has_same_files = [&] {
+    const FileVersions ours = PlanFiles(state, *tagged);
+    const FileVersions theirs = PlanFiles(state, *view.snapshot);
+    return ours.size() == theirs.size() && VersionsNotIn(ours, theirs).empty();
+  };
   return tagged->id == view.snapshot->id ||
-         (is_copy && PlaceOf(*tagged) == PlaceOf(*view.snapshot)) ||
+         (is_copy && (PlaceOf(*tagged) == PlaceOf(*view.snapshot) || has_same_files())) ||
          (tagged->summary[summary::kCall] == kTagCall && tagged->parent_id == view.snapshot->id);
 }
 
@@ -64,6 +69,9 @@ TableStatePtr AsItWas(const TableState& base, const TableView& view) {
   MetadataUpdates updates;
   updates.SetSchema(base.metadata(), *view.schema, base.metadata().last_column_id);
   RestoreDefinitions(base.metadata(), *view.snapshot, updates);
+  const auto is_later = [&](const Field& column) { return !view.schema->FindRoute(column.id); };
+  if (base.key() && std::ranges::any_of(base.key()->fields, is_later))
+    updates.SetProperty(property::kKeyFieldIds, std::nullopt);
   return base.With(updates)->WithCurrent(*view.snapshot);
 }
 
@@ -103,7 +111,7 @@ uint64_t Tag(TableHandle& table, const std::string& name, std::optional<uint64_t
       throw InputError(
           Cat("Version ", tagged, " has no snapshot to tag: no rows were written yet."));
     if (const auto ref = base.metadata().refs.find(name); ref != base.metadata().refs.end()) {
-      if (Names(base.metadata(), ref->second, view)) return std::nullopt;
+      if (Names(base, ref->second, view)) return std::nullopt;
       throw InputError(
           Cat("A tag or branch named '", name,
               "' exists, and names another state. Drop it first, or choose another name."));

@@ -33,11 +33,10 @@ class Deriver {
       : table_(table), options_(options), is_upkeep_(is_upkeep), transaction_(table, "derive") {}
 
   DeriveReport Run() {
-    const uint64_t version = transaction_.Commit([&] { return Prepare(); });
+    const uint64_t version = Commit();
     report_.committed_version = version;
     if (options_.dry_run) return report_;
-    functions_.Finish();
-    for (const auto& [name, runner] : workers_) runner.Finish();
+    ForgetResults();
     for (auto& [id, function] : plan_.functions) function.given.executor = nullptr;
     table_.Keep(plan_.functions);
     table_.Advance(transaction_.shared_base());
@@ -45,6 +44,24 @@ class Deriver {
   }
 
  private:
+  // A function that has failed is likely to be mended, and to keep its version.
+  uint64_t Commit() {
+    try {
+      return transaction_.Commit([&] { return Prepare(); });
+    } catch (const InputError&) {
+      ForgetResults();
+      throw;
+    } catch (const SchemaMismatchError&) {
+      ForgetResults();
+      throw;
+    }
+  }
+
+  void ForgetResults() const {
+    functions_.Finish();
+    for (const auto& [name, runner] : workers_) runner.Finish();
+  }
+
   std::optional<Changes> Prepare() {
     const TableStatePtr base = transaction_.shared_base();
     plan_ = Redefine(base, options_);

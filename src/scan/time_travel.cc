@@ -66,6 +66,20 @@ int64_t SnapshotAsOf(const TableMetadata& metadata, int64_t time_ms) {
                        nearest, ". Ask for a kept state by its version or its time."));
 }
 
+std::optional<int64_t> FirstLogged(const TableMetadata& metadata) {
+  return metadata.snapshot_log.empty() ? metadata.current_snapshot_id()
+                                       : metadata.snapshot_log[0].text.IntegerMember("snapshot-id");
+}
+
+// Thinning leaves short holes. One before an erase, or after a tag, can be of any length.
+bool IsThinnedBetween(const TableMetadata& metadata, int64_t earlier_id, int64_t later_id) {
+  const bool is_tagged = std::ranges::any_of(metadata.refs, [&](const auto& ref) {
+    return ref.second.snapshot_id == earlier_id && ref.first != kThinnedTag;
+  });
+  return metadata.Property(property::kThinnedAt) && !is_tagged &&
+         metadata.FindSnapshot(later_id).value_or(Snapshot()).summary[summary::kCall] != kEraseCall;
+}
+
 }  // namespace
 
 TableView ViewOfVersion(const TableState& state, uint64_t version) {
@@ -118,17 +132,18 @@ TableView ChooseView(const TableState& state, const ScanOptions& options) {
 TableView ViewUpTo(const TableState& state, int64_t time_ms) {
   const TableMetadata& metadata = state.metadata();
   const std::vector<KeptState> kept = KeptStates(metadata);
-  std::optional<int64_t> id;
-  for (const KeptState& earlier : kept) {
-    if (earlier.from_ms <= time_ms) id = earlier.snapshot_id;
+  if (const auto id = metadata.SnapshotIdAsOf(time_ms)) return ViewOfSnapshot(state, *id);
+  const auto later =
+      std::ranges::find_if(kept, [&](const KeptState& one) { return one.from_ms > time_ms; });
+  if (later != kept.begin()) {
+    const int64_t earlier = std::prev(later)->snapshot_id;
+    const bool stands_in = IsThinnedBetween(
+        metadata, earlier,
+        later != kept.end() ? later->snapshot_id : FirstLogged(metadata).value_or(0));
+    return ViewOfSnapshot(state, stands_in ? earlier : SnapshotAsOf(metadata, time_ms));
   }
-  if (const auto logged = metadata.SnapshotIdAsOf(time_ms)) id = logged;
-  if (id) return ViewOfSnapshot(state, *id);
-  auto first = metadata.current_snapshot_id();
-  if (!metadata.snapshot_log.empty())
-    first = metadata.snapshot_log[0].text.IntegerMember("snapshot-id");
-  if (!kept.empty()) first = kept[0].snapshot_id;
-  const auto oldest = metadata.FindSnapshot(first);
+  const auto oldest =
+      metadata.FindSnapshot(kept.empty() ? FirstLogged(metadata) : kept[0].snapshot_id);
   if (!oldest || (!oldest->parent_id && oldest->timestamp_ms > time_ms))
     return {state.shared_schema()};
   return ViewOfSnapshot(state, SnapshotAsOf(metadata, time_ms));

@@ -68,11 +68,12 @@ class AsofJoin {
       field.required = false;
       if (names.insert(field.name).second) continue;
       const bool is_stored = &field - added.data() < std::ssize(columns_);
-      throw SchemaMismatchError(Cat(
-          "The result would have two columns named '", field.name, "'. ",
-          is_stored
-              ? Cat("Tell the table's from those of left with ", Option("prefix", "..."), ".")
-              : Cat("Give another name in ", Option(field.id < 0 ? "compute" : "matched"), ".")));
+      throw SchemaMismatchError(
+          Cat("The result would have two columns named '", field.name, "'. ",
+              is_stored
+                  ? Cat("Tell the table's from those of left with ", Option("prefix", "..."), ".")
+                  : Cat("Give another name in ", Option(field.id < 0 ? "compute" : "matched"),
+                        ", or choose the table's columns with ", Option("columns", "[...]"), ".")));
     }
     return added;
   }

@@ -8,13 +8,9 @@ ComputedColumns::ComputedColumns(const NamedTexts& texts, const TableState& stat
                                  const TableView& view) {
   if (texts.empty()) return;
   const Fields key = state.key() ? KeyIn(state, view).fields : Fields();
-  const auto stored = [&](const std::string& name) {
-    const Field* column = view.schema->FindColumn(name);
-    const bool is_shadowed = std::ranges::count(texts, name, &NamedTexts::value_type::first) > 0;
-    return column != nullptr && is_shadowed ? ColumnTermOf(*column) : nullptr;
-  };
   const TermScope scope{*view.schema, state.zone(),
-                        key.empty() ? nullptr : &key[state.key()->index_place()], stored};
+                        key.empty() ? nullptr : &key[state.key()->index_place()],
+                        /*find_other=*/nullptr, /*may_replace_column=*/true};
   terms = ParseTogether(texts, scope, [](size_t, const TermPtr& term) { return term; });
   for (const TermPtr& term : terms) {
     fields.push_back(

@@ -10,7 +10,8 @@ namespace intarsia {
 
 struct ComputedColumns {
   ComputedColumns() = default;
-  // An expression may name another, unless the table has a column of that name. Throws QueryError.
+  // An expression may name another, which then hides a stored column of that name. Throws
+  // QueryError.
   ComputedColumns(const NamedTexts& texts, const TableState& state, const TableView& view);
 
   Fields fields;  // Their ids are negative.

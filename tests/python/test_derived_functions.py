@@ -131,20 +131,18 @@ def test_a_function_of_another_type_or_input_is_refused(table):
 
 
 @pytest.mark.parametrize("elsewhere", [None, InOrder()], ids=["here", "executor"])
-def test_a_run_that_failed_resumes(three_files, elsewhere, mode):
-    seen, failures = [], [RuntimeError("out of memory")]
+def test_nothing_is_kept_of_a_function_that_failed(three_files, elsewhere, mode):
+    def fail_late(batch):
+        if 2 in batch["temp"].to_pylist():
+            raise RuntimeError("a bug")
 
-    def watch(batch):
-        if len(seen) == 4 and failures:
-            raise failures.pop()
-        seen.extend(batch["temp"].to_pylist())
-
-    options = {"columns": {"score": plus(1, before=watch)}, "executor": elsewhere, "mode": mode}
-    with pytest.raises(intarsia.IntarsiaError, match="out of memory"):
-        three_files.derive(**options)
+    options = {"executor": elsewhere, "mode": mode}
+    with pytest.raises(intarsia.IntarsiaError, match="a bug"):
+        three_files.derive({"score": plus(1, before=fail_late)}, **options)
     assert three_files.refresh() == 4
-    assert three_files.derive(**options).rows_computed == {"score": 2}
-    assert (sorted(seen), cells(three_files, "score")) == ([0, 0, 1, 1, 2, 2], [1, 2, 3])
+    mended = plus(10)
+    assert three_files.derive({"score": mended}, **options).rows_computed == {"score": 6}
+    assert cells(three_files, "score") == [10, 11, 12]
     assert three_files.vacuum("0s").files == ()
 
 

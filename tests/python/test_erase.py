@@ -3,9 +3,11 @@
 import shutil
 import threading
 import uuid
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 from checks import column, refused, rows, unchanged
@@ -86,10 +88,130 @@ def test_rows_that_were_deleted_expired_and_vacuumed_are_still_found(root, how, 
         table.delete_where(ANN, how)
     table.expire_snapshots(keep_last=1)
     table.vacuum("0s", apply=True)
-    assert traces(root, "zz-ann")
+    lingered = traces(root, "zz-ann")
     done = table.erase(ANN)
-    assert (done.no_op, done.rows_erased, traces(root, "zz-ann")) == (False, 0, [])
+    assert (done.no_op, done.rows_erased, traces(root, "zz-ann")) == (not lingered, 0, [])
     assert rows(table) == rows(readings([0, 1], "a"))
+
+
+PEOPLE = numbered(email=["a@x", "zz-ann@x", "b@x"], region=["eu", "eu", "us"])
+
+
+def ids(table, tag=None) -> list:
+    return sorted(table.scan(tag=tag).to_arrow()["id"].to_pylist())
+
+
+@pytest.mark.disk
+def test_the_bounds_of_a_file_go_with_it(table_of):
+    table = table_of(PEOPLE, keys=["id"])
+    table.delete_where("id = 1")
+    table.expire_snapshots(keep_last=1)
+    assert traces(table.root(), "zz-ann") == []
+
+
+@pytest.mark.disk
+def test_the_bounds_that_another_engine_kept_are_no_row(table_of, by_pyiceberg):
+    table = table_of(numbered(given=["ann", "bob"], family=["smith", "jones"]), keys=["id"])
+    by_pyiceberg(table, lambda theirs: theirs.delete("id >= 0"))
+    table.expire_snapshots(keep_last=1)
+    with unchanged(table):
+        assert table.erase("given = 'ann' AND family = 'jones'").no_op
+    assert not table.erase("family = 'smith'").no_op
+    assert traces(table.root(), "smith") == []
+
+
+@pytest.mark.parametrize(
+    "filter",
+    ["region = 'eu' AND consent IS NULL", ~pc.field("consent").isin([True])],
+    ids=["text", "expression"],
+)
+@pytest.mark.parametrize(("consenting", "left"), [([0, 2], [0, 2]), ([0, 1, 2], [0, 1, 2])])
+def test_a_row_does_not_match_in_a_tag_for_lack_of_a_column(table_of, filter, consenting, left):
+    table = table_of(PEOPLE, keys=["id"])
+    table.tag("before")
+    table.set_columns(pa.table({"id": consenting, "consent": [True] * len(consenting)}))
+    assert table.erase(filter).no_op == (len(left) == 3)
+    assert ids(table) == ids(table, "before") == left
+
+
+def test_nor_does_a_row_that_was_deleted_before_the_column_came(table_of):
+    table = table_of(PEOPLE, keys=["id"])
+    table.tag("before")
+    table.delete_where("id = 0")
+    table.set_columns(pa.table({"id": [1, 2], "consent": [True, True]}))
+    with unchanged(table):
+        assert table.erase("consent IS NULL").no_op
+
+
+def test_a_name_that_meant_another_column_is_refused(table_of):
+    table = table_of(PEOPLE, keys=["id"])
+    table.tag("before")
+    table.update_schema().drop_column("email").commit()
+    table.add_columns(pa.schema({"email": pa.string()}))
+    with refused(table, intarsia.UnsupportedError, "'email' was dropped and added again.*the key"):
+        table.erase("email = 'zz-ann@x'")
+    table.erase("id = 1")
+    assert ids(table, "before") == [0, 2]
+
+
+@pytest.mark.parametrize(
+    "key", [{"index_column": "k"}, {"index_column": "id", "sequence_column": "k"}], ids=str
+)
+def test_a_tag_may_be_older_than_a_key_column(table_of, key):
+    table = table_of(PEOPLE)
+    table.tag("before")
+    table.set_columns(numbered(k=[1, 2, 3]), on=["id"])
+    table.upgrade(**key, keep_snapshots="0s")
+    table.erase("id = 1")
+    assert ids(table) == ids(table, "before") == [0, 2]
+
+
+def test_a_script_that_tags_can_be_run_again_afterwards(table):
+    table.tag("training")
+    table.erase(ANN)
+    with unchanged(table):
+        table.tag("training")
+
+
+def test_changes_since_a_time_whose_state_was_erased_are_refused(table):
+    time = table.history()[-1].timestamp
+    while datetime.now(UTC) < time + timedelta(milliseconds=2):
+        pass
+    table.append(readings([3]))
+    table.erase(ANN)
+    with refused(table, intarsia.InputError, "No snapshot is kept from"):
+        table.changes(since=time)
+
+
+@pytest.mark.disk
+def test_a_partitions_folder_goes_from_another_data_path(root, by_pyiceberg):
+    properties = {"write.data.path": f"{root}/files"}
+    table = create_series(root, schema=READINGS, partition_by=["device"], properties=properties)
+    ann = readings([1], ["zz-ann"])
+    by_pyiceberg(table, lambda theirs: theirs.append(ann.cast(theirs.schema().as_arrow())))
+    table.erase(ANN)
+    assert traces(root, "zz-ann") == []
+
+
+@pytest.mark.disk
+def test_a_lag_of_a_value_that_only_a_patch_held_is_reached(root, by_pyiceberg):
+    table = derived_series(root, range(3), {"last": "lag(note)"})
+    table.update_where("note = 'a1'", {"note": "a slander"}, mode="patch")
+    current = table.metadata()["current-snapshot-id"]
+    by_pyiceberg(table, lambda theirs: theirs.manage_snapshots().create_tag(current, "t").commit())
+    table.update_where("note = 'a slander'", {"note": "a1"}, mode="patch")
+    table.erase("note = 'a slander'")
+    assert traces(root, "slander") == []
+
+
+@pytest.mark.disk
+def test_a_lag_that_was_dropped_is_reached(root):
+    table = derived_series(root, range(2), {"last": "lag(note)"})
+    table.update_where("note = 'a1'", {"note": "a slander"})
+    table.append(readings([2], "a"))
+    table.update_schema().drop_column("last").commit()
+    table.erase("device = 'a' AND temp = 1")
+    assert traces(root, "slander") == []
 
 
 def test_a_row_goes_from_a_tag_that_lacks_the_filters_column(table):

@@ -254,3 +254,12 @@ def test_a_label_may_be_finer_or_coarser_than_the_index(
                 for time in some
             ]
             assert_same(joined.to_arrow().drop_columns("ts"), expected)
+
+
+def test_a_computed_column_hides_the_stored_one_except_from_itself(series):
+    features = {"recent": "rolling_count(temp, '2h')", "is_active": "recent > 0"}
+    series.derive(features)
+    joined = series.join_asof(keyed([("a", 100)]), [], compute={"temp": "temp + 1"})
+    [row] = series.join_asof(keyed([("a", 100)]), [], compute=features).to_arrow().to_pylist()
+    assert (row["recent"], row["is_active"]) == (0, False)
+    assert joined.to_arrow()["temp"].to_pylist() == [4]
