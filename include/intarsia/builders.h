@@ -55,6 +55,8 @@ class SchemaUpdate {
   // int to long, float to double, a decimal to more digits; in format 3, date to timestamp.
   SchemaUpdate& WidenColumn(FieldPath path, std::shared_ptr<arrow::DataType> type);
   SchemaUpdate& MakeOptional(FieldPath path);
+  // Empty text removes the description.
+  SchemaUpdate& DescribeColumn(FieldPath path, std::string text);
   SchemaUpdate& MoveFirst(FieldPath path);
   SchemaUpdate& MoveBefore(FieldPath path, std::string sibling);
   SchemaUpdate& MoveAfter(FieldPath path, std::string sibling);

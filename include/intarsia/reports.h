@@ -250,6 +250,7 @@ struct TableInfo {
   std::optional<std::string> note;  // Says so if other engines do not see some values yet.
   // "last_values" and "head": each is "current", "stale", "missing" or "damaged".
   std::map<std::string, std::string> indexes;
+  std::map<std::string, std::string> descriptions;  // By column. A nested field is "a.b".
 };
 
 }  // namespace intarsia

@@ -85,6 +85,8 @@ class Scan {
   // The same scan, with other columns (default: all) and another filter.
   Scan Select(const std::optional<std::vector<std::string>>& columns,
               const std::optional<Filter>& filter) const;
+  // The same, but a row must also meet the filters that this scan has. A limit counts afterwards.
+  Scan Narrow(const std::vector<std::string>& columns, const std::optional<Filter>& filter) const;
 
  private:
   std::shared_ptr<const Impl> impl_;

@@ -54,6 +54,7 @@ void BindScan(nb::module_& module) {
       .def("to_table", &Scan::ToTable, WithoutGil())
       .def("count", &Scan::Count, WithoutGil())
       .def("files", &Scan::Files, WithoutGil())
+      .def("narrow", &Scan::Narrow, WithoutGil())
       .def("select", &Scan::Select, WithoutGil());
 
   module.def("read_files", &ReadAndCount, WithoutGil());

@@ -26,6 +26,7 @@ void BindBuilders(nb::module_& module) {
       .def("drop_column", &SchemaUpdate::DropColumn, kSelf)
       .def("widen_column", &SchemaUpdate::WidenColumn, kSelf)
       .def("make_optional", &SchemaUpdate::MakeOptional, kSelf)
+      .def("describe_column", &SchemaUpdate::DescribeColumn, kSelf)
       .def("move_first", &SchemaUpdate::MoveFirst, kSelf)
       .def("move_before", &SchemaUpdate::MoveBefore, kSelf)
       .def("move_after", &SchemaUpdate::MoveAfter, kSelf)

@@ -37,18 +37,18 @@ def from_frame(frame: Any) -> pa.Table:
     return pa.Table.from_pandas(frame.reset_index(named) if named else frame, preserve_index=False)
 
 
-def to_frame(table: pa.Table) -> Any:
+def to_frame(table: pa.Table, **options: Any) -> Any:
     """A column stays in Arrow's form if NumPy's would round it, or confuse NaN with null."""
     import pandas
 
-    plain = [_fits_numpy(column) for column in table.columns]
-    if all(plain):
-        return table.to_pandas()
-    columns = {
-        name: column.to_pandas() if fits else pandas.Series(_exact_array(pandas, column))
-        for name, column, fits in zip(table.column_names, table.columns, plain, strict=True)
-    }
-    return pandas.DataFrame(columns)
+    if options.get("types_mapper"):
+        return table.to_pandas(**options)
+    exact = {at: column for at, column in enumerate(table.columns) if not _fits_numpy(column)}
+    plain = table.select([at for at in range(table.num_columns) if at not in exact])
+    frame = plain.to_pandas(**options)
+    for at, column in exact.items():
+        frame.insert(at, table.field(at).name, _exact_array(pandas, column))
+    return frame
 
 
 def require_order_of(batch: pa.RecordBatch, result: Any, table_root: str) -> None:

@@ -11,6 +11,7 @@ import pyarrow as pa
 from intarsia._engine import core
 from intarsia._exit_gate import between_batches
 from intarsia._pandas import from_frame, is_frame
+from intarsia._polars import from_lazy, is_lazy
 from intarsia.errors import InputError, IntarsiaError
 
 
@@ -29,8 +30,14 @@ class Rereadable(ABC):
     def to_reader(self) -> pa.RecordBatchReader: ...
 
 
+class LazyQuery(Protocol):
+    """A `LazyFrame` of Polars."""
+
+    def collect_schema(self) -> object: ...
+
+
 Source: TypeAlias = (
-    pa.Table | pa.RecordBatch | pa.RecordBatchReader | StreamExporter | ArrayExporter
+    pa.Table | pa.RecordBatch | pa.RecordBatchReader | StreamExporter | ArrayExporter | LazyQuery
 )
 
 
@@ -108,6 +115,9 @@ def open_source(source: Any, table_root: str | None = None) -> pa.RecordBatchRea
         return source
     if isinstance(source, pa.Table | Rereadable):
         return source.to_reader()
+    if is_lazy(source):
+        with blaming("The source", table_root):
+            return from_lazy(source)
     is_stream = hasattr(source, "__arrow_c_stream__")
     if isinstance(source, type) or not (is_stream or hasattr(source, "__arrow_c_array__")):
         raise TypeError(_not_a_source(source))

@@ -99,6 +99,12 @@ class SchemaUpdate:
             self._update.make_optional(_path(name))
         return self
 
+    def describe_column(self, name: FieldName, text: str) -> Self:
+        """Sets the description that `info` and other engines show. Empty text removes it."""
+        with self._lock:
+            self._update.describe_column(_path(name), check.text("text", text))
+        return self
+
     def move_column(
         self,
         name: FieldName,

@@ -1,11 +1,14 @@
 """Tables in a warehouse folder, on a disk or an object store."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
 
 from intarsia import _arguments as check
 from intarsia._arguments import Location, PropertyValue, SchemaLike
 from intarsia._engine import core
-from intarsia._storage import StorageOptions, located
+from intarsia._pickling import without_any_secret
+from intarsia._storage import StorageOptions, is_url, located
 from intarsia.table import Table
 
 
@@ -19,6 +22,7 @@ class FilesystemCatalog:
         self, warehouse: Location, *, storage_options: StorageOptions | None = None
     ) -> None:
         self._catalog = core.FilesystemCatalog(*located("warehouse", warehouse, storage_options))
+        self._storage_options = dict(storage_options or {}) if is_url(self.warehouse) else None
 
     @property
     def warehouse(self) -> str:
@@ -82,6 +86,10 @@ class FilesystemCatalog:
     def drop_table(self, namespace: str, name: str) -> None:
         """Deletes the table's folder, and nothing outside it. This cannot be undone."""
         self._catalog.drop_table(*_names(namespace, name))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        options = without_any_secret(self._storage_options, self.warehouse)
+        return partial(FilesystemCatalog, storage_options=options), (self.warehouse,)
 
     def __repr__(self) -> str:
         return f"FilesystemCatalog({self.warehouse!r})"

@@ -490,6 +490,8 @@ class TableInfo(Report):
     """Says so if other engines do not see some values yet."""
     indexes: dict[str, str]
     """`last_values` and `head`: each is `current`, `stale`, `missing` or `damaged`."""
+    descriptions: dict[str, str]
+    """By column. A nested field is `a.b`."""
 
 
 def _time_of(epoch_ms: int) -> datetime:

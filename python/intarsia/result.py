@@ -35,13 +35,16 @@ class Result(Rereadable):
         """Streams the rows in bounded memory."""
         return to_pyarrow(self._reader())
 
-    def to_pandas(self) -> pandas.DataFrame:
+    def to_pandas(self, **options: Any) -> pandas.DataFrame:
         """All rows, for pandas, which is installed separately.
 
         Integers with nulls get pandas' nullable type. A column that NumPy's types would change in
         another way, such as one with both NaN and nulls, keeps its Arrow type.
+
+        Args:
+            options: Those of pyarrow's `to_pandas`. A `types_mapper` decides for all columns.
         """
-        return to_frame(self.to_arrow())
+        return to_frame(self.to_arrow(), **options)
 
     def to_polars(self) -> polars.DataFrame:
         """All rows, for Polars, which is installed separately."""

@@ -14,6 +14,7 @@ from intarsia import _extras, _selection
 from intarsia._arguments import Cutoff, Filter, Location, PropertyValue, SchemaLike
 from intarsia._engine import core
 from intarsia._executors import Computation, Executor, to_engine_executor
+from intarsia._pickling import TableAddress
 from intarsia._selection import IndexValue
 from intarsia._sources import Source, to_engine, to_pyarrow
 from intarsia._storage import StorageOptions, located
@@ -51,7 +52,7 @@ class Table:
     """A handle on an Iceberg table, made by `open` or by a catalog.
 
     A handle stays at one version. It moves on its own commits and on `refresh`, and never moves
-    back; a failed call leaves it as it was. Threads may share it.
+    back; a failed call leaves it as it was. Threads may share it, and it can be pickled.
 
     Each call that changes the table is one commit, which adds 1 to the version. Unless it says
     otherwise, a call starts from the newest version, and retries for up to a minute after a race.
@@ -174,14 +175,14 @@ class Table:
         options = dict(
             _selection.rows(self._table, entity, start, end) | _selection.state(version, tag),
             columns=check.optional_names("columns", columns),
-            filter=check.optional_filter(filter),
+            filter=filter,
             snapshot_id=check.optional_snapshot_id(snapshot_id),
             order=None if order is None else check.choice("order", order, ["key"]),
             compute=None if compute is None else check.named_texts("compute", compute),
             as_of_ms=check.optional_cutoff_ms("as_of", as_of),
             limit=check.optional_integer("limit", limit, 0),
         )
-        return Scan(self._table.new_scan(options))
+        return Scan(self._table.clone(), options)
 
     def get(
         self,
@@ -766,6 +767,9 @@ class Table:
     def _source(self, source: Source) -> core.Source:
         return to_engine(source, self.root())
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (TableAddress.of(self._table),)
+
     def _repr_html_(self) -> str:
         from intarsia._html import table_html
 
@@ -848,6 +852,10 @@ class TimeSeriesTable(Table, SeriesQueries):
         return TimeSeriesTable(
             core.TimeSeriesTable.open(*located("table_root", table_root, storage_options))
         )
+
+
+def _unpickled(address: TableAddress) -> Table:
+    return Table._of(address.open())
 
 
 def _switches(**flags: bool) -> dict[str, bool]:

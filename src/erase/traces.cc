@@ -4,7 +4,7 @@
 
 #include <ranges>
 #include "base/parallel.h"
-#include "catalog/properties.h"
+#include "catalog/format_gate.h"
 #include "commit/overtaking.h"
 #include "derive/marks.h"
 #include "keys/key_codec.h"

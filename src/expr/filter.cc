@@ -257,20 +257,17 @@ void CheckFilterDepth(int64_t depth) {
           " levels deep. Use isin() for a list of values, or give the filter as text."));
 }
 
+Expression ExpressionOf(const Filter& filter, const Schema& schema, const TimeZone* zone) {
+  if (const auto* text = std::get_if<std::string>(&filter)) return ParseFilter(*text, schema, zone);
+  CheckDepth(std::get<Expression>(filter));
+  const Expression plain = WithoutExtensions(std::get<Expression>(filter));
+  return zone != nullptr ? InZone(plain, schema, zone) : plain;
+}
+
 BoundFilter::BoundFilter(const std::optional<Filter>& filter, const Schema& schema,
                          const TimeZone* zone, std::vector<Expression> conditions) {
-  Expression expression = arrow::compute::literal(true);
-  if (filter && std::holds_alternative<std::string>(*filter)) {
-    expression = ParseFilter(std::get<std::string>(*filter), schema, zone);
-  } else if (filter) {
-    CheckDepth(std::get<Expression>(*filter));
-    expression = WithoutExtensions(std::get<Expression>(*filter));
-    if (zone != nullptr) expression = InZone(expression, schema, zone);
-  }
-  if (!conditions.empty()) {
-    conditions.push_back(expression);
-    expression = arrow::compute::and_(conditions);
-  }
+  if (filter) conditions.push_back(ExpressionOf(*filter, schema, zone));
+  const Expression expression = arrow::compute::and_(conditions);
   std::set<int> seen;
   for (const arrow::FieldRef& reference : arrow::compute::FieldsInExpression(expression)) {
     const Field& column = ColumnOf(reference, schema);

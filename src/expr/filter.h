@@ -11,6 +11,10 @@
 
 namespace intarsia {
 
+// Over the stored forms. Throws QueryError.
+arrow::compute::Expression ExpressionOf(const Filter& filter, const Schema& schema,
+                                        const TimeZone* zone);
+
 // Arrow applies it to rows; its predicate is the part that pruning understands.
 class BoundFilter {
  public:

@@ -162,7 +162,7 @@ ArrayPtr ConvertTemporal(const ArrayPtr& array, const Type& type) {
                      !static_cast<const arrow::TimestampType&>(*array->type()).timezone().empty();
   const bool same_kind = type.id == TypeId::kTime
                              ? id == arrow::Type::TIME32 || id == arrow::Type::TIME64
-                             : is_date || (type.is_timestamp() && id == arrow::Type::TIMESTAMP);
+                             : is_date || id == arrow::Type::TIMESTAMP;
   if (!same_kind) RefuseType(*array, type);
   if (zoned != type.is_zoned()) {
     const char* why = zoned ? "has a time zone, but the column has none. Remove the zone first"

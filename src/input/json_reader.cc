@@ -66,8 +66,8 @@ class JsonReader::LineParser {
 
   bool key(const std::string& name) {
     if (++key_counts_.back() > kMostJsonKeys) {
-      throw Unreadable(Cat("An object on line ", reader_.file_.line(),
-                           " has more keys than the limit of ", kMostJsonKeys));
+      throw Unreadable(Cat("An object on line ", reader_.line_, " has more keys than the limit of ",
+                           kMostJsonKeys));
     }
     if (depth_ > 1) {
       Append(Json(name).dump() + ':');
@@ -75,9 +75,8 @@ class JsonReader::LineParser {
     }
     column_ = reader_.ColumnOf(name);
     begin_ = text_.size();
-    const int64_t line = reader_.file_.line();
-    if (std::exchange(reader_.last_lines_[column_], line) != line) return true;
-    throw Unreadable(Cat("Line ", reader_.file_.line(), " has the key ", Shown(name), " twice"));
+    if (std::exchange(reader_.last_rows_[column_], reader_.row_) != reader_.row_) return true;
+    throw Unreadable(Cat("Line ", reader_.line_, " has the key ", Shown(name), " twice"));
   }
 
  private:
@@ -96,7 +95,7 @@ class JsonReader::LineParser {
 
   bool Open(char bracket) {
     if (depth_ > kMostJsonLevels) {
-      throw Unreadable(Cat("Line ", reader_.file_.line(), " nests deeper than the limit of ",
+      throw Unreadable(Cat("Line ", reader_.line_, " nests deeper than the limit of ",
                            kMostJsonLevels, " levels"));
     }
     Append({&bracket, 1});
@@ -125,28 +124,43 @@ size_t JsonReader::Next() {
   for (auto& values : values_) values.clear();
   text_.clear();
   lines_.clear();
-  while (!file_.text().empty() && text_.size() < kBlockBytes &&
-         lines_.size() * (names_.size() + 1) < kMaxBlockCells) {
-    const std::string_view line = file_.text().substr(0, FirstLineSize(file_.text()));
-    if (line.find_first_not_of(" \t\r\n") != line.npos) AddLine(line);
-    file_.Consume(line.size(), 1);
-  }
+  bool has_more = true;
+  while (has_more && text_.size() < kBlockBytes &&
+         lines_.size() * (names_.size() + 1) < kMaxBlockCells)
+    has_more = ReadRow();
   return lines_.size();
 }
 
-void JsonReader::AddLine(std::string_view line) {
-  const bool may_have_bare = line.find("NaN") != line.npos || line.find("Infinity") != line.npos;
-  const std::string quoted = may_have_bare ? QuoteNonFinite(line) : "";
+bool JsonReader::ReadRow() {
+  if (array_) {
+    const auto item = array_->Next();
+    if (item) AddRow(item->text, item->line);
+    return item.has_value();
+  }
+  const std::string_view line = file_.text().substr(0, FirstLineSize(file_.text()));
+  if (line.empty()) return false;
+  if (line.find_first_not_of(" \t\r\n") != line.npos) AddRow(line, file_.line());
+  file_.Consume(line.size(), 1);
+  return true;
+}
+
+void JsonReader::AddRow(std::string_view text, int64_t line) {
+  ++row_;
+  line_ = line;
+  const bool may_have_bare = text.find("NaN") != text.npos || text.find("Infinity") != text.npos;
+  const std::string quoted = may_have_bare ? QuoteNonFinite(text) : "";
   LineParser parser(*this);
-  if (!nlohmann::json::sax_parse(may_have_bare ? quoted : line, &parser)) {
-    throw Unreadable(Cat("Line ", file_.line(), " is not one whole JSON object: ",
-                         Shown(line.substr(0, line.find_first_of("\r\n"))),
+  if (!nlohmann::json::sax_parse(may_have_bare ? quoted : text, &parser)) {
+    const std::string start = Shown(text.substr(0, text.find_first_of("\r\n")));
+    if (array_)
+      throw Unreadable(Cat("The object that begins on line ", line, " is not sound JSON: ", start));
+    throw Unreadable(Cat("Line ", line, " is not one whole JSON object: ", start,
                          ". Each row must be an object on a line of its own"));
   }
-  lines_.push_back(file_.line());
-  if (first_line_ == 0) first_line_ = file_.line();
+  lines_.push_back(line);
+  if (first_line_ == 0) first_line_ = line;
   std::erase_if(never_absent_, [&](size_t column) {
-    if (last_lines_[column] != file_.line()) absent_lines_[column] = file_.line();
+    if (last_rows_[column] != row_) absent_lines_[column] = line;
     return absent_lines_[column] > 0;
   });
 }
@@ -159,7 +173,7 @@ size_t JsonReader::ColumnOf(const std::string& name) {
     }
     names_.push_back(name);
     values_.emplace_back();
-    last_lines_.push_back(0);
+    last_rows_.push_back(0);
     absent_lines_.push_back(first_line_);
     if (first_line_ == 0) never_absent_.push_back(found->second);
   }

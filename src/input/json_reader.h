@@ -1,9 +1,10 @@
-// The cells of a file of JSON Lines.
+// The cells of a file of JSON Lines, or of one JSON array.
 #pragma once
 
 #include <unordered_map>
 
 #include "input/cell_reader.h"
+#include "input/json_array.h"
 #include "input/text_file.h"
 
 namespace intarsia::input {
@@ -12,7 +13,9 @@ namespace intarsia::input {
 // numbers keep all their digits until their type is known.
 class JsonReader : public CellReader {
  public:
-  explicit JsonReader(TextFile& file) : file_(file) {}
+  JsonReader(TextFile& file, bool may_be_array) : file_(file) {
+    if (may_be_array && JsonArray::Begins(file.text())) array_.emplace(file);
+  }
 
   size_t Next() override;
   const std::vector<std::string>& names() const override { return names_; }
@@ -29,15 +32,20 @@ class JsonReader : public CellReader {
     CellSyntax syntax;
   };
 
-  void AddLine(std::string_view line);
+  // Returns false at the end of the file.
+  bool ReadRow();
+  void AddRow(std::string_view text, int64_t line);
   size_t ColumnOf(const std::string& name);
 
   TextFile& file_;
+  std::optional<JsonArray> array_;
+  int64_t row_ = 0;   // Of the file, from 1.
+  int64_t line_ = 0;  // Where that row begins.
   std::vector<std::string> names_;
   std::unordered_map<std::string, size_t> columns_;
   std::vector<std::vector<Value>> values_;  // For each column, without its nulls.
-  // For each column, the last line that has its key and the first that lacks it.
-  std::vector<int64_t> last_lines_;
+  // For each column, the last row that has its key and the first line that lacks it.
+  std::vector<int64_t> last_rows_;
   std::vector<int64_t> absent_lines_;
   std::vector<size_t> never_absent_;
   int64_t first_line_ = 0;

@@ -18,12 +18,13 @@ bool IsJson(const std::string& path, std::string_view text) {
   if (name.extension() == ".gz") name = name.stem();
   const auto extension = name.extension();
   return extension == ".json" || extension == ".jsonl" || extension == ".ndjson" ||
-         text.starts_with("{\"");
+         text.starts_with("{\"") || JsonArray::Begins(text);
 }
 
-std::unique_ptr<CellReader> ReaderOf(TextFile& text, const std::optional<CsvLayout>& layout) {
+std::unique_ptr<CellReader> ReaderOf(const TextOrigin& origin, TextFile& text,
+                                     const std::optional<CsvLayout>& layout) {
   if (layout) return std::make_unique<CsvReader>(text, *layout);
-  return std::make_unique<JsonReader>(text);
+  return std::make_unique<JsonReader>(text, /*may_be_array=*/!origin.is_json);
 }
 
 Cells CellsOf(const CellReader& reader, size_t column, const ReadFileOptions& options) {
@@ -67,7 +68,9 @@ class TextConverter {
  public:
   TextConverter(const TextOrigin& origin, const ReadFileOptions& options,
                 const std::optional<CsvLayout>& layout, const std::vector<FileColumn>& columns)
-      : options_(options), text_(origin, options.encoding), reader_(ReaderOf(text_, layout)) {
+      : options_(options),
+        text_(origin, options.encoding),
+        reader_(ReaderOf(origin, text_, layout)) {
     for (const FileColumn& column : columns) {
       positions_.push_back(column.position);
       parsers_.emplace_back(column.plan, options);
@@ -122,7 +125,7 @@ SourceFile SurveyTextFile(const TextOrigin& origin, const ReadFileOptions& optio
   SourceFile file{path, layout ? FileFormat::kDelimited : FileFormat::kJsonLines,
                   layout ? layout->syntax.delimiter : '\0'};
 
-  const auto reader = ReaderOf(text, layout);
+  const auto reader = ReaderOf(origin, text, layout);
   int64_t reported = 0;
   while (const size_t rows = reader->Next()) {
     file.rows += static_cast<int64_t>(rows);

@@ -13,6 +13,8 @@
 namespace intarsia {
 namespace {
 
+constexpr const char* kFailedKey = "failed";
+
 std::string Checksum(const std::string& key, std::string_view bytes) {
   std::string sum;
   PutFixed(sum, HashBytes(key));
@@ -89,6 +91,32 @@ std::vector<std::string> FinishedWork::KnownPaths() const {
   std::vector<std::string> paths;
   for (const auto& [key, place] : known_) paths.push_back(SidePath(*state_, RecordName(key)));
   return paths;
+}
+
+void MarkingFailure(FinishedWork& finished, const std::function<void()>& call) {
+  const auto mark = [&] {
+    if (finished.resume()) finished.Put(kFailedKey, {ArrayOf<int64_t>({0})});
+  };
+  try {
+    call();
+  } catch (const InputError&) {
+    mark();
+    throw;
+  } catch (const SchemaMismatchError&) {
+    mark();
+    throw;
+  }
+}
+
+void FinishedWork::ClearIfFailed() {
+  if (!Has(kFailedKey)) return;
+  // The mark goes last, and a failure is an error, so that no result outlives it.
+  const std::string mark = SidePath(*state_, RecordName(kFailedKey));
+  auto paths = ListedPaths(SidePath(*state_, Folder())).value_or(std::vector<std::string>());
+  std::erase(paths, mark);
+  DeleteAll(state_->storage(), paths);
+  DeleteAll(state_->storage(), {mark});
+  known_.clear();
 }
 
 void FinishedWork::Clear() const {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "base/spill.h"
 #include "catalog/table_state.h"
 
@@ -28,6 +29,9 @@ class FinishedWork {
   // A worker is going to put it.
   void Expect(const std::string& key) { known_.try_emplace(key); }
 
+  // A function that has failed is likely to have been mended since.
+  void ClearIfFailed();
+
   // Removes the resume records, of this run and of earlier ones. It only warns of a failure.
   void Clear() const;
   // For a worker, whose records the caller can find only by listing them.
@@ -46,5 +50,8 @@ class FinishedWork {
   std::map<std::string, size_t> known_;  // With its number in kept_.
   KeptBatches kept_;
 };
+
+// Calls the user's function. If that fails, a mark says so to later runs under the same name.
+void MarkingFailure(FinishedWork& finished, const std::function<void()>& call);
 
 }  // namespace intarsia

@@ -98,7 +98,7 @@ class KeyJoin {
     std::optional<KeyPartitions> partitions;
     int64_t spilled_bytes = 0;
     const auto spill_run = [&] {
-      if (!partitions) partitions.emplace(depth);
+      if (!partitions) partitions.emplace(depth, run->keys.prefixes().size());
       spilled_bytes += run->size_bytes();
       SpillRun(*run, *partitions, depth);
       const int64_t next_row = run->first_row + run->keys.rows();
@@ -187,7 +187,7 @@ class KeyJoin {
 
   void Tally(const KeyTable& keys, const arrow::Array* row_numbers, bool only_repeats = false) {
     struct Row {
-      int64_t number;
+      int64_t rank;
       uint32_t code;
       int64_t last;
     };
@@ -195,26 +195,35 @@ class KeyJoin {
                                  &result_.repeated};
     std::array<std::vector<Row>, 4> firsts;
     const int64_t* numbers = row_numbers ? ValuesOf<int64_t>(*row_numbers).data() : nullptr;
-    const std::scoped_lock lock(mutex_);
-    if (options_.list_unmatched) result_.is_unmatched.resize(result_.source_rows);
+    // Rows mostly keep the source's order, and then few of their numbers need be fetched.
+    const bool is_in_order = numbers == nullptr || std::is_sorted(numbers, numbers + keys.rows());
+    const auto number_of = [&](int64_t row) { return numbers != nullptr ? numbers[row] : row; };
+    std::array<int64_t, 4> counts{};
+    std::vector<bool> is_unmatched(options_.list_unmatched ? keys.rows() : 0);
     for (uint32_t code = 0; code < keys.prefixes().size(); ++code) {
       for (const KeyTable::Entry& entry : keys.EntriesOf(code)) {
         const size_t fate = entry.hits == KeyTable::kRepeated ? 3 : std::min(entry.hits, 2U);
         if (only_repeats && fate != 3) continue;
-        ++findings[fate]->count;
-        const int64_t number = numbers != nullptr ? numbers[entry.row] : entry.row;
-        if (options_.list_unmatched && fate == 0) result_.is_unmatched[number] = true;
+        ++counts[fate];
+        if (options_.list_unmatched && fate == 0) is_unmatched[entry.row] = true;
+        const int64_t rank = is_in_order ? entry.row : numbers[entry.row];
         std::vector<Row>& rows = firsts[fate];
-        if (rows.size() == kMaxExamples && rows.back().number < number) continue;
+        if (rows.size() == kMaxExamples && rows.back().rank < rank) continue;
         if (rows.size() == kMaxExamples) rows.pop_back();
-        rows.insert(std::ranges::lower_bound(rows, number, {}, &Row::number),
-                    {number, code, entry.last});
+        rows.insert(std::ranges::lower_bound(rows, rank, {}, &Row::rank), {rank, code, entry.last});
       }
     }
+    const std::scoped_lock lock(mutex_);
+    if (options_.list_unmatched) result_.is_unmatched.resize(result_.source_rows);
+    for (size_t row = 0; counts[0] > 0 && row < is_unmatched.size(); ++row) {
+      if (is_unmatched[row]) result_.is_unmatched[number_of(static_cast<int64_t>(row))] = true;
+    }
     for (size_t fate = 0; fate < findings.size(); ++fate) {
+      findings[fate]->count += counts[fate];
       auto& examples = findings[fate]->examples;
-      for (const auto [number, code, last] : firsts[fate])
-        examples.push_back({number, codec_.Decode(keys.prefixes().At(code), last)});
+      for (const auto [rank, code, last] : firsts[fate])
+        examples.push_back(
+            {is_in_order ? number_of(rank) : rank, codec_.Decode(keys.prefixes().At(code), last)});
       std::ranges::sort(examples, {}, &Finding::Example::source_row);
       examples.resize(std::min(examples.size(), kMaxExamples));
     }

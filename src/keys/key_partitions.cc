@@ -12,7 +12,7 @@ struct Placement {
   RowIndices prefixes;  // In the keys' array of them. Neighbours with equal ones have the same.
 };
 
-Placement Place(const EncodedKeys& keys, int depth, size_t partition_count) {
+Placement Place(const EncodedKeys& keys, int depth, bool is_by_prefix, size_t partition_count) {
   constexpr int64_t kSliceRows = 1 << 16;
   const int64_t count = keys.rows();
   Placement placement{std::vector<uint8_t>(count), RowIndices(count)};
@@ -25,8 +25,8 @@ Placement Place(const EncodedKeys& keys, int depth, size_t partition_count) {
       } else if (!SameBytes(keys.prefix->GetView(row), keys.prefix->GetView(prefix))) {
         prefix = static_cast<uint32_t>(row);
       }
-      const uint64_t hash =
-          MixBits(QuickHash(keys.prefix->GetView(prefix)) + depth, keys.last->Value(row));
+      const uint64_t hash = MixBits(QuickHash(keys.prefix->GetView(prefix)) + depth,
+                                    is_by_prefix ? 0 : keys.last->Value(row));
       placement.partitions[row] = (hash >> 40) & (partition_count - 1);
       placement.prefixes[row] = prefix;
     }
@@ -55,12 +55,15 @@ std::pair<ArrayPtr, ArrayPtr> SharedPrefixes(const ArrayPtr& all, const RowIndic
 
 }  // namespace
 
-KeyPartitions::KeyPartitions(int depth) : depth_(depth), files_(depth == 0 ? 64 : 8) {
+// With enough prefixes to fill them evenly, each keeps its rows together. A sorted file is then
+// divided in runs, and matched by walking along. A prefix that is too large is divided below.
+KeyPartitions::KeyPartitions(int depth, size_t prefix_count)
+    : depth_(depth), is_by_prefix_(depth == 0 && prefix_count >= 512), files_(depth == 0 ? 64 : 8) {
   for (auto& file : files_) file = std::make_unique<Spill>();
 }
 
 void KeyPartitions::Add(JoinSide side, const KeyedRows& rows) {
-  const Placement placement = Place(rows.keys, depth_, size());
+  const Placement placement = Place(rows.keys, depth_, is_by_prefix_, size());
   std::vector<RowIndices> partitions(size());
   for (RowIndices& partition : partitions) partition.reserve(rows.keys.rows() * 9 / 8 / size());
   for (uint32_t row = 0; const uint8_t partition : placement.partitions)

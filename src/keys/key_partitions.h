@@ -17,7 +17,8 @@ enum class JoinSide : uint8_t { kSource, kTarget };
 // Rows with equal keys meet in one partition. Those of the next depth divide it again.
 class KeyPartitions {
  public:
-  explicit KeyPartitions(int depth);
+  // `prefix_count` is that of the first rows.
+  KeyPartitions(int depth, size_t prefix_count);
 
   size_t size() const { return files_.size(); }
   // Any thread may add and read. What one thread adds keeps its order.
@@ -29,6 +30,7 @@ class KeyPartitions {
 
  private:
   int depth_;
+  bool is_by_prefix_;
   std::vector<std::unique_ptr<Spill>> files_;
 };
 

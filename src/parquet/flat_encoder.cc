@@ -1,5 +1,7 @@
 #include "parquet/flat_encoder.h"
 
+#include <arrow/util/bit_run_reader.h>
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -64,7 +66,7 @@ class ValueDictionary {
       if ((limit_bytes -= PlainSize(values[i])) < 0) return std::nullopt;
       // Sparse, since a collision costs a mispredicted branch.
       if (dictionary.entries.size() * 8 > dictionary.slots_.size())
-        dictionary.Rehash(dictionary.bits_ + 2);
+        dictionary.Rehash(dictionary.bits_ + (dictionary.bits_ < 16 ? 2 : 1));
     }
     return dictionary;
   }
@@ -176,20 +178,26 @@ class FlatEncoder {
   }
 
  private:
+  // Their places count from `first_row`.
+  void ForEachRunOfValues(int64_t first_row, int64_t rows, const auto& visit) const {
+    arrow::internal::VisitSetBitRunsVoid(array_.null_bitmap_data(), array_.offset() + first_row,
+                                         rows, visit);
+  }
+
   std::span<const T> PresentValues() {
-    const bool has_nulls = array_.null_count() > 0;
     if constexpr (!kIsBytes<T>) {
-      if (!has_nulls) return ValuesOf<T>(array_);
+      if (array_.null_count() == 0) return ValuesOf<T>(array_);
     }
     copied_.reserve(array_.length() - array_.null_count());
-    for (int64_t row = 0; row < array_.length(); ++row) {
-      if (has_nulls && array_.IsNull(row)) continue;
+    ForEachRunOfValues(0, array_.length(), [&](int64_t first, int64_t count) {
       if constexpr (kIsBytes<T>) {
-        copied_.push_back(static_cast<const arrow::LargeBinaryArray&>(array_).GetView(row));
+        for (int64_t row = first; row < first + count; ++row)
+          copied_.push_back(static_cast<const arrow::LargeBinaryArray&>(array_).GetView(row));
       } else {
-        copied_.push_back(ValuesOf<T>(array_)[row]);
+        const auto run = ValuesOf<T>(array_).subspan(first, count);
+        copied_.insert(copied_.end(), run.begin(), run.end());
       }
-    }
+    });
     return copied_;
   }
 
@@ -198,17 +206,17 @@ class FlatEncoder {
     const int64_t max_rows =
         std::min(std::max<int64_t>(1, options_.page_row_limit), array_.length() - first_row);
     const bool has_nulls = array_.null_count() > 0;
-    if (!has_nulls && (dictionary_ || !kIsBytes<T>)) {
+    if (dictionary_ || !kIsBytes<T>) {
       const int64_t each_bytes = dictionary_ ? 2 : sizeof(T);
       const int64_t rows =
           std::min(max_rows, std::max<int64_t>(1, options_.page_size_bytes / each_bytes));
-      return {rows, rows};
+      return {rows, has_nulls ? rows - array_.Slice(first_row, rows)->null_count() : rows};
     }
     int64_t rows = 0;
     size_t count = 0;
     for (int64_t bytes = 0; rows < max_rows; ++rows) {
       if (has_nulls && array_.IsNull(first_row + rows)) continue;
-      bytes += dictionary_ ? 2 : PlainSize(present_[first_value + count]);
+      bytes += PlainSize(present_[first_value + count]);
       if (count > 0 && bytes > options_.page_size_bytes) break;
       ++count;
     }
@@ -224,7 +232,9 @@ class FlatEncoder {
       runs += '\1';
     } else {
       std::vector<uint32_t> levels(rows);
-      for (int64_t i = 0; i < rows; ++i) levels[i] = array_.IsValid(first_row + i) ? 1 : 0;
+      ForEachRunOfValues(first_row, rows, [&](int64_t first, int64_t length) {
+        std::fill_n(levels.begin() + first, length, 1);
+      });
       PutHybrid(runs, levels, 1);
     }
     std::string bytes;

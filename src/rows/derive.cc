@@ -44,28 +44,30 @@ class Deriver {
   }
 
  private:
-  // A function that has failed is likely to be mended, and to keep its version.
-  uint64_t Commit() {
-    try {
-      return transaction_.Commit([&] { return Prepare(); });
-    } catch (const InputError&) {
-      ForgetResults();
-      throw;
-    } catch (const SchemaMismatchError&) {
-      ForgetResults();
-      throw;
-    }
-  }
-
   void ForgetResults() const {
     functions_.Finish();
     for (const auto& [name, runner] : workers_) runner.Finish();
+  }
+
+  // A function that has failed is likely to be mended, and to keep its version. A worker's failure
+  // leaves a mark instead, since the others may go on storing results.
+  uint64_t Commit() {
+    try {
+      return transaction_.Commit([&] { return Prepare(); });
+    } catch (const RowFailure&) {
+      ForgetResults();
+      throw;
+    }
   }
 
   std::optional<Changes> Prepare() {
     const TableStatePtr base = transaction_.shared_base();
     plan_ = Redefine(base, options_);
     functions_.SetGiven(plan_.functions);
+    for (const Definition& definition : plan_.definitions) {
+      if (definition.is_function() && !options_.dry_run)
+        FinishedWork(base, ResumeNameOf(definition)).ClearIfFailed();
+    }
     const Staleness stale(base, plan_.definitions);
     const Repairer::Request request{.target = plan_.target,
                                     .mode = options_.mode,

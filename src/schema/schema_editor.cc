@@ -170,6 +170,10 @@ void SchemaEditor::MakeOptional(const FieldPath& path) {
   field.required = false;
 }
 
+void SchemaEditor::Describe(const FieldPath& path, const std::string& text) {
+  FindStructField(path, "described").field->doc = text;
+}
+
 void SchemaEditor::Move(const FieldPath& path, const std::optional<std::string>& sibling,
                         bool after) {
   const Place place = FindStructField(path, "moved");

@@ -21,6 +21,7 @@ class SchemaEditor {
   void Drop(const FieldPath& path);
   void Widen(const FieldPath& path, const ArrowType& type);
   void MakeOptional(const FieldPath& path);
+  void Describe(const FieldPath& path, const std::string& text);
   // With no sibling, to the front.
   void Move(const FieldPath& path, const std::optional<std::string>& sibling, bool after);
   // Puts a new field of another type in a column's place, and returns it.

@@ -81,6 +81,12 @@ SchemaUpdate& SchemaUpdate::MakeOptional(FieldPath path) {
   return Then(*this, *impl_, [path = std::move(path)](auto& editor) { editor.MakeOptional(path); });
 }
 
+SchemaUpdate& SchemaUpdate::DescribeColumn(FieldPath path, std::string text) {
+  return Then(*this, *impl_, [path = std::move(path), text = std::move(text)](auto& editor) {
+    editor.Describe(path, text);
+  });
+}
+
 SchemaUpdate& SchemaUpdate::MoveFirst(FieldPath path) {
   return Then(*this, *impl_,
               [path = std::move(path)](auto& editor) { editor.Move(path, std::nullopt, false); });

@@ -18,6 +18,14 @@
 namespace intarsia {
 namespace {
 
+void AddDescriptions(const Fields& fields, const std::string& prefix, TableInfo& info) {
+  for (const Field& field : fields) {
+    if (!field.doc.empty()) info.descriptions[prefix + field.name] = field.doc;
+    if (field.type.is_nested())
+      AddDescriptions(field.type.fields, Cat(prefix, field.name, "."), info);
+  }
+}
+
 TableView StartOf(const TableState& state, const ChangesOptions& options, uint64_t to_version) {
   const auto given = {options.from_version.has_value(), options.from_tag.has_value(),
                       options.since_ms.has_value()};
@@ -46,6 +54,7 @@ TableInfo DescribeTable(const TableStatePtr& state) {
   info.partition_by = state->awaits_schema() ? state->key()->pending_partition_by
                                              : ToTerms(state->default_spec(), state->schema());
   info.sort_by = ToTerms(metadata.DefaultSortOrder(), state->schema());
+  AddDescriptions(state->schema().fields(), "", info);
   info.snapshot_id = metadata.current_snapshot_id();
   info.snapshots = std::ranges::count_if(metadata.AllSnapshots(), std::not_fn(IsPatchSnapshot));
   info.rows = MakeScan(state, {.columns = std::vector<std::string>()}).Count();

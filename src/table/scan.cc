@@ -49,9 +49,12 @@ Scan Bind(Scan::Impl scan, const std::optional<std::vector<std::string>>& column
           const std::optional<Filter>& filter) {
   const auto schema = Nameable(*scan.state, scan.view);
   scan.columns = ResultColumns(*schema, scan, columns);
-  scan.filter = std::make_shared<BoundFilter>(
-      filter, *schema, scan.state->zone(),
-      scan.series ? scan.series->InRange() : std::vector<arrow::compute::Expression>());
+  if (filter) scan.conditions.push_back(ExpressionOf(*filter, *schema, scan.state->zone()));
+  auto conditions =
+      scan.series ? scan.series->InRange() : std::vector<arrow::compute::Expression>();
+  std::ranges::copy(scan.conditions, std::back_inserter(conditions));
+  scan.filter =
+      std::make_shared<BoundFilter>(std::nullopt, *schema, nullptr, std::move(conditions));
   return Scan(std::make_shared<const Scan::Impl>(std::move(scan)));
 }
 
@@ -102,6 +105,14 @@ Scan MakeScan(const TableStatePtr& state, const ScanOptions& options) {
 }
 
 Scan Scan::Select(const std::optional<std::vector<std::string>>& columns,
+                  const std::optional<Filter>& filter) const {
+  Impl unfiltered = *impl_;
+  unfiltered.conditions.clear();
+  return OnTable(impl_->state->root(),
+                 [&] { return Bind(std::move(unfiltered), columns, filter); });
+}
+
+Scan Scan::Narrow(const std::vector<std::string>& columns,
                   const std::optional<Filter>& filter) const {
   return OnTable(impl_->state->root(), [&] { return Bind(*impl_, columns, filter); });
 }

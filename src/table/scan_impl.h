@@ -16,6 +16,7 @@ struct Scan::Impl {
   TableStatePtr state;
   TableView view;
   Fields columns;
+  std::vector<arrow::compute::Expression> conditions;  // The user's.
   std::shared_ptr<const BoundFilter> filter;
   std::optional<int64_t> limit;
   // If it has an order, entities or a range.

@@ -84,7 +84,7 @@ std::string TaskRunner::Run(std::string_view task_bytes, const Compute& compute)
     const Work work = WorkOf(job, table->schema(), compute);
     if (work.compute) {
       Progress progress("Computing", "rows");
-      work.compute(task, progress);
+      MarkingFailure(finished, [&] { work.compute(task, progress); });
     }
     const FileChanges changes = work.run(task);
     finished.ClearIfUnlistable();

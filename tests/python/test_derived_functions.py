@@ -143,7 +143,7 @@ def test_nothing_is_kept_of_a_function_that_failed(three_files, elsewhere, mode)
     mended = plus(10)
     assert three_files.derive({"score": mended}, **options).rows_computed == {"score": 6}
     assert cells(three_files, "score") == [10, 11, 12]
-    assert three_files.vacuum("0s").files == ()
+    assert not [file for file in three_files.vacuum("0s").files if "/resume/" in file.path]
 
 
 KILLED = """

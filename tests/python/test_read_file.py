@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import json
 import math
 import uuid
 from datetime import UTC, date, datetime, time
@@ -181,7 +182,11 @@ def test_several_files_are_read_as_one_with_types_that_fit_all(write):
         ("local.csv", "t\n2024-01-01 00:00:00\n", "column 't'.*offset.*timezone"),
         ("mixed.csv", "u\n2024-03-01 12:00\n2024-03-01 12:00Z\n", "line 2.*timezone"),
         ("cyrillic.csv", b"a\n\xcc\xee\xf1\xea\xe2\xe0\n", "Line 2.*encoding"),
-        ("array.json", '[{"a": 1}]', "Line 1 is not one whole JSON object"),
+        ("cut.json", '[{"a": 1},\n{"a": 2}', "ends before its JSON array does"),
+        ("two.json", '[{"a": 1}]\n[{"a": 2}]', "Line 2 goes on after the end of the JSON array"),
+        ("mixed.json", '[{"a": 1},\n 2]', "line 2.*must be objects"),
+        ("commas.json", '[{"a": 1} {"a": 2}]', "with commas between them"),
+        ("broken.json", '[\n{"a": 1},\n{"a":\n}]', "begins on line 3 is not sound JSON"),
         ("book.xlsx", b"PK\x03\x04 and so on", "Save the sheet as CSV"),
         ("cut.csv.gz", gzip.compress(column_of(*range(1000)).encode())[:-30], "Truncated"),
         ("cut.parquet", b"PAR1\x15 and no footer", "magic bytes"),
@@ -310,3 +315,10 @@ def test_what_the_csv_module_writes_is_read_back(write, seed):
     path = write(text.getvalue().encode(encoding))
     given = encoding if encoding == "cp1252" else None
     assert intarsia.read_file(path, encoding=given).read_all().to_pylist() == rows
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_json_array_reads_like_json_lines(tmp_path, indent):
+    items = [{"n": n, "s": 'a \\"}{],' + "x" * (n % 97), "r": {"l": [n]}} for n in range(30_000)]
+    (tmp_path / "array.json").write_text(json.dumps(items, indent=indent))
+    assert intarsia.read_file(tmp_path / "array.json").read_all().to_pylist() == items

@@ -11,6 +11,7 @@ from intarsia._printable import without_passwords
 _SECRET_NAME = re.compile(
     r"secret|key|token|password|credential|sas|connection.string|authorization|cookie", re.I
 )
+_HARMLESS_NAME = re.compile(r"(kms_key_id|key_enabled|_file|_uri)$", re.I)
 _CLOUD_VARIABLES = ("AWS_", "AZURE_", "GOOGLE_")
 
 
@@ -31,6 +32,18 @@ def without_secrets(message: str, *settings: Mapping[str, Any]) -> str:
     for secret in sorted(secrets, key=len, reverse=True):
         message = message.replace(secret, "***").replace(quote(secret, safe=""), "***")
     return " ".join(message.split()).rstrip(":. ")[:600] + "."
+
+
+def names_of_secrets(options: Mapping[str, Any]) -> list[str]:
+    """Those of the storage options that let somebody in. Any header may."""
+
+    def is_secret(name: str, value: object) -> bool:
+        if not isinstance(value, str):
+            return "headers" in name.lower() and bool(value)
+        is_named_so = _SECRET_NAME.search(name) and not _HARMLESS_NAME.search(name)
+        return bool(is_named_so) or without_passwords(value) != value
+
+    return [name for name, value in options.items() if is_secret(name, value)]
 
 
 def _secrets_in(settings: Mapping[str, Any]) -> Iterator[str]:

@@ -48,6 +48,10 @@ class ObjectStore:
         self.set_options(options)
         self._locate(location)  # Bad options are refused now.
 
+    @property
+    def options(self) -> Mapping[str, Any]:
+        return self._options
+
     def set_options(self, options: Mapping[str, Any]) -> None:
         # In this order, which `_client_of` relies on.
         self._options = dict(options)
@@ -178,7 +182,9 @@ class ObjectStore:
         upload = copiers.setdefault(target.base, copier).start(
             target, origin, tag, part_bytes, count
         )
-        return upload and ContinuedUpload(upload, partial(self._request, "write", url))
+        if upload is None:
+            return None
+        return ContinuedUpload(upload, partial(self._request, "write", url))
 
     def delete(self, urls: list[str]) -> None:
         deferred_puts.cancel(urls)

@@ -12,9 +12,9 @@ from intarsia.errors import InputError
 class StreamedFiles:
     """Files as `read_file` reads them. Each query reads them anew."""
 
-    def __init__(self, paths: list[str], timezone: str | None = None) -> None:
+    def __init__(self, paths: list[str], options: dict[str, object]) -> None:
         self._paths = paths
-        self._options = dict(timezone=timezone)
+        self._options = options
         self._opened: list[tuple[core.Reader, int]] = []
 
     def open_ahead(self) -> None:
@@ -39,7 +39,7 @@ def open_parquet(path: str) -> ds.Dataset | StreamedFiles:
         raise InputError(f"Cannot read {path} as Parquet: {error}", path=path) from error
     if len(dataset.schema) == 0:
         raise InputError(f"There is no Parquet file in {path}.", path=path)
-    streamed = StreamedFiles(list(dataset.files))
+    streamed = StreamedFiles(list(dataset.files), {})
     # Only a dataset takes DuckDB's columns and filters, but it misses the columns that are in the
     # folders' names or in pandas' notes.
     return dataset if streamed.open()[0].schema().names == dataset.schema.names else streamed

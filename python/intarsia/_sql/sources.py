@@ -9,12 +9,11 @@ from functools import cached_property
 from typing import NoReturn
 
 import pyarrow as pa
-import pyarrow.dataset as ds
 from duckdb._sources.arrow import ArrowScanSource
 from duckdb._sources.nodes import Node
 from duckdb._sources.pyarrow import PyArrowDatasetSource
 
-from intarsia._sql.scans import FileScans, TableScans
+from intarsia._sql.scans import FileScans
 from intarsia.errors import IntarsiaError
 
 # DuckDB expects any filter to leave one row in so many.
@@ -34,7 +33,7 @@ class PushdownSource(_Registrable, PyArrowDatasetSource):
     So a join is planned twice: the first time is a rehearsal, which shows us the filters.
     """
 
-    def __init__(self, dataset: TableScans | ds.Dataset, *, is_counted: bool) -> None:
+    def __init__(self, dataset: object, *, is_counted: bool) -> None:
         super().__init__(dataset)
         self.is_rehearsing = False
         self._is_counted = is_counted

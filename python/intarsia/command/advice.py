@@ -14,7 +14,7 @@ _OPERATIONS = {
     "Table.open": "`intarsia scan`",
     "add_columns": "`intarsia alter --add`",
     "delete_where": "`intarsia delete`",
-    "drop_tag": "drop_tag in Python",
+    "drop_tag": "`intarsia alter --drop-tag`",
     "expire_snapshots": "`intarsia expire`",
     "refresh": "the newest version",
     "register_tstable": "--table",
@@ -26,6 +26,7 @@ _OPERATIONS = {
 }
 _OPTIONS = {
     "apply": "--apply",
+    "columns": "--columns",
     "compute": "compute in Python",
     "from_version": "--from",
     "index_column": "--index COLUMN",

@@ -15,6 +15,7 @@ from intarsia.command.terminal import print_json
 @pairs_option("--rename", metavar="OLD=NEW", help="Give a column another name.")
 @click.option("--drop", metavar="COLUMN", multiple=True, help="Only older versions will have it.")
 @click.option("--optional", metavar="COLUMN", multiple=True, help="Let a column hold nulls.")
+@pairs_option("--describe", metavar="COLUMN=TEXT", help="Say what a column holds.")
 @pairs_option("--retype", metavar="COLUMN=TYPE", help="Convert a column, if no value is lost.")
 @pairs_option("--property", "properties", metavar="KEY=VALUE", help="Set a table property.")
 @click.option("--unset-property", "unset", metavar="KEY", multiple=True, help="Remove one.")
@@ -27,6 +28,7 @@ def alter(
     rename: dict[str, str],
     drop: tuple[str, ...],
     optional: tuple[str, ...],
+    describe: dict[str, str],
     retype: dict[str, str],
     properties: dict[str, str],
     unset: tuple[str, ...],
@@ -36,9 +38,9 @@ def alter(
 ) -> None:
     """Change a table's columns, properties or tags, in one commit.
 
-    --drop, --rename, --optional and --add may be repeated and combined, and apply in that order.
-    The types are string, long, int, double, float, boolean, date, time, timestamp, timestamptz,
-    decimal(P,S), binary, uuid and list<TYPE>.
+    --drop, --rename, --optional, --add and --describe may be repeated and combined, and apply in
+    that order. The types are string, long, int, double, float, boolean, date, time, timestamp,
+    timestamptz, decimal(P,S), binary, uuid and list<TYPE>.
 
     \b
     Examples:
@@ -48,7 +50,7 @@ def alter(
     """
     from intarsia.command.type_names import parse_columns
 
-    edits_columns = any([add, rename, drop, optional])
+    edits_columns = any([add, rename, drop, optional, describe])
     commits = [edits_columns, bool(properties or unset), tag is not None, drop_tag is not None]
     if sum(commits) + len(retype) != 1:
         raise click.UsageError(
@@ -66,6 +68,8 @@ def alter(
             update.make_optional(name)
         for field in added:
             update.add_column(field.name, field.type)
+        for name, text in describe.items():
+            update.describe_column(name, text)
         update.commit()
     elif retype:
         handle.retype_column(retyped.names[0], retyped.types[0])

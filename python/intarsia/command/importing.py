@@ -2,31 +2,29 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-import intarsia
-from intarsia.command.columns import is_zoned, spelled_as
-from intarsia.command.creating import index_options, index_type_of, sequence_option
+from intarsia.command.columns import is_zoned, key_columns, spelled_as
 from intarsia.command.editing import batch_id_option, duplicates_option
 from intarsia.command.help_pages import command
 from intarsia.command.info import print_columns
 from intarsia.command.input_files import InputFiles, files_argument
+from intarsia.command.new_table import NewTable, index_type_of, new_table_options
 from intarsia.command.options import report_options, table_argument
 from intarsia.command.outcome import say_added, say_done
 from intarsia.command.places import (
-    create_table,
     locate,
     open_table,
     service_of,
     split_name,
-    storage_options,
     table_exists,
 )
 from intarsia.command.terminal import counted, print_json, say
@@ -35,6 +33,7 @@ from intarsia.errors import (
     DuplicateKeyError,
     InputError,
     IntarsiaError,
+    IntarsiaWarning,
     KeyMatchError,
     SchemaMismatchError,
     TableExistsError,
@@ -46,22 +45,9 @@ if TYPE_CHECKING:
     from intarsia import AppendReport, Table, UpsertReport
 
 
-@dataclass(frozen=True)
-class _Key:
-    """The key of a new table, as the files spell it."""
-
-    index: str
-    entities: list[str]
-    sequence: str | None
-
-
 @command("import", short_help="Load files, creating the table if it is missing.")
 @table_argument
-@index_options
-@sequence_option
-@click.option(
-    "--format-version", type=click.IntRange(2, 3), help="Iceberg's, for a new table. Default: 2."
-)
+@new_table_options
 @duplicates_option
 @batch_id_option
 @files_argument
@@ -69,19 +55,16 @@ class _Key:
 def import_files(
     table: str,
     files: InputFiles,
-    index: str | None,
-    entity: list[str] | None,
-    every: str | None,
-    sequence: str | None,
-    format_version: int | None,
+    new: NewTable,
     duplicates: Literal["error", "last"],
     batch_id: str | None,
     as_json: bool,
 ) -> None:
-    """Load CSV, TSV, JSON Lines or Parquet files, creating the table if it is missing.
+    """Load CSV, TSV, JSON or Parquet files, creating the table if it is missing.
 
     FILES are files, folders, patterns, or - for standard input. They are one commit: if anything
-    fails, nothing is changed. A new table needs --index; leave it out to see the likely columns.
+    fails, nothing is changed. A new time series needs --index; leave it out to see the likely
+    columns. A plain table needs --key, --sort-by or --column.
 
     \b
     Examples:
@@ -89,6 +72,7 @@ def import_files(
       intarsia import air.weather "2026-*.csv.gz" --date-order dmy --timezone Europe/Paris
       intarsia import market.trades ticks.csv --index ts --entity symbol --sequence trade_id
       intarsia import ./lake/rates rates.parquet --index Date --entity Country --every 1mo
+      intarsia import air.co co.csv --index at --select "SELECT Date + Time AS at, CO FROM input"
     """
 
     def store(handle: Table, source: pa.RecordBatchReader) -> AppendReport | UpsertReport:
@@ -100,24 +84,25 @@ def import_files(
             if not handle.info().rows:
                 error.add_note(
                     "If the rows belong to different series, a new table needs --entity."
-                    + (" Its granularity is set with --every." if every else "")
+                    + (" Its granularity is set with --every." if new.every else "")
                 )
             raise
 
     report = None
+    files = replace(files, types=files.types | new.columns)
     if not table_exists(table):
         # Another import may create the table first; then this one adds to it.
         with suppress(TableExistsError):
-            source, key = _read_for_new_table(files, index, entity or [], sequence)
+            source, spelled = _read_for_new_table(files, new)
             with (
-                _naming_null_keys(files, source.schema, key),
-                _new_table(table, files, source.schema, key, every, format_version) as handle,
+                _naming_null_keys(files, source.schema, spelled),
+                _new_table(table, files, source.schema, spelled) as handle,
             ):
                 report = store(handle, source)
     created = report is not None
     if report is None:
         handle = open_table(table)
-        _require_same_index(handle, index, entity, every, sequence, format_version)
+        _require_same(handle, new)
         report = store(handle, files.read_for(handle))
 
     if as_json:
@@ -130,58 +115,48 @@ def import_files(
         say_added(table, handle, report)
 
 
-def _read_for_new_table(
-    files: InputFiles, index: str | None, entities: list[str], sequence: str | None
-) -> tuple[pa.RecordBatchReader, _Key]:
-    source = files.read(entities)
-    if index is None:
-        raise click.UsageError(_ask_for_index(source.schema))
+def _read_for_new_table(files: InputFiles, new: NewTable) -> tuple[pa.RecordBatchReader, NewTable]:
+    """Also gives the table with its names as the files spell them."""
+    source = files.read(new.entity or new.keys or [])
     spelled = partial(spelled_as, source.schema.names, owner=files.paths[0])
-    key = _Key(spelled([index])[0], spelled(entities), sequence and spelled([sequence])[0])
-    field = source.schema.field(key.index)
+    if new.index is None:
+        if new.has_series_options or not (new.keys or new.sort_by or new.columns):
+            raise click.UsageError(_ask_for_index(source.schema))
+        keys, sort_by = (names and spelled(names) for names in (new.keys, new.sort_by))
+        return source, replace(new, keys=keys, sort_by=sort_by)
+    [index], entities = spelled([new.index]), spelled(new.entity or [])
+    field = source.schema.field(index)
     if index_type_of(field.type) is None:
         source = files.read(entities, [_index_as_dates(files, field)])
-    return source, key
+    return source, replace(
+        new,
+        index=index,
+        entity=entities,
+        sequence=new.sequence and spelled([new.sequence])[0],
+        index_type=new.index_type or index_type_of(source.schema.field(index).type),
+    )
 
 
 @contextmanager
-def _naming_null_keys(files: InputFiles, schema: pa.Schema, key: _Key) -> Iterator[None]:
+def _naming_null_keys(files: InputFiles, schema: pa.Schema, new: NewTable) -> Iterator[None]:
     """The table knows a row only by its number. Reading again finds the file and the line."""
     try:
         yield
     except (SchemaMismatchError, KeyMatchError):
-        names = [key.index, *key.entities, key.sequence]
-        fields = [field.with_nullable(field.name not in names) for field in schema]
-        for _ in files.read(key.entities, fields):
+        keys = new.entity or new.keys or []
+        names = [new.index, *keys, new.sequence]
+        for _ in files.read(keys, [f.with_nullable(f.name not in names) for f in schema]):
             pass
         raise
 
 
 @contextmanager
-def _new_table(
-    name: str,
-    files: InputFiles,
-    schema: pa.Schema,
-    key: _Key,
-    every: str | None,
-    format_version: int | None,
-) -> Iterator[Table]:
-    kind = schema.field(key.index).type
-    index_type = index_type_of(kind)
-    assert index_type, "_read_for_new_table refuses any other"
+def _new_table(name: str, files: InputFiles, schema: pa.Schema, new: NewTable) -> Iterator[Table]:
     new_folders = _missing_folders(name)
-    create = partial(
-        intarsia.TimeSeriesTable.create,
-        storage_options=storage_options(),
-        index_column=key.index,
-        index_type=index_type,
-        format_version=format_version or 2,
-        index_granularity=every,
-        entity_columns=key.entities,
-        sequence_column=key.sequence,
-        timezone=files.options["timezone"] if is_zoned(kind) else None,
-    )
-    table = create_table(name, lambda location: create(table_root=location))
+    has_zone = new.index and is_zoned(schema.field(new.index).type)
+    is_pending = new.index and not new.partition_by
+    timezone = files.options["timezone"] if has_zone else None
+    table = new.create(name, None if is_pending else schema, timezone)
     try:
         yield table
     except CommitUnknownError:
@@ -252,26 +227,30 @@ def _remove_new(name: str, table: Table, new_folders: list[Path]) -> None:
                 folder.rmdir()
 
 
-def _require_same_index(
-    table: Table,
-    index: str | None,
-    entities: list[str] | None,
-    every: str | None,
-    sequence: str | None,
-    format_version: int | None,
-) -> None:
+def _require_same(table: Table, new: NewTable) -> None:
+    """The other options of a new table can be changed later, so a rerun may still give them."""
+    format_version = new.format_version
     if format_version and format_version != table.metadata()["format-version"]:
         raise SchemaMismatchError(
             "The table exists, with another format version. Leave out --format-version, or raise "
             f"it with `intarsia alter TABLE --property format-version={format_version}`.",
             table_root=table.root(),
         )
+    if new.retention or new.ingest_time or new.sort_by or new.partition_by or new.properties:
+        warnings.warn(
+            "The table exists, so the options for its retention, ingest time, order, partitions "
+            "and properties were not used. `intarsia alter` sets properties.",
+            IntarsiaWarning,
+            stacklevel=1,
+        )
     spec = table.index_spec() or {}
     for option, given, stored in [
-        ("--index", index, spec.get("index_column")),
-        ("--entity", entities and ",".join(entities), ",".join(spec.get("entity_columns", []))),
-        ("--every", every, spec.get("index_granularity")),
-        ("--sequence", sequence, spec.get("sequence_column")),
+        ("--index", new.index, spec.get("index_column")),
+        ("--index-type", new.index_type, spec.get("index_type")),
+        ("--entity", ",".join(new.entity or []), ",".join(spec.get("entity_columns", []))),
+        ("--every", new.every, spec.get("index_granularity")),
+        ("--sequence", new.sequence, spec.get("sequence_column")),
+        ("--key", ",".join(new.keys or []), "" if spec else ",".join(key_columns(table))),
     ]:
         if given and given.casefold() != str(stored).casefold():
             has = f"{option} {stored}" if stored else f"no {option}"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -108,7 +108,7 @@ def info(table: str, disk: bool, as_json: bool) -> None:
     print_facts(_facts(table, report))
     if report.schema:
         say()
-        print_columns(handle)
+        print_columns(handle, report.descriptions)
     if derived:
         say()
         _print_derived(table, derived)
@@ -164,7 +164,7 @@ def _facts(name: str, report: TableInfo) -> Iterator[tuple[str, str]]:
         yield "Patches", f"{report.pending_patches:,} pending; {unseen}"
 
 
-def print_columns(table: Table) -> None:
+def print_columns(table: Table, descriptions: Mapping[str, str] | None = None) -> None:
     from intarsia.command.type_names import type_name
 
     fields, key = list(table.schema()), key_columns(table)
@@ -172,7 +172,9 @@ def print_columns(table: Table) -> None:
         [f.name, type_name(f.type), "key" if f.name in key else "" if f.nullable else "required"]
         for f in fields[:_MAX_COLUMNS]
     ]
-    print_table(["column", "type", ""], rows)
+    if descriptions:
+        rows = [[*row, descriptions.get(row[0], "")] for row in rows]
+    print_table(["column", "type", "", *(["description"] if descriptions else [])], rows)
     _say_left_out(len(fields))
 
 

@@ -17,7 +17,7 @@ import click
 import intarsia
 from intarsia.command.columns import entity_columns, key_columns, spelled_as
 from intarsia.command.options import Callback, combined, names_option, pairs_option
-from intarsia.errors import InputError
+from intarsia.errors import InputError, QueryError
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -122,13 +122,48 @@ def files_argument(callback: Callback) -> Callback:
     """Gives the command one argument for them all: `files`, an `InputFiles`."""
 
     @functools.wraps(callback)
-    def gather(files: Sequence[str], types: dict[str, str], **arguments: Any) -> None:
+    def gather(
+        files: Sequence[str], types: dict[str, str], select: str | None, **arguments: Any
+    ) -> None:
         options = take_read_options(arguments)
-        paths = [path for word in files for path in _expand(word)]
-        callback(files=InputFiles(paths, types, options), **arguments)
+        given = InputFiles([path for word in files for path in _expand(word)], types, options)
+        callback(files=given if select is None else _reshaped(given, select), **arguments)
 
     paths = click.argument("files", nargs=-1, required=True, type=click.Path(allow_dash=True))
-    return paths(text_options(gather))
+    select = click.option(
+        "--select", metavar="SQL", help="A query that reshapes the files, which it calls input."
+    )
+    return paths(select(text_options(gather)))
+
+
+def _reshaped(files: InputFiles, query: str) -> InputFiles:
+    """The result goes through a file, so that it is read by the rules of any other."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    from intarsia._sql.files import StreamedFiles
+    from intarsia.files import engine_options
+
+    more = f" and {len(files.paths) - 1:,} more" if len(files.paths) > 1 else ""
+    name = f"{os.path.basename(files.paths[0])[:100]}{more} after --select.parquet"
+    path = os.path.join(_scratch_folder(), name)
+    session = intarsia.Session(timezone=files.options["timezone"] or "UTC")
+    files.read([])  # It checks the names that --type gives.
+    options = engine_options(schema=with_types([], files.types), keys=[], **files.options)
+    session._register("input", StreamedFiles(files.paths, options))
+    try:
+        rows = session.sql_reader(query)
+        with pq.ParquetWriter(path, rows.schema) as writer:
+            for batch in rows:
+                writer.write_batch(batch)
+    except (QueryError, pa.ArrowException) as error:
+        raise QueryError(f"--select failed on {files.paths[0]}{more}. {error}") from None
+    zoning = {name: files.options[name] for name in ["timezone", "repeated_hour"]}
+    return InputFiles([path], {}, zoning)
+
+
+def _scratch_folder() -> str:
+    return click.get_current_context().with_resource(tempfile.TemporaryDirectory())
 
 
 def _expand(word: str) -> Iterator[str]:
@@ -161,8 +196,7 @@ def _is_data_file(name: str) -> bool:
 
 def _copy_of_standard_input() -> str:
     """Text is read twice, which a pipe does not allow."""
-    folder = click.get_current_context().with_resource(tempfile.TemporaryDirectory())
-    path = os.path.join(folder, "stdin")
+    path = os.path.join(_scratch_folder(), "stdin")
     with open(path, "wb") as copy:
         shutil.copyfileobj(sys.stdin.buffer, copy)
     return path

@@ -109,7 +109,7 @@ def _register_tables(session: Session, tables: dict[str, str], tag: str | None) 
 def _register_file(session: Session, name: str, path: str, timezone: str | None) -> None:
     from intarsia._sql.files import StreamedFiles
 
-    file = StreamedFiles([path], timezone)
+    file = StreamedFiles([path], {"timezone": timezone})
     file.open_ahead()
     session._register(name, file)
 

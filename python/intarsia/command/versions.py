@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from intarsia.command.advice import command_line
-from intarsia.command.creating import index_options, sequence_option
 from intarsia.command.help_pages import command
+from intarsia.command.new_table import index_options, sequence_option
 from intarsia.command.options import check_duration, complete_table, report_options, table_argument
 from intarsia.command.outcome import say_done, say_undo
 from intarsia.command.places import open_table, warehouse_tables

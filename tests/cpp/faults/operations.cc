@@ -333,7 +333,10 @@ std::vector<Operation> AllOperations() {
       On(TwoFiles, "OverwritePartitions",
          [](Table& t) { t.DynamicPartitionOverwrite(SourceOf({{2, 22}})); }, {{2, 22}}),
       MayConflict(On(TwoFiles, "AddColumns", [](Table& t) { AddColumn(t, "w"); })),
-      On(TwoFiles, "UpdateSchema", [](Table& t) { t.UpdateSchema().MoveFirst({"v"}).Commit(); }),
+      On(TwoFiles, "UpdateSchema",
+         [](Table& t) {
+           t.UpdateSchema().MoveFirst({"v"}).DescribeColumn({"v"}, "A value").Commit();
+         }),
       On(TwoFiles, "Retype", [](Table& t) { t.RetypeColumn("v", arrow::float64()); }),
       On(WithManyVersions, "SetPropertiesAndPrune",
          [](Table& t) { t.SetProperties({{"a", "b"}}); }),

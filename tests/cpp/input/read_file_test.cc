@@ -187,6 +187,12 @@ TEST_F(ReadFileTest, JsonKeepsItsStringsDigitsAndNesting) {
   EXPECT_THAT(Refusal({"{\"x\":" + std::string(100, '[')}), HasSubstr("deeper"));
 }
 
+TEST_F(ReadFileTest, JsonArrayIsCutOnlyBetweenItsObjects) {
+  ExpectColumn({" [\n{\"x\":\n\"}\\\"{\"} ,{\"y\":{}}\r\n]\n"}, arrow::utf8(), R"(["}\"{", null])");
+  EXPECT_THAT(Refusal({R"([{"x":1},])"}), HasSubstr("must be objects"));
+  EXPECT_THAT(Refusal({R"([{"x":"]})"}), HasSubstr("ends before"));
+}
+
 TEST_F(ReadFileTest, FileThatGrowsBetweenThePassesIsRefused) {
   std::ofstream(folder_ / "log.csv") << "x\n1\n";
   const auto rows = ReadFile(folder_ / "log.csv");

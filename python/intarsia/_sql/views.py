@@ -1,0 +1,45 @@
+"""A scan as a view in the user's own DuckDB connection."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import duckdb
+import pyarrow as pa
+
+from intarsia import _arguments as check
+from intarsia._engine import core
+from intarsia._sql.scans import TableScans
+from intarsia._sql.sources import PushdownSource
+
+if TYPE_CHECKING:
+    import pyarrow.compute as pc
+
+    from intarsia._polars import Read
+
+
+@dataclass(frozen=True)
+class _Scanner:
+    reader: pa.RecordBatchReader
+
+    def to_reader(self) -> pa.RecordBatchReader:
+        return self.reader
+
+
+class _View:
+    """As much of a pyarrow dataset's interface as DuckDB uses."""
+
+    def __init__(self, scan: core.Scan, read: Read) -> None:
+        self.schema = scan.schema()
+        self.count_rows = TableScans(scan, None).count_rows
+        self._read = read
+
+    def scanner(self, columns: list[str] | None, filter: pc.Expression | None) -> _Scanner:
+        return _Scanner(self._read(self.schema.names if columns is None else columns, filter))
+
+
+def add_view(connection: object, name: str, scan: core.Scan, read: Read) -> None:
+    if not isinstance(connection, duckdb.DuckDBPyConnection):
+        check.refuse_type("connection", "a DuckDB connection", connection)
+    connection.register(name, PushdownSource(_View(scan, read), is_counted=True))
