@@ -157,7 +157,9 @@ def _reshaped(files: InputFiles, query: str) -> InputFiles:
             for batch in rows:
                 writer.write_batch(batch)
     except (QueryError, pa.ArrowException) as error:
-        raise QueryError(f"--select failed on {files.paths[0]}{more}. {error}") from None
+        # That list is long.
+        cause = str(error).partition("Candidate functions")[0].rstrip().removesuffix("\n\\t")
+        raise QueryError(f"--select failed on {files.paths[0]}{more}. {cause}") from None
     zoning = {name: files.options[name] for name in ["timezone", "repeated_hour"]}
     return InputFiles([path], {}, zoning)
 
