@@ -54,13 +54,14 @@ def to_lazy(schema: pa.Schema, read: Read) -> pl.LazyFrame:
         tested = [] if predicate is None else predicate.meta.root_names()
         # Polars means a limit to count the rows before the predicate.
         pushed = None if predicate is None or limit is not None else _implied(predicate, columns)
-        for batch in read(list(dict.fromkeys([*names, *tested])), pushed):
+        # A frame takes its height from a column.
+        for batch in read(list(dict.fromkeys([*names, *tested])) or schema.names[:1], pushed):
             frame = pl.DataFrame(pa.Table.from_batches([batch]))
             if limit is not None:
                 frame, limit = frame.head(limit), limit - len(frame)
             if predicate is not None:
                 frame = frame.filter(predicate)
-            yield frame[:, names]
+            yield frame[:, names] if names else frame.drop(pl.all())
             if limit is not None and limit <= 0:
                 return
 

@@ -52,6 +52,31 @@ def test_a_query_reaches_only_its_files_and_an_error_names_them(weather, query):
     assert (weather.refresh(), Path("leak.csv").exists()) == (2, False)
 
 
+def test_names_and_decimals_do_not_pass_through_a_double():
+    Path("a.csv").write_text("site,n,v\n1.10,1,12345678901234567.89\n1.1,1,1.10\n")
+    key = "--index n --entity site --column v=decimal(20,2)"
+    run(f"import db.t a.csv {key} --select", "FROM input")
+    run("append db.t a.csv --select", "SELECT site, n + 1 AS n, v FROM input")
+    assert sorted((row["site"], row["v"]) for row in json_rows("scan db.t")) == [
+        *[("1.1", "1.10")] * 2,
+        *[("1.10", "12345678901234567.89")] * 2,
+    ]
+
+
+def test_the_query_may_make_the_entity():
+    run(
+        "import db.t january.csv --index at --entity s --select",
+        'SELECT "at", site AS s FROM input',
+    )
+    assert sorted(row["s"] for row in json_rows("scan db.t")) == ["a", "a", "a", "b"]
+
+
+def test_a_new_plain_table_refuses_a_repeated_key():
+    Path("twice.csv").write_text("id,v\n1,1\n1,2\n")
+    assert "id=1" in run("import db.t twice.csv --key id", status=1)
+    assert not Path("warehouse/db/t").exists()
+
+
 def test_import_takes_the_options_of_create():
     options = "--retention 36500d --ingest-time --partition-by site --property owner=me"
     run(f"import air.weather january.csv {KEY} {options} --column wind=double")

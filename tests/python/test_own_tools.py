@@ -108,6 +108,12 @@ def test_a_pushed_filter_means_what_it_does_to_its_engine(table_of, sign, consta
     assert ours == theirs
 
 
+def test_polars_gets_the_rows_when_it_asks_for_no_column(days):
+    lazy = days.scan().to_lazy()
+    assert lazy.with_row_index().select("index").collect()["index"].to_list() == list(range(16))
+    assert lazy.join(lazy, how="cross").select(pl.len()).collect().item() == 256
+
+
 def test_a_lazy_frame_is_a_source_even_of_the_table_that_it_reads(days):
     days.set_columns(days.scan().to_lazy().select("device", "ts", twice=pl.col("temp") * 2))
     frame = days.scan().to_polars()
@@ -157,9 +163,19 @@ def test_a_pickle_never_opens_another_table(root):
         pickle.loads(stale)
 
 
-def test_a_pickle_that_would_hold_a_secret_is_refused():
+@pytest.mark.parametrize(
+    "secret",
+    [
+        {"access_key_id": "a", "secret_access_key": "hush"},
+        {"proxy_url": "me@corp:hush@127.0.0.1:9"},
+        {"proxy_url": "http://hush@127.0.0.1:9"},
+        {"endpoint": "http://127.0.0.1:9/?sig=hush"},
+    ],
+    ids=["key", "password", "token", "query"],
+)
+def test_a_pickle_that_would_hold_a_secret_is_refused(secret):
     pytest.importorskip("obstore")
-    options = {"endpoint": "http://127.0.0.1:9", "access_key_id": "a", "secret_access_key": "hush"}
+    options = {"endpoint": "http://127.0.0.1:9", "skip_signature": "true"} | secret
     catalog = intarsia.FilesystemCatalog("s3://lake/house", storage_options=options)
     with pytest.raises(
         intarsia.UnsupportedError, match="environment.*credential_provider"

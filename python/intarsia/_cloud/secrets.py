@@ -35,13 +35,14 @@ def without_secrets(message: str, *settings: Mapping[str, Any]) -> str:
 
 
 def names_of_secrets(options: Mapping[str, Any]) -> list[str]:
-    """Those of the storage options that let somebody in. Any header may."""
+    """The storage options that may let somebody in, such as a header or an address with a user."""
 
     def is_secret(name: str, value: object) -> bool:
         if not isinstance(value, str):
             return "headers" in name.lower() and bool(value)
         is_named_so = _SECRET_NAME.search(name) and not _HARMLESS_NAME.search(name)
-        return bool(is_named_so) or without_passwords(value) != value
+        is_address = re.search("url|uri|endpoint|proxy", name, re.I) or "://" in value
+        return bool(is_named_so or (is_address and re.search("[@?]", value)))
 
     return [name for name, value in options.items() if is_secret(name, value)]
 

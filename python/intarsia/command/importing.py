@@ -78,6 +78,8 @@ def import_files(
     def store(handle: Table, source: pa.RecordBatchReader) -> AppendReport | UpsertReport:
         if duplicates == "last":
             return handle.upsert(source, duplicates="last", batch_id=batch_id)
+        if new.keys and not handle.info().rows:  # A plain table's append checks no keys.
+            return handle.upsert(source, batch_id=batch_id)
         try:
             return handle.append(source, batch_id=batch_id)
         except DuplicateKeyError as error:
@@ -89,7 +91,7 @@ def import_files(
             raise
 
     report = None
-    files = replace(files, types=files.types | new.columns)
+    files = replace(files, columns=new.columns)
     if not table_exists(table):
         # Another import may create the table first; then this one adds to it.
         with suppress(TableExistsError):

@@ -9,7 +9,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -37,13 +37,19 @@ class InputFiles:
     paths: list[str]
     types: dict[str, str]
     options: dict[str, Any]
+    select: str | None = None
+    columns: dict[str, str] = field(default_factory=dict)
+    """Types of the result, where `types` are those of the files."""
 
     def read(
         self, keys: Sequence[str], fields: Sequence[pa.Field[Any]] = ()
     ) -> pa.RecordBatchReader:
-        schema = with_types(fields, self.types)
+        if self.select is not None:
+            return _reshaped(self, self.select, keys, fields).read(keys, fields)
+        types = self.types | self.columns
+        schema = with_types(fields, types)
         source = intarsia.read_file(self.paths, schema=schema, keys=keys, **self.options)
-        spelled_as(source.schema.names, self.types, self.paths[0])
+        spelled_as(source.schema.names, types, self.paths[0])
         return source
 
     def read_for(self, table: Table, on: Sequence[str] | None = None) -> pa.RecordBatchReader:
@@ -126,8 +132,8 @@ def files_argument(callback: Callback) -> Callback:
         files: Sequence[str], types: dict[str, str], select: str | None, **arguments: Any
     ) -> None:
         options = take_read_options(arguments)
-        given = InputFiles([path for word in files for path in _expand(word)], types, options)
-        callback(files=given if select is None else _reshaped(given, select), **arguments)
+        paths = [path for word in files for path in _expand(word)]
+        callback(files=InputFiles(paths, types, options, select), **arguments)
 
     paths = click.argument("files", nargs=-1, required=True, type=click.Path(allow_dash=True))
     select = click.option(
@@ -136,7 +142,9 @@ def files_argument(callback: Callback) -> Callback:
     return paths(select(text_options(gather)))
 
 
-def _reshaped(files: InputFiles, query: str) -> InputFiles:
+def _reshaped(
+    files: InputFiles, query: str, keys: Sequence[str], fields: Sequence[pa.Field[Any]]
+) -> InputFiles:
     """The result goes through a file, so that it is read by the rules of any other."""
     import pyarrow as pa
     import pyarrow.parquet as pq
@@ -148,8 +156,16 @@ def _reshaped(files: InputFiles, query: str) -> InputFiles:
     name = f"{os.path.basename(files.paths[0])[:100]}{more} after --select.parquet"
     path = os.path.join(_scratch_folder(), name)
     session = intarsia.Session(timezone=files.options["timezone"] or "UTC")
-    files.read([])  # It checks the names that --type gives.
-    options = engine_options(schema=with_types([], files.types), keys=[], **files.options)
+    if files.types:
+        InputFiles(files.paths, files.types, files.options).read(keys)  # It checks their names.
+    # What ends as text or as a decimal must not pass through a double. Any other column may be in
+    # another form until the query has run.
+    exact = [
+        wanted.with_nullable(True)
+        for wanted in with_types(fields, files.columns)
+        if pa.types.is_decimal(wanted.type) or wanted.type == pa.string()
+    ]
+    options = engine_options(schema=with_types(exact, files.types), keys=keys, **files.options)
     session._register("input", StreamedFiles(files.paths, options))
     try:
         rows = session.sql_reader(query)
@@ -161,7 +177,7 @@ def _reshaped(files: InputFiles, query: str) -> InputFiles:
         cause = str(error).partition("Candidate functions")[0].rstrip().removesuffix("\n\\t")
         raise QueryError(f"--select failed on {files.paths[0]}{more}. {cause}") from None
     zoning = {name: files.options[name] for name in ["timezone", "repeated_hour"]}
-    return InputFiles([path], {}, zoning)
+    return InputFiles([path], files.columns, zoning)
 
 
 def _scratch_folder() -> str:
