@@ -61,7 +61,7 @@ def to_lazy(schema: pa.Schema, read: Read) -> pl.LazyFrame:
                 frame, limit = frame.head(limit), limit - len(frame)
             if predicate is not None:
                 frame = frame.filter(predicate)
-            yield frame[:, names] if names else frame.drop(pl.all())
+            yield frame[:, names] if names else frame.drop(pl.selectors.all())
             if limit is not None and limit <= 0:
                 return
 

@@ -70,8 +70,7 @@ class PartCopier:
             expires = self._expires_at and self._expires_at < datetime.now(UTC) + _RENEWAL
             if self._client is None or expires:
                 provider, config = self._settings.credential_provider, self._settings.config
-                keys: Mapping[str, Any]
-                keys = provider() if provider else keys_without_token(config) or self._known
+                keys: Any = provider() if provider else keys_without_token(config) or self._known
                 self._client = _client_for(self._settings, self._known, keys)
                 self._expires_at = keys.get("expires_at")
             return self._client
