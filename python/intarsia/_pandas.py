@@ -28,6 +28,8 @@ def exact_scalar(value: Any) -> "pa.Scalar[Any] | None":
         return pa.nulls(1)[0]
     if isinstance(value, pandas.Timestamp) and value.nanosecond:
         return pa.array([value.value], pa.timestamp("ns", "UTC" if value.tzinfo else None))[0]
+    if isinstance(value, pandas.Timedelta) and value.nanoseconds:
+        return pa.array([value.value], pa.duration("ns"))[0]
     return None
 
 

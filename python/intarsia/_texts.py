@@ -3,9 +3,12 @@
 import json
 import math
 from datetime import timedelta
+from decimal import Decimal
 from typing import Any
 
 import pyarrow as pa
+
+_FRACTION_DIGITS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 
 
 def is_number(kind: pa.DataType) -> bool:
@@ -28,10 +31,19 @@ def json_values(column: "pa.Array[Any]") -> list[Any]:
             t and t.replace(".000000000", "").replace(".000000Z", "Z").removesuffix(".000000")
             for t in texts
         ]
+    if pa.types.is_duration(column.type):
+        # From the counts, since `timedelta` has neither nanoseconds nor their range.
+        digits = _FRACTION_DIGITS[column.type.unit]
+        counts = column.cast(pa.int64()).to_pylist()
+        return [None if n is None else _seconds(Decimal(n).scaleb(-digits)) for n in counts]
     if column.type == pa.float32():
         # By way of text, or 0.1 would print as 0.10000000149011612.
         column = column.cast(pa.string()).cast(pa.float64())
     return [_json_value(value) for value in column.to_pylist()]
+
+
+def _seconds(count: Decimal) -> str:
+    return f"PT{count.normalize():f}S"
 
 
 def _json_value(value: Any) -> Any:
@@ -42,7 +54,7 @@ def _json_value(value: Any) -> Any:
     if isinstance(value, pa.MonthDayNano):
         return f"P{value.months}M{value.days}DT{value.nanoseconds / 1e9:.15g}S"
     if isinstance(value, timedelta):
-        return f"PT{value.total_seconds():.15g}S"
+        return _seconds(Decimal(value // timedelta(microseconds=1)).scaleb(-6))
     if isinstance(value, list | tuple):
         return [_json_value(item) for item in value]
     if isinstance(value, dict):

@@ -116,11 +116,12 @@ void CheckPropertyValue(const std::string& key, const std::string& value) {
 
 void CheckUserProperty(const std::string& key, const std::optional<std::string>& value) {
   if (Trim(key).empty()) throw InputError("A table property needs a name.");
-  // Forgetting list sizes or definitions is the way out when another engine has broken them.
+  // Forgetting list sizes, units or definitions is the way out when another engine has broken them.
   const bool is_theirs =
       IsOneOf(key, {property::kRetention, property::kKeepSnapshotsUntil, property::kOtherCatalog,
                     property::kThinHistory, property::kRepairMode}) ||
-      (!value && IsOneOf(key, {property::kFixedSizeLists, property::kDerivedColumns}));
+      (!value &&
+       IsOneOf(key, {property::kFixedSizeLists, property::kDurations, property::kDerivedColumns}));
   if (key.starts_with("intarsia.") && !is_theirs) {
     throw InputError(
         Cat("The table property ", key, " is kept by Intarsia and cannot be changed."));

@@ -18,6 +18,7 @@ inline constexpr const char* kIndexType = "intarsia.index-type";
 inline constexpr const char* kIndexGranularity = "intarsia.index-granularity";
 inline constexpr const char* kTimezone = "intarsia.timezone";
 inline constexpr const char* kPendingSchema = "intarsia.pending-schema";
+inline constexpr const char* kDurations = "intarsia.durations";
 inline constexpr const char* kFixedSizeLists = "intarsia.fixed-size-lists";
 inline constexpr const char* kOtherCatalog = "intarsia.other-catalog";
 inline constexpr const char* kExpiredBatchIds = "intarsia.expired-batch-ids";

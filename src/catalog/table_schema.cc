@@ -5,26 +5,11 @@
 #include "catalog/column_names.h"
 #include "catalog/format_gate.h"
 #include "catalog/properties.h"
+#include "catalog/type_notes.h"
 #include "iceberg/arrow_types.h"
 
 namespace intarsia {
 namespace {
-
-// "7:384,9:3", by the lists' field ids.
-std::map<int, int> ListSizes(const TableMetadata& metadata) {
-  std::map<int, int> sizes;
-  for (const std::string& entry :
-       Split(metadata.Property(property::kFixedSizeLists).value_or(""), ',')) {
-    const auto parts = Split(entry, ':');
-    const int64_t id = parts.size() == 2 ? ParseInteger(parts[0]).value_or(-1) : -1;
-    const int64_t size = parts.size() == 2 ? ParseInteger(parts[1]).value_or(-1) : -1;
-    if (std::min(id, size) < 0 || std::max(id, size) > INT32_MAX) {
-      throw Malformed(Cat("the property ", property::kFixedSizeLists, " is malformed"));
-    }
-    sizes[static_cast<int>(id)] = static_cast<int>(size);
-  }
-  return sizes;
-}
 
 std::vector<std::string> StringsOf(const Json& object, const char* key) {
   std::vector<std::string> strings;
@@ -68,6 +53,7 @@ TimeSeriesKey ReadKey(const TableMetadata& metadata, const std::string& ids) {
     key.fields.push_back(sequence);
     key.spec.sequence_column = sequence.name;
   }
+  TypeNotes(metadata).ApplyTo(key.fields);
   if (const auto pending = metadata.Property(property::kPendingSchema)) {
     const Json json = ParseJson(*pending);
     key.spec.entity_columns = StringsOf(json, "entity-columns");
@@ -103,14 +89,10 @@ std::shared_ptr<const Schema> VisibleSchema(const TableMetadata& metadata,
   if (metadata.Property(property::kPendingSchema) && !metadata.current_snapshot_id()) {
     return std::make_shared<Schema>(stored->id(), Fields());
   }
-  const auto sizes =
-      WhileReading("metadata file", metadata.file, [&] { return ListSizes(metadata); });
-  if (sizes.empty()) return stored;
+  const TypeNotes notes(metadata);
+  if (notes.empty()) return stored;
   Fields fields = stored->fields();
-  EditFields(fields, [&](Field& field) {
-    const auto size = sizes.find(field.id);
-    if (size != sizes.end() && field.type.id == TypeId::kList) field.type.length = size->second;
-  });
+  notes.ApplyTo(fields);
   return std::make_shared<Schema>(stored->id(), std::move(fields), stored->identifier_ids());
 }
 
@@ -135,19 +117,9 @@ std::shared_ptr<const Schema> ChangeSchema(const TableMetadata& base, Fields fie
                                            MetadataUpdates& updates) {
   CheckSchemaLimits(fields);
   int last_column_id = base.last_column_id;
-  // Sizes of dropped lists stay, for scans of earlier versions.
-  const auto old_sizes = ListSizes(base);
-  auto sizes = old_sizes;
-  VisitFields(fields, [&](const Field& field) {
-    last_column_id = std::max(last_column_id, field.id);
-    if (field.type.id == TypeId::kList && field.type.length > 0)
-      sizes[field.id] = field.type.length;
-  });
-  if (sizes != old_sizes) {
-    std::vector<std::string> entries;
-    for (const auto& [id, size] : sizes) entries.push_back(Cat(id, ":", size));
-    updates.SetProperty(property::kFixedSizeLists, Join(entries, ","));
-  }
+  VisitFields(fields,
+              [&](const Field& field) { last_column_id = std::max(last_column_id, field.id); });
+  TypeNotes(base).Record(fields, updates);
   FollowSchema(base, fields, updates);
   const int id = updates.SetSchema(base, Schema(0, fields, identifier_ids), last_column_id);
   return std::make_shared<const Schema>(id, std::move(fields), std::move(identifier_ids));

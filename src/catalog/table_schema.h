@@ -1,4 +1,4 @@
-// What our properties add to an Iceberg schema: the key of a time series, and the sizes of lists.
+// What our properties add to an Iceberg schema: the key of a time series, and notes on types.
 #pragma once
 
 #include <memory>
@@ -35,8 +35,8 @@ std::vector<std::string> KeyNames(const IndexSpec& spec);
 // Throws CorruptTableError if the properties do not fit the schema.
 std::optional<TimeSeriesKey> ReadTimeSeriesKey(const TableMetadata& metadata);
 
-// One of the table's schemas as users see it: with list sizes, and with no columns while the first
-// append is still to come.
+// One of the table's schemas as users see it: with its TypeNotes, and with no columns while the
+// first append is still to come.
 std::shared_ptr<const Schema> VisibleSchema(const TableMetadata& metadata,
                                             std::shared_ptr<const Schema> stored);
 
@@ -45,7 +45,7 @@ std::shared_ptr<const Schema> VisibleSchema(const TableMetadata& metadata,
 Fields ColumnsNamed(const Schema& schema, const std::vector<std::string>& names,
                     std::string_view argument);
 
-// Makes `fields` the current schema, and records their list sizes. Returns the schema.
+// Makes `fields` the current schema, and records their TypeNotes. Returns the schema.
 std::shared_ptr<const Schema> ChangeSchema(const TableMetadata& base, Fields fields,
                                            std::vector<int> identifier_ids,
                                            MetadataUpdates& updates);

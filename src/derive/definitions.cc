@@ -67,15 +67,23 @@ void KeepFormer(const TableMetadata& base, const std::vector<Json>& next,
 
 // The term in the column's type, if that loses nothing but the last digits of a float.
 TermPtr Fitted(const TermPtr& term, const Field& column, const TimeZone* zone) {
+  for (const Field& input : InputsOf(*term, {})) {
+    if (!column.type.is_duration() || !input.type.is_duration() || input.type == column.type)
+      continue;
+    throw SchemaMismatchError(
+        Cat("'", column.name, "' is a ", ToString(column.type), " and '", input.name, "' a ",
+            ToString(input.type),
+            ", so their counts do not mix. Nothing was changed. Retype one of them."));
+  }
+  const Type type = WithoutDurations(column.type);
   try {
     // Inside a nested column, the fields have ids of their own.
-    if (term->type == column.type ||
-        (column.type.is_nested() && UserType(term->type)->Equals(UserType(column.type))))
+    if (term->type == type || (type.is_nested() && UserType(term->type)->Equals(UserType(type))))
       return term;
     const bool is_open = term->literal || term->type.id == TypeId::kUnknown;
-    if (is_open || (IsNumber(term->type) && column.type.is_floating()) ||
-        InCommonType({term, ColumnTermOf(column)}, zone)[0]->type == column.type)
-      return CastTerm(term, column.type, zone);
+    if (is_open || (IsNumber(term->type) && type.is_floating()) ||
+        InCommonType({term, ColumnTermOf(column)}, zone)[0]->type == type)
+      return CastTerm(term, type, zone);
   } catch (const TypeFailure&) {  // NOLINT(bugprone-empty-catch): it does not fit.
   }
   throw SchemaMismatchError(Cat("The expression for '", column.name, "' gives the type ",

@@ -17,7 +17,7 @@ bool HoldsIntegers(const Type& given, const arrow::DataType& arrow_type) {
 }
 
 Type SequenceType(const Field& given, const arrow::DataType& arrow_type) {
-  if (HoldsIntegers(given.type, arrow_type)) return {TypeId::kLong};
+  if (HoldsIntegers(given.type, arrow_type) && !given.type.is_duration()) return {TypeId::kLong};
   throw SchemaMismatchError(Cat("The sequence column '", given.name, "' has the type ",
                                 arrow_type.ToString(), ", but it must hold integers."));
 }
@@ -37,7 +37,7 @@ Type IndexType(const IndexSpec& index, const Type& given, const arrow::DataType&
                                   "' has no time zone, but the ", "table's is ", *index.timezone,
                                   ". Say which zone the times are in."));
   }
-  return wanted.id == TypeId::kLong ? wanted : given;
+  return wanted.id == TypeId::kLong && !given.is_duration() ? wanted : given;
 }
 
 int IngestTimeId(Fields& fields, const IndexSpec& index) {

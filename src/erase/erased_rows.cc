@@ -88,7 +88,7 @@ ErasedRows::Group ErasedRows::In(const FileReader& reader, size_t group) const {
     for (auto old = first; old != last; ++old) {
       if (reader.file()->FindColumn(old->second.id) ||
           !reader.version().NarrowedTo({old->second}).patches.empty())
-        return ConvertInput(reader.Column(group, old->second, &none), field, 0);
+        return ConvertRetyped(reader.Column(group, old->second, &none), old->second.type, field, 0);
     }
     return reader.Column(group, field, &none);
   };

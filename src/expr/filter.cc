@@ -130,6 +130,19 @@ Expression WithoutExtensions(const Expression& expression) {
   return arrow::compute::literal(constant->scalar_as<arrow::ExtensionScalar>().value);
 }
 
+// Durations are stored as longs, which Arrow does not compare with durations.
+Expression WithDurations(const Expression& expression, const Schema& schema) {
+  namespace cp = arrow::compute;
+  if (const Field* field = PrimitiveFieldOf(expression, schema); field && field->type.is_duration())
+    return cp::call("cast", {expression}, cp::CastOptions::Safe(UserType(field->type)));
+  const auto* call = expression.call();
+  if (call == nullptr) return expression;
+  std::vector<Expression> arguments;
+  for (const Expression& argument : call->arguments)
+    arguments.push_back(WithDurations(argument, schema));
+  return cp::call(call->function_name, std::move(arguments), call->options);
+}
+
 // Finds the predicate in an expression. Whatever it does not recognise becomes opaque.
 class PredicateFinder {
  public:
@@ -170,8 +183,15 @@ class PredicateFinder {
     return {Op::kOr, {{Op::kAnd, {condition, then}}, {Op::kAnd, {Not(condition), other}}}};
   }
 
+  // It sees through the cast that WithDurations adds.
   const Field* PrimitiveField(const Expression& expression) const {
-    return PrimitiveFieldOf(expression, schema_);
+    const auto* call = expression.call();
+    if (call == nullptr || call->function_name != "cast" || !call->options ||
+        call->arguments.size() != 1)
+      return PrimitiveFieldOf(expression, schema_);
+    const Field* field = PrimitiveFieldOf(call->arguments[0], schema_);
+    const auto& to = static_cast<const arrow::compute::CastOptions&>(*call->options).to_type;
+    return field && field->type.is_duration() && to == UserType(field->type) ? field : nullptr;
   }
 
   // The constants as values of the field, if every one is exactly that, and not null or NaN.
@@ -260,7 +280,7 @@ void CheckFilterDepth(int64_t depth) {
 Expression ExpressionOf(const Filter& filter, const Schema& schema, const TimeZone* zone) {
   if (const auto* text = std::get_if<std::string>(&filter)) return ParseFilter(*text, schema, zone);
   CheckDepth(std::get<Expression>(filter));
-  const Expression plain = WithoutExtensions(std::get<Expression>(filter));
+  const Expression plain = WithDurations(WithoutExtensions(std::get<Expression>(filter)), schema);
   return zone != nullptr ? InZone(plain, schema, zone) : plain;
 }
 

@@ -34,7 +34,7 @@ TermPtr ConstantTerm(Value value, Type type) {
 }
 
 TermPtr ColumnTermOf(Field column) {
-  Type type = column.type;
+  Type type = WithoutDurations(column.type);
   return MakeTerm(
       {.kind = Term::Kind::kColumn, .type = std::move(type), .column = std::move(column)});
 }

@@ -188,6 +188,16 @@ class TermParser : TokenReader {
     throw TypeFailure{Cat(Utf8Prefix(literal.text, 50), " is no number that a type can hold")};
   }
 
+  // Expressions see durations as counts, and counts of two units do not add up or compare.
+  void RequireOneUnit(const Field& field, size_t offset) {
+    if (!field.type.is_duration()) return;
+    if (first_duration_ == nullptr) first_duration_ = &field;
+    if (first_duration_->type == field.type) return;
+    FailAt(offset, Cat("'", field.name, "' is a ", ToString(field.type), " and '",
+                       first_duration_->name, "' a ", ToString(first_duration_->type),
+                       ", so their counts do not mix. Retype one of them"));
+  }
+
   TermPtr Column() {
     const size_t offset = Peek().offset;
     const bool is_name =
@@ -201,10 +211,11 @@ class TermParser : TokenReader {
     const std::vector<const Field*> path = ReadColumn(scope_.schema);
     if (SupportedFields({*path[0]}).empty())
       FailAt(offset, Cat("the type of the column '", path[0]->name, "' is not supported"));
+    RequireOneUnit(*path.back(), offset);
     by_ids_ += Cat(text_.substr(copied_, offset - copied_), "#", path.back()->id);
     copied_ = last().end;
     return MakeTerm({.kind = Term::Kind::kColumn,
-                     .type = path.back()->type,
+                     .type = WithoutDurations(path.back()->type),
                      .column = *path[0],
                      .children = scope_.schema.FindRoute(path.back()->id)->children});
   }
@@ -336,6 +347,7 @@ class TermParser : TokenReader {
   const TermScope& scope_;
   const TimeZone* zone_;
   int nesting_ = 0;
+  const Field* first_duration_ = nullptr;
   std::string by_ids_;
   size_t copied_ = 0;  // Of the text, into that.
 };

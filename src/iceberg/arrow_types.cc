@@ -35,6 +35,11 @@ arrow::FieldVector FieldsIn(Form form, const Fields& fields) {
   return out;
 }
 
+ArrowType DurationType(int64_t unit_nanos) {
+  const auto& units = arrow::TimeUnit::values();
+  return arrow::duration(*std::ranges::find(units, unit_nanos, NanosIn));
+}
+
 ArrowType TypeIn(Form form, const Type& type) {
   using arrow::TimeUnit;
   const bool user = form == Form::kUser;
@@ -46,7 +51,7 @@ ArrowType TypeIn(Form form, const Type& type) {
     case TypeId::kInt:
       return arrow::int32();
     case TypeId::kLong:
-      return arrow::int64();
+      return user && type.is_duration() ? DurationType(type.duration_nanos) : arrow::int64();
     case TypeId::kFloat:
       return arrow::float32();
     case TypeId::kDouble:
@@ -140,6 +145,12 @@ class ArrowImporter {
     if (id == Id::DATE32 || id == Id::DATE64) return {TypeId::kDate};
     if (id == Id::TIME32 || id == Id::TIME64) return {TypeId::kTime};
     if (id == Id::TIMESTAMP) return ImportTimestamp(static_cast<const arrow::TimestampType&>(type));
+    if (id == Id::DURATION) {
+      return {.id = TypeId::kLong,
+              .duration_nanos = NanosIn(static_cast<const arrow::DurationType&>(type).unit())};
+    }
+    // DuckDB hands its durations over as these, and counts in microseconds.
+    if (id == Id::INTERVAL_MONTH_DAY_NANO) return {.id = TypeId::kLong, .duration_nanos = 1000};
     if (arrow::is_string(id) || id == Id::STRING_VIEW) return {TypeId::kString};
     if (arrow::is_binary(id) || id == Id::BINARY_VIEW) return {TypeId::kBinary};
     if (id == Id::FIXED_SIZE_BINARY && type.byte_width() > 0) {

@@ -1,7 +1,8 @@
 // Iceberg types as Arrow types, and back.
 //
 // Inside the engine every array has its type's *stored form*, which has 64-bit offsets so that no
-// amount of text overflows, and no extension or fixed-size list types. Users get the usual form.
+// amount of text overflows, and no extension, duration or fixed-size list types. Users get the
+// usual form.
 #pragma once
 
 #include <arrow/type_fwd.h>

@@ -216,6 +216,14 @@ ArrayPtr ConvertInput(const ArrayPtr& input, const Field& field, int64_t first_r
   }
 }
 
+ArrayPtr ConvertRetyped(const ArrayPtr& stored, const Type& from, const Field& to,
+                        int64_t first_row) {
+  const bool keeps_durations =
+      from != WithoutDurations(from) && to.type != WithoutDurations(to.type);
+  return ConvertInput(keeps_durations ? Reshape(stored, UserType(from), to.name) : stored, to,
+                      first_row);
+}
+
 ArrayPtr ConvertStored(const ArrayPtr& column, const Field& field) {
   try {
     return Converter(/*from_file=*/true).Convert(column, field);

@@ -13,6 +13,10 @@ namespace intarsia {
 // Converts a user's column, matching nested fields by name. Throws SchemaMismatchError with the
 // column, the row (counted from `first_row`) and the value.
 ArrayPtr ConvertInput(const ArrayPtr& input, const Field& field, int64_t first_row);
+// The same for a stored array of the type `from`. Durations keep their length; between a duration
+// and a number, the count is kept.
+ArrayPtr ConvertRetyped(const ArrayPtr& stored, const Type& from, const Field& to,
+                        int64_t first_row);
 
 // Converts a column that Arrow read from a data file, matching nested fields by their Parquet field
 // ids; those that the file lacks take their initial default. Throws Malformed.

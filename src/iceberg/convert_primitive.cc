@@ -178,6 +178,30 @@ ArrayPtr ConvertTemporal(const ArrayPtr& array, const Type& type) {
   return ChangeUnit<int64_t, int64_t>(*array, type);
 }
 
+int64_t CountOfUnits(const arrow::Array& array, int64_t row, Int128 nanos, const Type& type) {
+  const Int128 count = nanos / type.duration_nanos;
+  if (count * type.duration_nanos != nanos || Saturate(count) != count)
+    RefuseInexact(array, row, type);
+  return static_cast<int64_t>(count);
+}
+
+ArrayPtr ConvertDurations(const ArrayPtr& array, const Type& type) {
+  const int64_t from = NanosIn(static_cast<const arrow::DurationType&>(*array->type()).unit());
+  if (from == type.duration_nanos) return Unwrap(array->View(arrow::int64()));
+  return MapValues<int64_t, int64_t>(*array, type, [&](int64_t value, int64_t row) {
+    return CountOfUnits(*array, row, Int128{value} * from, type);
+  });
+}
+
+ArrayPtr ConvertIntervals(const arrow::Array& array, const Type& type) {
+  using Interval = arrow::MonthDayNanoIntervalType::MonthDayNanos;
+  return MapValues<Interval, int64_t>(array, type, [&](Interval value, int64_t row) {
+    if (value.months != 0)
+      RefuseValue(array, row, "counts months, and they have no one length. Give it in days");
+    return CountOfUnits(array, row, (Int128{value.days} * kNanosPerDay) + value.nanoseconds, type);
+  });
+}
+
 // Other engines fail on text that is not UTF-8, and Arrow does not check what it is handed.
 void CheckUtf8(const arrow::LargeStringArray& text) {
   if (text.length() == 0) return;
@@ -236,8 +260,14 @@ ArrayPtr ConvertPrimitive(const ArrayPtr& array, const Type& type) {
   if (type.id == TypeId::kDate || type.id == TypeId::kTime || type.is_timestamp()) {
     return ConvertTemporal(array, type);
   }
+  if (type.is_duration() && array->type_id() == arrow::Type::DURATION)
+    return ConvertDurations(array, type);
+  if (type.is_duration() && array->type_id() == arrow::Type::INTERVAL_MONTH_DAY_NANO)
+    return ConvertIntervals(*array, type);
   const bool is_number = arrow::is_numeric(array->type_id()) || arrow::is_decimal(array->type_id());
-  if (!is_number || type.id == TypeId::kBoolean || type.id == TypeId::kUnknown) {
+  // Whole numbers are counts, as other engines read them. A float is more likely seconds.
+  if (!is_number || type.id == TypeId::kBoolean || type.id == TypeId::kUnknown ||
+      (type.is_duration() && !arrow::is_integer(array->type_id()))) {
     RefuseType(*array, type);
   }
   return ConvertNumber(array, type);

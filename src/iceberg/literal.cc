@@ -95,6 +95,24 @@ std::optional<TypedLiteral> Temporal(const std::string& text, const Type& type,
                  *nanos % type.unit_nanos() == 0);
 }
 
+// A count of the type's unit, seconds as ISO 8601 writes them (PT1.5S), or such as 15m.
+std::optional<TypedLiteral> Length(std::string_view text, const Type& type) {
+  if (auto count = ExactNumber(text, type)) return count;
+  if (text.starts_with("PT") && text.ends_with('S')) {
+    Type scaled = type;
+    for (int64_t unit = type.duration_nanos; unit < kNanosPerSecond; unit *= 10) ++scaled.scale;
+    return ExactNumber(text.substr(2, text.size() - 3), scaled);
+  }
+  try {
+    const Duration length = ParseDuration(text);
+    if (length.months > 0) return std::nullopt;
+    const int64_t nanos = length.nanos + (length.days * kNanosPerDay);
+    return FitInto(type, nanos / type.duration_nanos, nanos % type.duration_nanos == 0);
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
 }  // namespace
 
 std::optional<TypedLiteral> TypeLiteral(const Literal& literal, const Type& type,
@@ -116,6 +134,7 @@ std::optional<TypedLiteral> TypeLiteral(const Literal& literal, const Type& type
     return fits ? std::optional(TypedLiteral{text}) : std::nullopt;
   }
   if (is_bytes) return std::nullopt;
+  if (type.is_duration()) return Length(text, type);
   if (type.id == TypeId::kFloat) return NearestFloat<float>(text);
   if (type.id == TypeId::kDouble) return NearestFloat<double>(text);
   if (type.id == TypeId::kInt || type.id == TypeId::kLong || type.id == TypeId::kDecimal) {

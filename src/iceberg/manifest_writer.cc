@@ -78,7 +78,7 @@ Json PartitionAvroType(const PartitionField& field) {
                                  field.transform.name(),
                                  ") cannot be changed: its transform or its column is unknown."));
     default:
-      if (!type.is_timestamp()) return ToString(type);
+      if (!type.is_timestamp()) return ToString(WithoutDurations(type));
       return {{"type", "long"},
               {"logicalType", type.unit_nanos() == 1 ? "timestamp-nanos" : "timestamp-micros"},
               {"adjust-to-utc", type.is_zoned()}};

@@ -95,6 +95,8 @@ ArrayPtr Reshape(const ArrayPtr& stored, const ArrowType& type, const std::strin
       return ReshapeBytes(static_cast<const arrow::LargeBinaryArray&>(*stored), type, column);
     case arrow::Type::EXTENSION:
       return arrow::ExtensionType::WrapArray(type, stored);
+    case arrow::Type::DURATION:
+      return Unwrap(stored->View(type));
     case arrow::Type::LIST:
       return ReshapeList<int32_t>(static_cast<const arrow::LargeListArray&>(*stored), type, column);
     case arrow::Type::LARGE_LIST:

@@ -68,7 +68,7 @@ Json StructToJson(const Fields& fields) {
 }
 
 Json TypeToJson(const Type& type) {
-  if (!type.is_nested()) return ToString(type);
+  if (!type.is_nested()) return ToString(WithoutDurations(type));
   if (type.id == TypeId::kStruct) return StructToJson(type.fields);
   Json json = {{"type", type.id == TypeId::kList ? "list" : "map"}};
   for (const Field& child : type.fields) {

@@ -16,6 +16,9 @@ constexpr std::array<std::string_view, 17> kPrimitiveNames = {
     "decimal",        "date",    "time", "timestamp", "timestamptz", "timestamp_ns",
     "timestamptz_ns", "string",  "uuid", "fixed",     "binary"};
 
+constexpr std::array<std::pair<std::string_view, int64_t>, 4> kDurationUnits = {
+    {{"s", kNanosPerSecond}, {"ms", 1'000'000}, {"us", 1000}, {"ns", 1}}};
+
 // The numbers between the brackets of "decimal(9, 2)" or "fixed[3]"; -1 for what is not one.
 std::vector<int64_t> TypeArguments(std::string_view name, std::string_view prefix, char close) {
   std::vector<int64_t> arguments;
@@ -31,11 +34,33 @@ std::vector<int64_t> TypeArguments(std::string_view name, std::string_view prefi
 bool Type::operator==(const Type&) const = default;
 
 int64_t Type::unit_nanos() const {
+  if (is_duration()) return duration_nanos;
   if (id == TypeId::kDate) return kNanosPerDay;
   return id == TypeId::kTimestampNs || id == TypeId::kTimestampTzNs ? 1 : 1000;
 }
 
+std::string_view DurationUnitName(int64_t nanos) {
+  for (const auto& [name, length] : kDurationUnits) {
+    if (length == nanos) return name;
+  }
+  return {};
+}
+
+int64_t DurationUnitNanos(std::string_view name) {
+  for (const auto& [known, length] : kDurationUnits) {
+    if (known == name) return length;
+  }
+  return 0;
+}
+
+Type WithoutDurations(Type type) {
+  type.duration_nanos = 0;
+  EditFields(type.fields, [](Field& field) { field.type.duration_nanos = 0; });
+  return type;
+}
+
 std::string ToString(const Type& type) {
+  if (type.is_duration()) return Cat("duration[", DurationUnitName(type.duration_nanos), "]");
   switch (type.id) {
     case TypeId::kDecimal:
       return Cat("decimal(", type.precision, ", ", type.scale, ")");
@@ -88,7 +113,7 @@ int DecimalWidth(int precision) {
 bool CanWiden(const Type& from, const Type& to, int format_version) {
   switch (from.id) {
     case TypeId::kInt:
-      return to.id == TypeId::kLong;
+      return to.id == TypeId::kLong && !to.is_duration();
     case TypeId::kFloat:
       return to.id == TypeId::kDouble;
     case TypeId::kDecimal:

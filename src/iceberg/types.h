@@ -47,6 +47,7 @@ struct Type {
   int length = 0;             // Of a fixed; of a list, its enforced size, or 0.
   std::vector<Field> fields;  // A struct's; a list's element; a map's key and value.
   std::string unsupported_name;
+  int64_t duration_nanos = 0;  // Of a long that users see as a duration, its unit; else 0.
 
   bool operator==(const Type&) const;
 
@@ -55,12 +56,13 @@ struct Type {
   bool is_timestamp() const { return id >= TypeId::kTimestamp && id <= TypeId::kTimestampTzNs; }
   bool is_zoned() const { return id == TypeId::kTimestampTz || id == TypeId::kTimestampTzNs; }
   bool is_bytes() const { return id >= TypeId::kString && id <= TypeId::kBinary; }
+  bool is_duration() const { return duration_nanos > 0; }
   // Held as a 32-bit or 64-bit integer.
   bool is_integral() const {
     return id == TypeId::kInt || id == TypeId::kLong || id == TypeId::kDate ||
            id == TypeId::kTime || is_timestamp();
   }
-  // The length of one step of a date, time or timestamp.
+  // The length of one step of a date, time, timestamp or duration.
   int64_t unit_nanos() const;
 };
 
@@ -78,8 +80,14 @@ struct Field {
 
 using Fields = std::vector<Field>;
 
-// "long", "decimal(9, 2)", "list<string>". For primitives, the specification's spelling.
+// "long", "decimal(9, 2)", "list<string>", "duration[ms]". For Iceberg's own primitives, the
+// specification's spelling.
 std::string ToString(const Type& type);
+// "s", "ms", "us" or "ns", and back; 0 for any other text.
+std::string_view DurationUnitName(int64_t nanos);
+int64_t DurationUnitNanos(std::string_view name);
+// The type with each duration as the long that counts it, as other engines see it.
+Type WithoutDurations(Type type);
 // Throws Malformed.
 Type ParsePrimitiveType(std::string_view name);
 

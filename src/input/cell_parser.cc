@@ -11,6 +11,7 @@
 #include "base/status.h"
 #include "base/time_text.h"
 #include "iceberg/json.h"
+#include "iceberg/literal.h"
 #include "input/number_text.h"
 #include "input/unreadable.h"
 
@@ -129,6 +130,8 @@ class BlockParser {
         return Map<arrow::Time64Builder>(arrow::time64(arrow::TimeUnit::NANO), Clock);
       case arrow::Type::TIMESTAMP:
         return Timestamps(static_cast<const arrow::TimestampType&>(*type));
+      case arrow::Type::DURATION:
+        return Durations(static_cast<const arrow::DurationType&>(*type));
       case arrow::Type::BINARY:
       case arrow::Type::LARGE_BINARY:
       case arrow::Type::FIXED_SIZE_BINARY:
@@ -342,6 +345,16 @@ class BlockParser {
       }
       if (count * unit != nanos || count < INT64_MIN || count > INT64_MAX) RefuseInexact();
       return static_cast<int64_t>(count);
+    });
+  }
+
+  ArrayPtr Durations(const arrow::DurationType& type) {
+    const Type stored{.id = TypeId::kLong, .duration_nanos = NanosIn(type.unit())};
+    return Map<arrow::DurationBuilder>(plan_.type, [&](auto cell) {
+      const auto typed = TypeLiteral({Literal::Kind::kString, std::string(cell)}, stored);
+      if (!typed) throw BadCell{NotA("a duration, such as 90s or PT1.5S")};
+      if (typed->fit != TypedLiteral::Fit::kExact) RefuseInexact();
+      return std::get<int64_t>(typed->value);
     });
   }
 

@@ -20,7 +20,7 @@ ArrayPtr Converted(const FileReader& reader, size_t group, const Retype& retype)
     values = TakeRows(values, picks);
   }
   try {
-    return ConvertInput(values, to, reader.group(group).first_row);
+    return ConvertRetyped(values, from.type, to, reader.group(group).first_row);
   } catch (const SchemaMismatchError& cause) {
     throw SchemaMismatchError(Cat("The column '", to.name, "' cannot be retyped to ",
                                   ToString(to.type), ", because of the file ",

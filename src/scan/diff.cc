@@ -96,15 +96,18 @@ Fields FieldsThen(const TableMetadata& metadata, const Fields& columns, const Sc
 }
 
 // An old value that the new type cannot hold has changed.
-RowIndices DifferingAfterRetype(const ArrayPtr& before, const ArrayPtr& after, const Field& field) {
+RowIndices DifferingAfterRetype(const ArrayPtr& before, const ArrayPtr& after, const Type& from,
+                                const Field& field) {
   try {
-    return DifferingRows(*ConvertInput(before, field, 0), *after);
+    return DifferingRows(*ConvertRetyped(before, from, field, 0), *after);
   } catch (const SchemaMismatchError&) {
     if (before->length() <= 1) return RowsExcept(before->length());
   }
   const int64_t half = before->length() / 2;
-  RowIndices rows = DifferingAfterRetype(before->Slice(0, half), after->Slice(0, half), field);
-  for (const uint32_t row : DifferingAfterRetype(before->Slice(half), after->Slice(half), field))
+  RowIndices rows =
+      DifferingAfterRetype(before->Slice(0, half), after->Slice(0, half), from, field);
+  for (const uint32_t row :
+       DifferingAfterRetype(before->Slice(half), after->Slice(half), from, field))
     rows.push_back(static_cast<uint32_t>(half + row));
   return rows;
 }
@@ -242,8 +245,9 @@ class Differ {
   }
 
   RowIndices Compare(size_t column, const ArrayPtr& before, const ArrayPtr& after) const {
-    return old_.is_retyped(column) ? DifferingAfterRetype(before, after, columns_[column])
-                                   : DifferingRows(*before, *after);
+    return old_.is_retyped(column)
+               ? DifferingAfterRetype(before, after, old_.field(column).type, columns_[column])
+               : DifferingRows(*before, *after);
   }
 
   void CompareInPlace(size_t old_file, size_t new_file, size_t group) {

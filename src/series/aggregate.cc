@@ -35,6 +35,8 @@ std::optional<Type> ResultType(Reduction function, const Type& input) {
   if (!is_whole && !IsNumber(input)) return std::nullopt;
   if (function == Reduction::kSum && input.id == TypeId::kDecimal)
     return Type{TypeId::kDecimal, 38, input.scale};
+  if (input.is_duration() && (function == Reduction::kSum || function == Reduction::kIncrease))
+    return input;
   const bool is_exact =
       is_whole && (function == Reduction::kSum || function == Reduction::kIncrease);
   return Type{is_exact ? TypeId::kLong : TypeId::kDouble};

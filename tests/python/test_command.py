@@ -185,7 +185,7 @@ def test_backfill_quotes_names():
         ("--set 'c = (temp'", "syntax"),
         ("--set 'c = 1' --where 'c > 0'", '"c"'),
         ("--set 'c = site::INT'", "Conversion"),
-        ("--set 'c = INTERVAL 1 DAY'", "interval"),
+        ("--set 'c = INTERVAL 1 MONTH'", "months"),
         ("--set 'temp = temp / 7'", "temp"),
         ("--set 'c = 1' --set 'site = 1'", "key"),
         ("--set 'c = 1' --set 'c = 2'", "twice"),

@@ -223,7 +223,7 @@ def test_new_columns(series):
     for columns, advice in [
         (pa.schema([]), "Give at least one"),
         (pa.schema({"x": pa.binary(2**28)}), "Use the type binary"),
-        (pa.schema({"x": pa.duration("s")}), "Cast it to another type"),
+        (pa.schema({"x": pa.sparse_union([pa.field("a", pa.int8())])}), "Cast it to another type"),
         (pa.schema({f"c{i}": pa.int8() for i in range(50_000)}), "keep features in a list column"),
     ]:
         with advises(advice):

@@ -21,6 +21,10 @@ _NAMES: list[tuple[str, pa.DataType]] = [
     ("timestamptz", pa.timestamp("us", "UTC")),
     ("timestamp_ns", pa.timestamp("ns")),
     ("timestamptz_ns", pa.timestamp("ns", "UTC")),
+    ("duration[s]", pa.duration("s")),
+    ("duration[ms]", pa.duration("ms")),
+    ("duration[us] duration", pa.duration("us")),
+    ("duration[ns]", pa.duration("ns")),
     ("binary", pa.binary()),
     ("uuid", pa.uuid()),
 ]

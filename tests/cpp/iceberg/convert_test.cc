@@ -32,6 +32,18 @@ TEST(ConvertTest, NumbersConvertWhenNothingIsLost) {
   ExpectConverts(arrow::utf8(), "[null, null]", {TypeId::kDate}, "[null, null]");
 }
 
+TEST(ConvertTest, DurationsBecomeCountsOfTheColumnsUnit) {
+  const Type millis{.id = TypeId::kLong, .duration_nanos = 1'000'000};
+  const auto nanos = arrow::duration(arrow::TimeUnit::NANO);
+  ExpectConverts(arrow::duration(arrow::TimeUnit::SECOND), "[-2, null]", millis, "[-2000, null]");
+  ExpectConverts(nanos, "[3000000]", millis, "[3]");
+  ExpectConverts(arrow::month_day_nano_interval(), "[[0, 1, 1000000]]", millis, "[86400001]");
+  EXPECT_THAT(Converting(nanos, "[0, 1]", millis), RefusedAt(1, "duration[ms]"));
+  EXPECT_THAT(Converting(arrow::month_day_nano_interval(), "[[1, 0, 0]]", millis),
+              RefusedAt(0, "months"));
+  EXPECT_THAT(Converting(nanos, "[1]", {TypeId::kLong}), FailsWith<SchemaMismatchError>("cast"));
+}
+
 TEST(ConvertTest, ALossNamesItsRowAndValue) {
   EXPECT_THAT(Converting(arrow::float64(), "[1, 0.05]", {TypeId::kInt}), RefusedAt(1, "0.05"));
   EXPECT_THAT(Converting(arrow::float64(), "[9223372036854775808]", {TypeId::kLong}),
