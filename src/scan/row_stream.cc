@@ -36,12 +36,20 @@ void RowStream::OpenMoreFiles() {
       if (filter_->predicate().MayMatch(reader->Ranges(group)))
         opened[i].push_back({reader, group});
     }
-    // Otherwise the readers of its row groups would queue for each in turn.
-    ForEachRequest(deletes_.state().storage(), opened[i].empty() ? 0 : reader->patches().size(),
-                   [&](size_t patch) { reader->patches().file(patch); });
+    if (!opened[i].empty()) OpenPatches(*reader);
   });
   next_file_ += opened.size();
   for (const auto& units : opened) units_.insert(units_.end(), units.begin(), units.end());
+}
+
+// All at once, or the readers of the file's row groups would queue for each in turn.
+void RowStream::OpenPatches(const FileReader& reader) const {
+  const Patches& patches = reader.version().patches;
+  ForEachRequest(deletes_.state().storage(), patches.size(), [&](size_t i) {
+    const auto is_set = [&](const Field& field) { return patches[i].Assigns(field.id); };
+    if (std::ranges::any_of(columns_, is_set) || std::ranges::any_of(filter_->columns(), is_set))
+      reader.patches().file(i);
+  });
 }
 
 int64_t RowStream::EstimateBytes(const Unit& unit) const {
@@ -60,7 +68,9 @@ void RowStream::ReadWave() {
     bytes += EstimateBytes(units_[count]);
     if (bytes > MemoryLimit() / 8) break;
     // The next wave then reuses this one's memory, which is cheaper than touching more.
-    if (!fetches_ahead_ && count % ThreadCount() == 0 && std::cmp_greater(bytes, kCachedBytes * ThreadCount())) break;
+    if (!fetches_ahead_ && count % ThreadCount() == 0 &&
+        std::cmp_greater(bytes, kCachedBytes * ThreadCount()))
+      break;
   }
   std::vector<Prefetched> chunks(fetches_ahead_ ? count : 0);
   ForEachRequest(deletes_.state().storage(), chunks.size(), [&](size_t i) {

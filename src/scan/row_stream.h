@@ -32,6 +32,7 @@ class RowStream {
   };
 
   void OpenMoreFiles();
+  void OpenPatches(const FileReader& reader) const;
   int64_t EstimateBytes(const Unit& unit) const;
   void ReadWave();
   Rows Read(const Unit& unit) const;
