@@ -1,5 +1,5 @@
 # Defines intarsia_arrow and intarsia_json. Each comes from the Python environment if it is there,
-# so that the extension module shares pyarrow's libraries, and else from an installed copy.
+# and else from an installed copy.
 
 find_package(Threads REQUIRED)
 find_package(Python 3.10 COMPONENTS Interpreter OPTIONAL_COMPONENTS Development.Module)

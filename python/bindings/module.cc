@@ -2,7 +2,7 @@
 
 NB_MODULE(_core, module) {
   namespace python = intarsia::python;
-  if (arrow::py::import_pyarrow() != 0) throw nanobind::python_error();
+  python::Pyarrow();  // Now, while no other thread can be importing it for us.
   // A daemon thread or another library may rightly hold our objects until the process ends.
   nanobind::set_leak_warnings(false);
   python::TranslateErrors();

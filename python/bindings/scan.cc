@@ -6,7 +6,9 @@
 #include <arrow/ipc/reader.h>
 #include <arrow/util/key_value_metadata.h>
 
+#include "base/status.h"
 #include "bindings.h"
+#include "expr/sql_floats.h"
 #include "intarsia/errors.h"
 #include "streams.h"
 
@@ -26,7 +28,8 @@ void CheckDepth(const std::shared_ptr<arrow::Buffer>& bytes) {
   }
 }
 
-void DeserializeExpression(Expression* self, const std::shared_ptr<arrow::Buffer>& bytes) {
+void DeserializeExpression(Expression* self, const nb::bytes& serialized) {
+  const auto bytes = arrow::Buffer::FromString({serialized.c_str(), serialized.size()});
   CheckDepth(bytes);
   const arrow::Status ready = arrow::compute::Initialize();
   auto expression = ready.ok() ? arrow::compute::Deserialize(bytes) : ready;
@@ -45,7 +48,12 @@ std::pair<Reader, int64_t> ReadAndCount(const std::vector<std::string>& paths,
 }  // namespace
 
 void BindScan(nb::module_& module) {
-  nb::class_<Expression>(module, "Expression").def("__init__", &DeserializeExpression);
+  nb::class_<Expression>(module, "Expression")
+      .def("__init__", &DeserializeExpression)
+      .def("with_sql_floats", [](const Expression& expression) {
+        const auto bytes = Unwrap(arrow::compute::Serialize(WithSqlFloats(expression)));
+        return nb::bytes(bytes->data(), static_cast<size_t>(bytes->size()));
+      });
 
   nb::class_<Scan>(module, "Scan")
       .def("schema", &Scan::schema, WithoutGil())

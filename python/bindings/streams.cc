@@ -48,9 +48,10 @@ class IteratorReader : public arrow::RecordBatchReader {
     const AcquireGil gil;
     if (!gil) throw InputError("The source cannot be read, because Python is exiting.");
     const nb::object next = nb::steal(UntilExit([&] { return PyIter_Next(batches_.ptr()); }));
-    if (next.is_valid()) return nb::cast<std::shared_ptr<arrow::RecordBatch>>(next);
-    if (PyErr_Occurred() != nullptr) throw nb::python_error();
-    return nullptr;
+    if (!next.is_valid() && PyErr_Occurred() != nullptr) throw nb::python_error();
+    std::shared_ptr<arrow::RecordBatch> batch;
+    if (next.is_valid()) FromPyarrow(next, batch);
+    return batch;
   }
 
   // pyarrow lets a generator yield any batch, and the library relies on the declared types.
@@ -58,6 +59,7 @@ class IteratorReader : public arrow::RecordBatchReader {
     const auto same = [](const auto& a, const auto& b) {
       return a->name() == b->name() && a->type()->Equals(b->type());
     };
+    if (batch.schema() == schema_) return;
     if (std::ranges::equal(batch.schema()->fields(), schema_->fields(), same)) return;
     throw InputError("A batch of the source does not have the columns that the source declares.");
   }
@@ -135,10 +137,17 @@ void CheckReadCancelled() {
 void Reader::RaiseFailure() const { ThrowIfFailed(stream_->status()); }
 
 void BindStreams(nb::module_& module) {
+  // An argument's caster cannot say why it failed.
+  module.def("check_schema", [](nb::handle declared) {
+    std::shared_ptr<arrow::Schema> schema;
+    FromPyarrow(declared, schema);
+  });
+
   using HeldSource = Held<arrow::RecordBatchReader>;
   nb::class_<HeldSource>(module, "Source")
-      .def("__init__", [](HeldSource* self, std::shared_ptr<arrow::Schema> schema,
-                          nb::iterator batches) {
+      .def("__init__", [](HeldSource* self, nb::handle declared, nb::iterator batches) {
+        std::shared_ptr<arrow::Schema> schema;
+        FromPyarrow(declared, schema);
         new (self)
             HeldSource{std::make_shared<IteratorReader>(std::move(schema), std::move(batches))};
       });

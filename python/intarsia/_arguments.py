@@ -116,16 +116,17 @@ def location(name: str, value: object) -> str:
 
 
 def schema(name: str, value: Any) -> pa.Schema:
-    if isinstance(value, pa.Schema):
-        return value
     if isinstance(value, pa.Field | pa.DataType) or not hasattr(value, "__arrow_c_schema__"):
         refuse_type(name, "a pyarrow.Schema", value)
-    return pa.schema(value)
+    result = value if isinstance(value, pa.Schema) else pa.schema(value)
+    core.check_schema(result)
+    return result
 
 
 def data_type(name: str, value: object) -> pa.DataType:
     if not isinstance(value, pa.DataType):
         refuse_type(name, "a pyarrow.DataType, such as pa.float64()", value)
+    core.check_schema(pa.schema({name: value}))
     return value
 
 
@@ -162,7 +163,7 @@ def row_filter(value: object) -> "str | core.Expression":
         pickled: Any = value.__reduce__()
     except pa.ArrowException as error:
         raise QueryError(f"Cannot use {value} as a filter: {error}") from error
-    return core.Expression(pickled[1][0])
+    return core.Expression(pickled[1][0].to_pybytes())
 
 
 def optional_cutoff_ms(name: str, value: object) -> int | None:

@@ -5,9 +5,6 @@ import warnings
 from inspect import currentframe
 from pathlib import Path
 
-# First, because it loads the shared libraries that the extension needs, wherever they lie.
-import pyarrow  # noqa: F401
-
 import intarsia._core as core
 from intarsia import _progress
 from intarsia._remedies import safe

@@ -32,11 +32,9 @@ class Function:
     ) -> None:
         if not callable(compute):
             check.refuse_type("compute", "a function", compute)
-        if not isinstance(type, pa.DataType):
-            check.refuse_type("type", "a pyarrow type", type)
         self.compute = compute
         self.reads = check.names("reads", reads)
-        self.type = type
+        self.type = check.data_type("type", type)
         self.version = check.text("version", version)
 
     def __repr__(self) -> str:

@@ -11,7 +11,7 @@ from checks import counted
 from series import create_numbered, numbered
 
 import intarsia
-from intarsia._sql.sources import PushdownSource
+from intarsia._sql.counted import PushdownSource
 
 JOINS = [
     "SELECT * FROM {} a JOIN {} b USING (id)",

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pyarrow as pa
 import pytest
-from checks import column, folder_contents, refused, rows
+from checks import column, folder_contents, refused, rows, unchanged
 from sample_types import EVERY_TYPE, list_of
 from series import TIMESTAMPTZ, create_numbered, numbered, update
 
@@ -142,7 +142,7 @@ def test_value_of_another_kind_is_refused(root, given, stored):
         table.append(numbered(reading=given))
 
 
-@pytest.mark.parametrize("kind", [pa.duration("s"), pa.month_day_nano_interval(), pa.null()])
+@pytest.mark.parametrize("kind", [pa.sparse_union([pa.field("a", pa.int8())]), pa.null()])
 def test_type_that_iceberg_lacks_is_refused(root, kind):
     table = create_numbered(root)
     with refused(table, intarsia.SchemaMismatchError, "reading"):
@@ -235,3 +235,19 @@ def test_schema_beyond_the_column_limit_creates_nothing(root):
     with pytest.raises(intarsia.UnsupportedError, match=r"50,?000"):
         create_numbered(root, schema=schema)
     assert not folder_contents(root)
+
+
+@pytest.mark.parametrize("levels", [65, 200])
+def test_any_deeper_nesting_is_refused_wherever_a_type_is_given(root, levels):
+    kind = pa.int64()
+    for _ in range(levels):
+        kind = pa.list_(kind)
+    table = create_numbered(root)
+    table.append(numbered(x=[1]))
+    for call in [
+        lambda: table.add_columns(pa.schema({"deep": kind})),
+        lambda: table.retype_column("x", kind),
+        lambda: table.set_columns(numbered(deep=pa.nulls(1, kind))),
+    ]:
+        with unchanged(table), pytest.raises(intarsia.UnsupportedError, match="64 levels"):
+            call()

@@ -15,7 +15,6 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import duckdb
 import pyarrow as pa
-import pyarrow.dataset as ds
 
 from intarsia import _exit_gate
 from intarsia._engine import core
@@ -24,8 +23,8 @@ from intarsia._remedies import Message, Remedy
 from intarsia._sources import reader_of
 from intarsia._sql.files import StreamedFiles
 from intarsia._sql.names import Mentions
-from intarsia._sql.scans import FileScans, Scans, TableScans
-from intarsia._sql.sources import FileSource, PushdownSource
+from intarsia._sql.scans import Counting, FileScans, Scans, TableScans
+from intarsia._sql.sources import source_of
 from intarsia.errors import InputError, QueryError
 
 # PIVOT is a MULTI, because it lists its columns first.
@@ -90,7 +89,7 @@ class Query:
         self.cursor = connection.cursor()
         self._text = text
         self._scans: list[Scans] = []
-        self._counted: list[PushdownSource] = []
+        self._counting = Counting(is_wanted=False)
         self._result: pa.RecordBatchReader | None = None
         self._helper = ThreadPoolExecutor(1, "intarsia-sql")
         self._step: Future[Any] | None = None
@@ -115,18 +114,12 @@ class Query:
             data = FileScans(data)
         if isinstance(data, Scans):
             self._scans.append(data)
-
-        if isinstance(data, FileScans):
-            data = FileSource(data)
-        elif isinstance(data, TableScans | ds.Dataset):
-            # Counting reads every manifest or footer, and only a join's plan depends on it.
-            data = PushdownSource(data, is_counted=mentions.may_join)
-            if mentions.may_join:
-                self._counted.append(data)
-        self.cursor.register(name, data)
+        # Counting reads every manifest or footer, and only a join's plan depends on it.
+        self._counting.is_wanted = mentions.may_join
+        self.cursor.register(name, source_of(data, self._counting))
 
     def start(self, params: Any) -> pa.RecordBatchReader:
-        if self._counted:
+        if self._counting.needs_rehearsal:
             self.interruptibly(lambda: self._rehearse(params))
         result = self.interruptibly(lambda: self._execute(params))
         schema = pa.schema([_in_utc(field) for field in result.schema])
@@ -134,8 +127,7 @@ class Query:
 
     def _rehearse(self, params: Any) -> None:
         """Plans the query, so that the sources learn its filters."""
-        for source in self._counted:
-            source.is_rehearsing = True
+        self._counting.is_rehearsing = True
         self.cursor.execute("BEGIN TRANSACTION READ ONLY")
         try:
             if (relation := self.cursor.sql(self._text, params=_exactly(params))) is not None:
@@ -145,8 +137,7 @@ class Query:
         except duckdb.Error:
             pass  # The real run reports what is wrong with the query.
         self.cursor.execute("ROLLBACK")
-        for source in self._counted:
-            source.is_rehearsing = False
+        self._counting.is_rehearsing = False
 
     def _execute(self, params: Any) -> pa.RecordBatchReader:
         self.cursor.execute("BEGIN TRANSACTION READ ONLY")

@@ -1,6 +1,7 @@
 """The engine's streams that DuckDB reads during one query."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import pyarrow as pa
 
@@ -22,6 +23,15 @@ def _shown(schema: pa.Schema, mentioned: set[str] | None) -> pa.Schema:
     if len(set(names)) < len(names):
         return schema
     return pa.schema(schema.field(i) for i, name in enumerate(names) if i == 0 or name in mentioned)
+
+
+@dataclass
+class Counting:
+    """Whether the sources of one query tell DuckDB how many rows they have."""
+
+    is_wanted: bool
+    needs_rehearsal: bool = False
+    is_rehearsing: bool = False
 
 
 class Scans:
@@ -84,7 +94,7 @@ class FileScans(Scans):
         # Opening a text file reads it through, so the first scan takes this reader.
         self._unread = [reader]
 
-    def stream(self) -> object:
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self._watch(self._next_reader).export()
 
     def _next_reader(self) -> core.Reader:

@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from intarsia import _arguments as check
 from intarsia._engine import core
-from intarsia._sql.scans import TableScans
-from intarsia._sql.sources import PushdownSource
+from intarsia._sql.scans import Counting, TableScans
+from intarsia._sql.sources import source_of
 
 if TYPE_CHECKING:
     import pyarrow.compute as pc
@@ -42,4 +42,4 @@ class _View:
 def add_view(connection: object, name: str, scan: core.Scan, read: Read) -> None:
     if not isinstance(connection, duckdb.DuckDBPyConnection):
         check.refuse_type("connection", "a DuckDB connection", connection)
-    connection.register(name, PushdownSource(_View(scan, read), is_counted=True))
+    connection.register(name, source_of(_View(scan, read), Counting(is_wanted=True)))

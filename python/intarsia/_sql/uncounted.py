@@ -1,0 +1,57 @@
+"""Rows in the forms that every version of DuckDB takes. It cannot be told how many there are."""
+
+from typing import Any, NoReturn
+
+import pyarrow as pa
+import pyarrow.dataset as ds
+
+from intarsia._engine import core
+from intarsia._sql.scans import Counting
+
+
+class _Dataset(ds.Dataset):
+    """DuckDB pushes down only into pyarrow's datasets, and asks for `schema` and `scanner`."""
+
+    def __init__(self, rows: Any) -> None:
+        self._rows = rows
+
+    @property
+    def schema(self) -> pa.Schema:
+        schema: pa.Schema = self._rows.schema
+        return schema() if callable(schema) else schema  # A scan has a method.
+
+    def scanner(self, columns: Any = None, filter: Any = None, *_: Any, **__: Any) -> Any:
+        rows = self._rows
+        if filter is not None:
+            filter = _with_sql_floats(filter)
+        if not hasattr(rows, "scanner"):
+            reader = pa.RecordBatchReader.from_stream(rows)
+        elif isinstance(rows, ds.FileSystemDataset) and _may_keep_nan(filter):
+            reader = rows.scanner().to_reader()  # The files' bounds leave NaN out.
+        else:
+            return rows.scanner(columns=columns, filter=filter)
+        return ds.Scanner.from_batches(reader, columns=columns, filter=filter)
+
+
+def _not_inherited(self: object) -> NoReturn:
+    raise AttributeError("This dataset offers only `schema` and `scanner`.")
+
+
+# No C++ dataset stands behind the class, so any inherited method would crash the process.
+for _name in dir(ds.Dataset):
+    if not _name.startswith("__") and _name not in vars(_Dataset):
+        setattr(_Dataset, _name, property(_not_inherited))
+
+
+def _with_sql_floats(filter: Any) -> Any:
+    restore, (serialized,) = filter.__reduce__()
+    return restore(pa.py_buffer(core.Expression(serialized.to_pybytes()).with_sql_floats()))
+
+
+def _may_keep_nan(filter: object) -> bool:
+    return filter is not None and any(test in str(filter) for test in ("nan", "!="))
+
+
+def source_of(rows: object, counting: Counting) -> object:
+    """`rows` is like a pyarrow dataset, or gives its rows as a stream each time it is asked."""
+    return _Dataset(rows)
