@@ -57,6 +57,14 @@ int LevelsOf(const arrow::DataType& given) {
   return below + 1;
 }
 
+bool HasViews(const arrow::DataType& given) {
+  const arrow::DataType& type = StorageOf(given);
+  if (type.id() == arrow::Type::DICTIONARY) return HasViews(*EntriesOf(type));
+  return arrow::is_binary_view_like(type.id()) ||
+         std::ranges::any_of(type.fields(),
+                             [](const auto& child) { return HasViews(*child->type()); });
+}
+
 // One schema on both sides.
 struct SchemaPair {
   SchemaPair(SchemaPtr our_schema, nb::object their_schema)
@@ -142,14 +150,44 @@ SchemaPair PairOf(const SchemaPtr& ours) {
   });
 }
 
-// Copies an array that is too deep for the C interface, from the parts that pyarrow pickles.
+// The places of an array's parts, as pyarrow pickles it.
+enum Part : uint8_t { kLength = 1, kNullCount, kOffset, kBuffers, kChildren, kDictionary };
+
+nb::object PartsOfColumn(nb::handle batch, int column) {
+  return CallMethod(CallMethod(batch, "column", column), "__reduce__")[1][0];
+}
+
+// A cast to views leaves a null in place of their bytes if all values are short, and pyarrow 21
+// crashes when it exports that.
+bool LacksViewBytes(nb::handle parts) {
+  const nb::object buffers = parts[+kBuffers];
+  for (size_t i = 2; i < nb::len(buffers); ++i) {
+    if (buffers[i].is_none()) return true;
+  }
+  for (const nb::handle child : parts[+kChildren]) {
+    if (LacksViewBytes(child)) return true;
+  }
+  return !parts[+kDictionary].is_none() && LacksViewBytes(parts[+kDictionary]);
+}
+
+bool FitsCInterface(nb::handle batch, const SchemaPair& schema) {
+  for (int i = 0; i < schema.ours->num_fields(); ++i) {
+    if (HasViews(*schema.ours->field(i)->type()) && LacksViewBytes(PartsOfColumn(batch, i)))
+      return false;
+  }
+  return !schema.is_deep;
+}
+
+// For what does not fit the C interface.
 std::shared_ptr<arrow::ArrayData> CopyFromParts(nb::handle parts, const TypePtr& type) {
-  enum : uint8_t { kLength = 1, kNullCount, kOffset, kBuffers, kChildren, kDictionary };
   const auto number = [&](int part) { return nb::cast<int64_t>(parts[part]); };
   auto data = std::make_shared<arrow::ArrayData>(type, number(kLength), number(kNullCount),
                                                  number(kOffset));
-  for (const nb::handle buffer : parts[+kBuffers])
-    data->buffers.push_back(buffer.is_none() ? nullptr : CopyOf(buffer));
+  for (const nb::handle buffer : parts[+kBuffers]) {
+    const bool holds_bytes = data->buffers.size() >= 2;
+    const auto absent = holds_bytes ? arrow::Buffer::FromString("") : nullptr;
+    data->buffers.push_back(buffer.is_none() ? absent : CopyOf(buffer));
+  }
   const arrow::DataType& storage = StorageOf(*type);
   for (int i = 0; i < storage.num_fields(); ++i)
     data->child_data.push_back(CopyFromParts(parts[+kChildren][i], storage.field(i)->type()));
@@ -217,12 +255,10 @@ void FromPyarrow(nb::handle object, TypePtr& type) {
 
 void FromPyarrow(nb::handle object, std::shared_ptr<arrow::RecordBatch>& batch) {
   const SchemaPair schema = PairOf(object.attr("schema"));
-  if (schema.is_deep) {
+  if (!FitsCInterface(object, schema)) {
     arrow::ArrayDataVector columns;
-    for (int i = 0; i < schema.ours->num_fields(); ++i) {
-      const nb::object pickled = CallMethod(CallMethod(object, "column", i), "__reduce__");
-      columns.push_back(CopyFromParts(pickled[1][0], schema.ours->field(i)->type()));
-    }
+    for (int i = 0; i < schema.ours->num_fields(); ++i)
+      columns.push_back(CopyFromParts(PartsOfColumn(object, i), schema.ours->field(i)->type()));
     batch = arrow::RecordBatch::Make(schema.ours, nb::cast<int64_t>(object.attr("num_rows")),
                                      std::move(columns));
     return;

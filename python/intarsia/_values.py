@@ -1,7 +1,7 @@
 """Python's values as Arrow data: constants, what a backfill returns, and a writer's rows."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 from uuid import UUID
 
@@ -101,6 +101,9 @@ def _array(name: str, values: Any, schema: pa.Schema, table_root: str) -> Any:
             raise TypeError(f"they are one {type(values).__name__}, not a value for each row")
         if getattr(values, "ndim", 1) == 2:
             return pa.FixedSizeListArray.from_arrays(pa.array(values.reshape(-1)), values.shape[1])
+        if isinstance(values, list | tuple) and _are_uuids(values):
+            # pyarrow 21 takes only their bytes.
+            return pa.array([value and value.bytes for value in values], pa.uuid())
         if not (
             isinstance(values, list | tuple) and wanted is not None and _has_no_python_form(wanted)
         ):
@@ -113,6 +116,10 @@ def _array(name: str, values: Any, schema: pa.Schema, table_root: str) -> Any:
     except (pa.ArrowException, OverflowError, TypeError, ValueError) as error:
         message = f"The values for the column {name!r} do not fit it: {error}"
         raise SchemaMismatchError(message, table_root=table_root) from error
+
+
+def _are_uuids(values: Sequence[object]) -> bool:
+    return all(v is None or isinstance(v, UUID) for v in values) and any(values)
 
 
 def _has_no_python_form(type: pa.DataType) -> bool:

@@ -9,12 +9,15 @@ import uuid
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.metadata import version
 from pathlib import Path
 
 import pyarrow as pa
 import pytest
 
 import intarsia
+
+IS_DUCKDB_1 = version("duckdb").startswith("1.")
 
 
 def _frozen(value):

@@ -10,6 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from checks import IS_DUCKDB_1
 from commands import INSTALLED, JANUARY, KEY, json_rows, run
 
 import intarsia
@@ -90,6 +91,7 @@ def test_files_join_with_tables_with_each_other_and_with_themselves(weather):
 
 
 @pytest.mark.parametrize("order", ["jan JOIN feb", "feb JOIN jan"])
+@pytest.mark.skipif(IS_DUCKDB_1, reason="DuckDB 1.5 cannot be told how many rows there are")
 def test_hash_table_is_built_on_the_shorter_file(order):
     Path("january.csv").write_text("n\n" + "1\n" * 300)
     Path("february.csv").write_text("n\n" + "1\n" * 20)

@@ -12,8 +12,9 @@ import duckdb
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
-from checks import counted, refused, rows
+from checks import IS_DUCKDB_1, counted, refused, rows
 from polars.testing import assert_frame_equal
 from series import create_series, hour, numbered, readings
 
@@ -94,6 +95,8 @@ def test_both_see_patches_and_keep_the_scans_own_choices(days, options):
 @pytest.mark.parametrize("sign", ["<", "<=", "==", "!=", ">=", ">"])
 @pytest.mark.parametrize("constant", [0.0, 1.0, math.nan])
 def test_a_pushed_filter_means_what_it_does_to_its_engine(table_of, sign, constant):
+    if IS_DUCKDB_1 and sign == "<=" and math.isnan(constant):
+        pytest.xfail("DuckDB 1.5 hands this filter over as TRUE")
     data = numbered(x=[-0.0, 0.0, 1.0, math.nan, math.inf, None])
     scan = table_of(*(data.slice(row, 1) for row in range(len(data)))).scan()
     names = {"<": "lt", "<=": "le", "==": "eq", "!=": "ne", ">=": "ge", ">": "gt"}
@@ -106,6 +109,22 @@ def test_a_pushed_filter_means_what_it_does_to_its_engine(table_of, sign, consta
     query = f"SELECT id FROM {{}} WHERE x {sign} '{constant}'::DOUBLE ORDER BY id"
     ours, theirs = (connection.sql(query.format(name)).fetchall() for name in ["ours", "theirs"])
     assert ours == theirs
+
+
+@pytest.mark.parametrize("condition", ["x > 1", "x >= 2 OR x < 0", "x IN (0, 5, 7)", "x != 1"])
+def test_sql_has_duckdbs_rules_for_floats_whatever_is_registered(table_of, tmp_path, condition):
+    data = numbered(x=[1.0, math.nan, -0.0, None])
+    pq.write_table(data, tmp_path / "x.parquet", row_group_size=2)
+    session = intarsia.Session()
+    session.register_tstable("a", table_of(data))
+    session.register_arrow("b", data)
+    session.register_parquet("c", tmp_path / "x.parquet")
+    connection = duckdb.connect()
+    connection.from_arrow(data).create("theirs")
+    query = f"SELECT id FROM {{}} WHERE {condition} ORDER BY id"
+    expected = [id for (id,) in connection.sql(query.format("theirs")).fetchall()]
+    for name in "abc":
+        assert session.sql(query.format(name))["id"].to_pylist() == expected != []
 
 
 def test_polars_gets_the_rows_when_it_asks_for_no_column(days):

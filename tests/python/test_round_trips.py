@@ -4,7 +4,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from checks import column, refused, rows
+from checks import IS_DUCKDB_1, column, refused, rows
 from sample_types import EVERY_TYPE
 from series import keyed, numbered, readings
 
@@ -119,6 +119,11 @@ def test_a_parameter_keeps_its_nanoseconds(table_of, zone):
     session = intarsia.Session()
     session.register_tstable("t", table_of(numbered(ts=times), format_version=3))
     time = pd.Timestamp(LARGE, tz=zone)
+    if zone and IS_DUCKDB_1:
+        for query, params in [("SELECT $1", [time]), ("SELECT ts FROM t", None)]:
+            with pytest.raises(intarsia.QueryError, match="Install DuckDB 2"):
+                session.sql(query, params=params)
+        return
     assert session.sql("SELECT id FROM t WHERE ts = $1", params=[time])["id"].to_pylist() == [0]
     assert session.sql("SELECT id FROM t WHERE ts > $t", params={"t": time})["id"].to_pylist() == [
         1

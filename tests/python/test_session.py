@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from checks import advises, counted, output_of, rows, start_python
+from checks import IS_DUCKDB_1, advises, counted, output_of, rows, start_python
 from series import TIMESTAMPTZ, create_numbered, create_series, hour, numbered, readings
 
 import intarsia
@@ -161,6 +161,8 @@ def test_pushed_filter_gives_what_duckdb_gives_by_itself(root, condition):
     ],
 )
 def test_hiding_the_other_columns_of_a_wide_table_changes_no_answer(table_of, query):
+    if IS_DUCKDB_1 and "x.to_json()" in query:
+        pytest.skip("DuckDB 1.5 has no methods on a row")
     data = pa.table({f"c{n}": [n % 2 and n, n + 1, n + 2] if n else [0, 0, 1] for n in range(200)})
     ours, plain = intarsia.Session(), intarsia.Session()
     ours.register_tstable("t", table_of(data))

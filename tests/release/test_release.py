@@ -54,8 +54,23 @@ def python(home):
 
 
 def check_python_package(python, home):
+    """Beside the newest pyarrow and DuckDB, as it was installed, and then beside the oldest."""
+    check_main_job(python, home)
+    shutil.rmtree(home / "lake")
+    run(python, "-m", "pip", "install", "pyarrow==21.0.0", "duckdb==1.5.0", cwd=home)
+    run(python, "-m", "pip", "check", cwd=home)
+    check_main_job(python, home)
+
+
+def check_main_job(python, home):
+    modules = ["intarsia._core", "pyarrow.parquet", "pyarrow.dataset", "duckdb"]
+    for first in range(len(modules)):
+        imports = ", ".join(modules[first:] + modules[:first])
+        code = f"import {imports}, runpy; runpy.run_path('main_job.py', run_name='__main__')"
+        printed = run(python, "-c", code, "weather.csv", f"lake/order{first}", cwd=home)
+        assert printed.endswith("JFK reached 10.0 C\n")
     assert run(python, "main_job.py", "weather.csv", "lake/weather", cwd=home).splitlines() == [
-        "Updated 8 rows at version 4",
+        "Updated 8 rows at version 3",
         "EWR reached 5.0 C",
         "JFK reached 10.0 C",
     ]
@@ -78,6 +93,13 @@ def test_wheel(clone, home, python):
     names = zipfile.ZipFile(wheel).namelist()
     assert {name.split("/")[0] for name in names} == {"intarsia", f"intarsia-{VERSION}.dist-info"}
     assert "intarsia/py.typed" in names and any(name.endswith("/LICENSE") for name in names)
+    for notice in [
+        "pyarrow/LICENSE.txt",
+        "pyarrow/NOTICE.txt",
+        "nanobind/LICENSE",
+        "nlohmann_json/LICENSE",
+    ]:
+        assert f"intarsia/licenses/{notice}" in names
     run(python, "-m", "pip", "install", wheel, cwd=home)
     check_python_package(python, home)
 

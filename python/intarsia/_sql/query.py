@@ -23,6 +23,7 @@ from intarsia._remedies import Message, Remedy
 from intarsia._sources import reader_of
 from intarsia._sql.files import StreamedFiles
 from intarsia._sql.names import Mentions
+from intarsia._sql.nanoseconds import HAS_ZONED_NANOSECONDS, TOO_FINE
 from intarsia._sql.scans import Counting, FileScans, Scans, TableScans
 from intarsia._sql.sources import source_of
 from intarsia.errors import InputError, QueryError
@@ -97,6 +98,8 @@ class Query:
 
     def require_one_read(self) -> None:
         statements = self.cursor.extract_statements(self._text)
+        # DuckDB 1.5 puts a statement with no text before a PIVOT, to list its columns.
+        statements = [s for s in statements[:-1] if s.query] + statements[-1:]
         if len(statements) != 1:
             raise QueryError(f"Give one SQL statement at a time, not {len(statements)}.")
         if (kind := statements[0].type.name) not in _READING_STATEMENTS:
@@ -230,6 +233,8 @@ def _exactly(value: Any) -> Any:
         return [_exactly(item) for item in value]
     if isinstance(value, datetime) and getattr(value, "nanosecond", 0) > 0:
         kind = "TIMESTAMPTZ_NS" if value.tzinfo else "TIMESTAMP_NS"
+        if value.tzinfo and not HAS_ZONED_NANOSECONDS:
+            raise QueryError(f"The parameter {value} {TOO_FINE}")
         return duckdb.Value(value.isoformat(), duckdb.sqltype(kind))
     return value
 

@@ -34,6 +34,24 @@ class Counting:
     is_rehearsing: bool = False
 
 
+@dataclass(frozen=True)
+class OpenScanner:
+    """As much of a pyarrow scanner's interface as DuckDB uses."""
+
+    reader: pa.RecordBatchReader
+
+    def to_reader(self) -> pa.RecordBatchReader:
+        return self.reader
+
+
+@dataclass(frozen=True)
+class _Exported:
+    reader: core.Reader
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.reader.export()
+
+
 class Scans:
     """The readers of one registration. DuckDB opens them late, and on any thread."""
 
@@ -75,12 +93,14 @@ class TableScans(Scans):
         """Deleted rows count too, because leaving them out may take reading data."""
         return sum(file["row_count"] for file in self._scan.files())
 
-    def scanner(self, columns: list[str] | None, filter: object) -> "_Scanner":
+    def scanner(self, columns: list[str] | None, filter: object) -> OpenScanner:
         """DuckDB does not check the filter again."""
         names = self.schema.names if columns is None else columns
-        return _Scanner(
-            self._watch(lambda: self._scan.select(names, check.optional_filter(filter)).to_reader())
+        reader = self._watch(
+            lambda: self._scan.select(names, check.optional_filter(filter)).to_reader()
         )
+        # A native stream, so that DuckDB's threads read it without the GIL.
+        return OpenScanner(pa.RecordBatchReader.from_stream(_Exported(reader)))
 
 
 class FileScans(Scans):
@@ -102,15 +122,3 @@ class FileScans(Scans):
             return self._unread.pop()
         except IndexError:
             return self._files.open()[0]
-
-
-class _Scanner:
-    def __init__(self, reader: core.Reader) -> None:
-        self._reader = reader
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return self._reader.export()
-
-    def to_reader(self) -> pa.RecordBatchReader:
-        # A native stream, so that DuckDB's threads read it without the GIL.
-        return pa.RecordBatchReader.from_stream(self)

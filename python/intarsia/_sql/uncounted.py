@@ -6,7 +6,8 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 
 from intarsia._engine import core
-from intarsia._sql.scans import Counting
+from intarsia._sql.nanoseconds import refusing_loss
+from intarsia._sql.scans import Counting, OpenScanner
 
 
 class _Dataset(ds.Dataset):
@@ -21,9 +22,11 @@ class _Dataset(ds.Dataset):
         return schema() if callable(schema) else schema  # A scan has a method.
 
     def scanner(self, columns: Any = None, filter: Any = None, *_: Any, **__: Any) -> Any:
+        exact = None if filter is None else _with_sql_floats(filter)
+        return OpenScanner(refusing_loss(self._scanner(columns, exact).to_reader()))
+
+    def _scanner(self, columns: Any, filter: Any) -> Any:
         rows = self._rows
-        if filter is not None:
-            filter = _with_sql_floats(filter)
         if not hasattr(rows, "scanner"):
             reader = pa.RecordBatchReader.from_stream(rows)
         elif isinstance(rows, ds.FileSystemDataset) and _may_keep_nan(filter):

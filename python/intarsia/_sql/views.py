@@ -2,29 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import duckdb
-import pyarrow as pa
 
 from intarsia import _arguments as check
 from intarsia._engine import core
-from intarsia._sql.scans import Counting, TableScans
+from intarsia._sql.scans import Counting, OpenScanner, TableScans
 from intarsia._sql.sources import source_of
 
 if TYPE_CHECKING:
     import pyarrow.compute as pc
 
     from intarsia._polars import Read
-
-
-@dataclass(frozen=True)
-class _Scanner:
-    reader: pa.RecordBatchReader
-
-    def to_reader(self) -> pa.RecordBatchReader:
-        return self.reader
 
 
 class _View:
@@ -35,8 +25,8 @@ class _View:
         self.count_rows = TableScans(scan, None).count_rows
         self._read = read
 
-    def scanner(self, columns: list[str] | None, filter: pc.Expression | None) -> _Scanner:
-        return _Scanner(self._read(self.schema.names if columns is None else columns, filter))
+    def scanner(self, columns: list[str] | None, filter: pc.Expression | None) -> OpenScanner:
+        return OpenScanner(self._read(self.schema.names if columns is None else columns, filter))
 
 
 def add_view(connection: object, name: str, scan: core.Scan, read: Read) -> None:
