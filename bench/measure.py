@@ -16,6 +16,8 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
+from intarsia import _core
+
 Result = TypeVar("Result")
 
 
@@ -94,6 +96,7 @@ def _reset_peak_memory() -> int:
     # Memory that preparing freed but the allocator kept would hide some of the growth.
     gc.collect()
     pa.default_memory_pool().release_unused()
+    _core.release_unused_memory()  # The engine has an Arrow of its own.
     Path("/proc/self/clear_refs").write_text("5")
     return _peak_memory()
 

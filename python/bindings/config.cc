@@ -1,6 +1,7 @@
 // The process's settings, and the callbacks that lead back into Python.
 #include "intarsia/config.h"
 
+#include <arrow/memory_pool.h>
 #include <pthread.h>
 
 #include "bindings.h"
@@ -64,6 +65,7 @@ void BindConfig(nb::module_& module) {
   module.def("threads", [] { return GetConfig().threads; });
   module.def("scratch_dir", [] { return GetConfig().scratch_dir; });
   module.def("counters", &CountersByName);
+  module.def("release_unused_memory", [] { arrow::default_memory_pool()->ReleaseUnused(); });
   module.def("library_version", &LibraryVersion);
   module.def("parse_byte_size", &ParseByteSize);
   module.def("parse_duration_micros", &ParseDurationMicros);

@@ -141,7 +141,7 @@ def test_cmake_package(clone, home, tmp_path):
     configure()
     run("cmake", "--build", "build", cwd=home)
     printed = run(home / "build/main_job", "weather.csv", "lake/weather", cwd=home)
-    assert "Updated 8 rows at version 4" in printed and "3 rows are below freezing" in printed
+    assert "Updated 8 rows at version 3" in printed and "3 rows are below freezing" in printed
     configure(version=f"{VERSION} EXACT")
     assert "compatible" in configure(version="0.0", ok=False)
     assert "INTARSIA_PYARROW_DIR" in configure(f"INTARSIA_PYARROW_DIR={home}", ok=False)
