@@ -118,7 +118,9 @@ nb::object SchemaOfOne(nb::handle field) {
     const std::string column = Cat("The column '", nb::cast<std::string>(field.attr("name")), "' ");
     if (cause.IsInvalid()) {
       throw SchemaMismatchError(Cat(column, "has a type that a table cannot store (",
-                                    cause.message(), "). Use the type binary for large values."));
+                                    cause.message(),
+                                    "). Use the type binary for large values, and decode a "
+                                    "dictionary of an extension type."));
     }
     throw UnsupportedError(Cat(column, "is nested more than ", kMaxNesting,
                                " levels deep, which is the limit. Flatten it."));
@@ -158,21 +160,23 @@ nb::object PartsOfColumn(nb::handle batch, int column) {
 }
 
 // A cast to views leaves a null in place of their bytes if all values are short, and pyarrow 21
-// crashes when it exports that.
-bool LacksViewBytes(nb::handle parts) {
+// crashes when it exports that. And Arrow does not import an empty slice of views.
+bool HasOddViews(nb::handle parts) {
+  if (nb::cast<int64_t>(parts[+kLength]) == 0 && nb::cast<int64_t>(parts[+kOffset]) > 0)
+    return true;
   const nb::object buffers = parts[+kBuffers];
   for (size_t i = 2; i < nb::len(buffers); ++i) {
     if (buffers[i].is_none()) return true;
   }
   for (const nb::handle child : parts[+kChildren]) {
-    if (LacksViewBytes(child)) return true;
+    if (HasOddViews(child)) return true;
   }
-  return !parts[+kDictionary].is_none() && LacksViewBytes(parts[+kDictionary]);
+  return !parts[+kDictionary].is_none() && HasOddViews(parts[+kDictionary]);
 }
 
 bool FitsCInterface(nb::handle batch, const SchemaPair& schema) {
   for (int i = 0; i < schema.ours->num_fields(); ++i) {
-    if (HasViews(*schema.ours->field(i)->type()) && LacksViewBytes(PartsOfColumn(batch, i)))
+    if (HasViews(*schema.ours->field(i)->type()) && HasOddViews(PartsOfColumn(batch, i)))
       return false;
   }
   return !schema.is_deep;

@@ -123,7 +123,10 @@ void WriteDicts(const HeldWriter& held, const nb::list& dicts, const nb::callabl
 }
 
 // A stream through Python would cost a small batch more than its rows do.
-void WriteBatch(const HeldWriter& held, const std::shared_ptr<arrow::RecordBatch>& batch) {
+void WriteBatch(const HeldWriter& held, nb::handle given) {
+  std::shared_ptr<arrow::RecordBatch> batch;
+  FromPyarrow(given, batch);  // A caster could not say why it refuses.
+  const ReleaseGil released;
   held.writer->Write(arrow::RecordBatchReader::Make({batch}).ValueOrDie());
 }
 
@@ -189,7 +192,7 @@ void BindWriter(nb::module_& module) {
       .def(
           "write", [](const HeldWriter& held, const Source& source) { held.writer->Write(source); },
           WithoutGil())
-      .def("write_batch", &WriteBatch, WithoutGil())
+      .def("write_batch", &WriteBatch)
       .def("flush", &Settling<&Writer::Flush>)
       .def("close", &Settling<&Writer::Close>)
       .def("stats", [](const HeldWriter& held) { return held.writer->stats(); }, WithoutGil());

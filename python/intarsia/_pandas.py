@@ -1,6 +1,7 @@
 """Between pandas and Arrow, without changing a value or its row."""
 
 import sys
+from collections.abc import Mapping
 from datetime import date
 from typing import Any
 
@@ -31,6 +32,15 @@ def exact_scalar(value: Any) -> "pa.Scalar[Any] | None":
     if isinstance(value, pandas.Timedelta) and value.nanoseconds:
         return pa.array([value.value], pa.duration("ns"))[0]
     return None
+
+
+def has_nanoseconds(value: object) -> bool:
+    """Whether it holds, at any depth, a time or a duration of pandas that pyarrow would round."""
+    if isinstance(value, Mapping):
+        return any(map(has_nanoseconds, value.values()))
+    if isinstance(value, list | tuple):
+        return any(map(has_nanoseconds, value))
+    return getattr(value, "nanosecond", 0) > 0 or getattr(value, "nanoseconds", 0) > 0
 
 
 def from_frame(frame: Any) -> pa.Table:

@@ -11,6 +11,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pyarrow as pa
 
+from intarsia._leaves import with_leaves
+from intarsia.errors import UnsupportedError
+
 if TYPE_CHECKING:
     import polars as pl
     import pyarrow.compute as pc
@@ -41,6 +44,27 @@ def from_lazy(query: pl.LazyFrame) -> pa.RecordBatchReader:
     return pa.RecordBatchReader.from_batches(schema, batches())
 
 
+def to_frame(table: pa.Table) -> pl.DataFrame:
+    import polars as pl
+
+    # Polars has no seconds, and its own conversion of them wraps around.
+    for field, column in zip(table.schema, table.columns, strict=True):
+        if (kind := with_leaves(field.type, _without_seconds)) == field.type:
+            continue
+        try:
+            column.cast(kind)
+        except pa.ArrowInvalid:
+            raise UnsupportedError(
+                f"The column {field.name!r} has a duration that is too long for Polars. Leave the "
+                "column out, or use to_arrow."
+            ) from None
+    return pl.DataFrame(table)
+
+
+def _without_seconds(kind: pa.DataType) -> pa.DataType:
+    return pa.duration("ms") if kind == pa.duration("s") else kind
+
+
 def to_lazy(schema: pa.Schema, read: Read) -> pl.LazyFrame:
     import polars as pl
     from polars.io.plugins import register_io_source
@@ -56,7 +80,7 @@ def to_lazy(schema: pa.Schema, read: Read) -> pl.LazyFrame:
         pushed = None if predicate is None or limit is not None else _implied(predicate, columns)
         # A frame takes its height from a column.
         for batch in read(list(dict.fromkeys([*names, *tested])) or schema.names[:1], pushed):
-            frame = pl.DataFrame(pa.Table.from_batches([batch]))
+            frame = to_frame(pa.Table.from_batches([batch]))
             if limit is not None:
                 frame, limit = frame.head(limit), limit - len(frame)
             if predicate is not None:

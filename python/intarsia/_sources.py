@@ -71,7 +71,11 @@ def reader_of(schema: pa.Schema, batches: Iterator[pa.RecordBatch]) -> pa.Record
 
 def to_engine(source: object, table_root: str) -> core.Source:
     reader = open_source(source, table_root)
-    return core.Source(reader.schema, batches_of(source, reader, table_root))
+    try:
+        return core.Source(reader.schema, batches_of(source, reader, table_root))
+    except IntarsiaError as error:
+        error.table_root = error.table_root or table_root
+        raise
 
 
 def repeatably(source: object, table_root: str) -> Callable[[], core.Source]:

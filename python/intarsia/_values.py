@@ -8,7 +8,8 @@ from uuid import UUID
 import pyarrow as pa
 
 from intarsia import _arguments as check
-from intarsia._pandas import exact_scalar, require_order_of
+from intarsia._leaves import with_leaves
+from intarsia._pandas import exact_scalar, has_nanoseconds, require_order_of
 from intarsia._sources import open_source
 from intarsia.errors import IntarsiaError, SchemaMismatchError, _FunctionError
 
@@ -107,7 +108,7 @@ def _array(name: str, values: Any, schema: pa.Schema, table_root: str) -> Any:
         if not (
             isinstance(values, list | tuple) and wanted is not None and _has_no_python_form(wanted)
         ):
-            return pa.array(values)
+            return _of_own_type(values)
         # Given a type, pyarrow truncates, drops unknown fields and overflows without a word.
         array = pa.array(values, wanted)
         if not _is_kept(values, array.to_pylist()):
@@ -116,6 +117,18 @@ def _array(name: str, values: Any, schema: pa.Schema, table_root: str) -> Any:
     except (pa.ArrowException, OverflowError, TypeError, ValueError) as error:
         message = f"The values for the column {name!r} do not fit it: {error}"
         raise SchemaMismatchError(message, table_root=table_root) from error
+
+
+def _of_own_type(values: Any) -> Any:
+    array = pa.array(values)
+    finer = with_leaves(array.type, _in_nanoseconds)
+    return pa.array(values, finer) if finer != array.type and has_nanoseconds(values) else array
+
+
+def _in_nanoseconds(kind: Any) -> Any:
+    if pa.types.is_timestamp(kind):
+        return pa.timestamp("ns", kind.tz)
+    return pa.duration("ns") if pa.types.is_duration(kind) else kind
 
 
 def _are_uuids(values: Sequence[object]) -> bool:

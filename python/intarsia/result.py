@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from intarsia import _polars
 from intarsia._engine import core
 from intarsia._pandas import to_frame
 from intarsia._sources import Rereadable, StreamExporter, to_pyarrow
@@ -48,9 +49,7 @@ class Result(Rereadable):
 
     def to_polars(self) -> polars.DataFrame:
         """All rows, for Polars, which is installed separately."""
-        import polars
-
-        return polars.DataFrame(self.to_arrow())
+        return _polars.to_frame(self.to_arrow())
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> object:
         if requested_schema is not None:

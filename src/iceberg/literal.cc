@@ -104,10 +104,11 @@ std::optional<TypedLiteral> Length(std::string_view text, const Type& type) {
     return ExactNumber(text.substr(2, text.size() - 3), scaled);
   }
   try {
-    const Duration length = ParseDuration(text);
+    const bool is_negative = text.starts_with('-');
+    const Duration length = ParseDuration(text.substr(is_negative ? 1 : 0));
     if (length.months > 0) return std::nullopt;
-    const int64_t nanos = length.nanos + (length.days * kNanosPerDay);
-    return FitInto(type, nanos / type.duration_nanos, nanos % type.duration_nanos == 0);
+    const int64_t nanos = (is_negative ? -1 : 1) * (length.nanos + (length.days * kNanosPerDay));
+    return FitInto(type, FloorDiv(nanos, type.duration_nanos), nanos % type.duration_nanos == 0);
   } catch (const InputError&) {
     return std::nullopt;
   }

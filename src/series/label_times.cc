@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/text.h"
+#include "iceberg/convert.h"
 #include "intarsia/errors.h"
 
 namespace intarsia {
@@ -34,6 +35,7 @@ std::optional<int64_t> NanosInUnitOf(const arrow::DataType& type) {
 void RequireComparable(const std::string& name, const arrow::DataType& type, const Field& index,
                        bool is_time) {
   if (type.id() == arrow::Type::NA) return;
+  if (type.id() == arrow::Type::DURATION && index.type.is_duration()) return;
   if (is_time ? !NanosInUnitOf(type) : !arrow::is_integer(type.id())) {
     throw SchemaMismatchError(Cat("The column '", name, "' of left has the type ", type.ToString(),
                                   ", and the table's index '", index.name, "' has ",
@@ -46,7 +48,7 @@ void RequireComparable(const std::string& name, const arrow::DataType& type, con
       Cat("The times in the column '", name, "' of left have ", is_zoned ? "a" : "no",
           " time zone, and those of the table's index '", index.name, "' have ",
           is_zoned ? "none. Convert them to the local times that the table holds."
-                   : "one. Say which zone they are in."));
+                   : "one. Say which zone they are in, as pyarrow.compute.assume_timezone does."));
 }
 
 }  // namespace
@@ -59,6 +61,12 @@ LabelTimes::LabelTimes(const arrow::Field& column, const Field& index, const Aso
     type_ = static_cast<const arrow::DictionaryType&>(*column.type()).value_type();
   const bool is_time = index.type.is_timestamp() || index.type.id == TypeId::kDate;
   RequireComparable(column.name(), *type_, index, is_time);
+  if (type_->id() == arrow::Type::DURATION) {
+    duration_ = index;
+    duration_->name = column.name();
+    duration_->required = false;
+    type_ = arrow::int64();
+  }
   if (options.tolerance) tolerance_ = ParseTolerance(*options.tolerance, is_time);
   if (!is_time) return;
   const int64_t label_nanos = NanosInUnitOf(*type_).value_or(1);
@@ -78,7 +86,9 @@ void LabelTimes::Add(const ArrayPtr& times, Bounds& bounds) const {
   const auto rounded_down = [&](Int128 time) {
     return index_step_ == 1 ? time : FloorDiv<Int128>(time, index_step_);
   };
-  ArrayPtr values = CastArray(times, type_);
+  const auto first_row = static_cast<int64_t>(bounds.latest.size());
+  ArrayPtr values =
+      duration_ ? ConvertInput(times, *duration_, first_row) : CastArray(times, type_);
   if (type_->byte_width() < 8 && type_->id() != arrow::Type::DATE32)
     values = CastArray(values, arrow::int64());
   const auto add = [&]<typename T>(std::span<const T> numbers) {

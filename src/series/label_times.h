@@ -35,6 +35,7 @@ class LabelTimes {
 
  private:
   ArrowType type_;
+  std::optional<Field> duration_;  // Labels that are durations are converted to the index's unit.
   // All three are in one unit.
   int64_t label_step_ = 1;
   int64_t index_step_ = 1;

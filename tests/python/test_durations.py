@@ -81,6 +81,7 @@ def test_duckdbs_intervals_are_durations_unless_they_count_months(waits):
     [
         ("wait > '1m'", [2]),
         ("wait = 60000", [1]),
+        ("wait BETWEEN '-1500us' AND '1s'", [0]),
         ("wait <= 'PT1.0005S'", [0]),
         ("wait < '1000001us'", [0]),
         (pc.field("wait") > timedelta(minutes=1), [2]),
@@ -109,6 +110,64 @@ def test_sql_and_polars_see_durations(waits):
     assert lazy.collect()["wait"].to_list() == [timedelta(hours=1)]
 
 
+CHANGED_BY_DUCKDB = {
+    "fine": pa.array([1001], pa.duration("ns")),
+    "long": pa.array([300 * 365 * 86_400], pa.duration("s")),
+    "in a list": pa.array([[1001]], pa.list_(pa.duration("ns"))),
+    "in a struct": pa.array([{"a": 2**62}], pa.struct({"a": pa.duration("us")})),
+    "in a map": pa.array([[("a", 1)]], pa.map_(pa.string(), pa.duration("ns"))),
+}
+
+
+@pytest.mark.parametrize("kind", CHANGED_BY_DUCKDB)
+def test_sql_refuses_a_duration_that_it_would_change(table_of, tmp_path, kind):
+    source = numbered(wait=CHANGED_BY_DUCKDB[kind])
+    table = table_of(source)
+    pq.write_table(source, tmp_path / "in.parquet")
+    session = intarsia.Session()
+    session.register_tstable("stored", table)
+    session.register_arrow("given", source)
+    if kind != "in a map":  # From Parquet, pyarrow 21 reads those as counts.
+        session.register_parquet("filed", tmp_path / "in.parquet")
+    for name in session.tables():
+        with pytest.raises(intarsia.QueryError, match=r"^The column 'wait' has a duration"):
+            session.sql(f"SELECT wait FROM {name}")
+        assert session.sql(f"SELECT id FROM {name} a JOIN stored b USING (id)").num_rows == 1
+    connection = duckdb.connect()
+    table.scan().to_duckdb(connection, "t")
+    with pytest.raises(duckdb.Error, match="has a duration"):
+        connection.sql("SELECT wait FROM t").fetchall()
+
+
+def test_a_fine_duration_reaches_sql_as_a_count(table_of):
+    table = table_of(numbered(wait=CHANGED_BY_DUCKDB["fine"]))
+    table.retype_column("wait", pa.int64())
+    session = intarsia.Session()
+    session.register_tstable("t", table)
+    assert session.sql("SELECT wait FROM t")["wait"].to_pylist() == [1001]
+
+
+def test_polars_is_not_given_a_duration_that_would_wrap_around(table_of):
+    scan = table_of(numbered(wait=pa.array([2**62], pa.duration("s")))).scan()
+    with pytest.raises(intarsia.UnsupportedError, match="too long for Polars"):
+        scan.to_polars()
+    with pytest.raises(Exception, match="too long for Polars"):
+        scan.to_lazy().collect()
+    assert scan.to_lazy().select("id").collect().height == 1
+
+
+def test_nanoseconds_of_pandas_are_kept_inside_lists(table_of):
+    table = table_of(numbered(x=[1]), format_version=3)
+    kinds = {"wait": pa.duration("ns"), "times": pa.list_(pa.timestamp("ns"))}
+    table.add_columns(pa.schema(kinds | {"coarse": pa.duration("us")}))
+    wait, time = pd.Timedelta(1001, "ns"), pd.Timestamp(1001)
+    table.backfill(lambda batch: [wait], reads=["x"], columns=["wait"])
+    table.update_where("true", {"times": [time]})
+    assert table.scan(["wait", "times"]).to_arrow().to_pylist() == [{"wait": wait, "times": [time]}]
+    with refused(table, intarsia.SchemaMismatchError, "coarse"):
+        table.backfill(lambda batch: [wait], reads=["x"], columns=["coarse"])
+
+
 def test_a_duration_can_be_part_of_the_key(root):
     table = create_series(root, entity_columns=["device", "lead"])
     keys = keyed([("a", 0), ("a", 0)], lead=seconds(60, 120))
@@ -128,6 +187,10 @@ def test_elapsed_time_can_be_the_index(root):
     table.append(source)
     table = intarsia.TimeSeriesTable.open(root)
     assert rows(table.scan(start=timedelta(seconds=1))) == rows(source.slice(1))
+    labels = pa.table({"id": seconds(1.5, 9, None, unit="us")})
+    assert table.join_asof(labels, tolerance=1000).to_arrow()["x"].to_pylist() == [2, None, None]
+    with pytest.raises(intarsia.SchemaMismatchError, match="id"):
+        table.join_asof(pa.table({"id": seconds(0.0001, unit="us")})).to_arrow()
 
 
 def test_the_writer_takes_timedeltas(waits):

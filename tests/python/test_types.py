@@ -32,6 +32,25 @@ def test_every_type_survives_an_append_and_an_update(root, name):
     assert rows(table) == rows(rotated)
 
 
+def test_an_empty_slice_of_views_is_taken(root):
+    views = pa.array(["longer than an inlined view", "b"], pa.string_view()).slice(2)
+    table = create_numbered(root)
+    table.append(numbered(x=pa.ListArray.from_arrays([0, 0], views)))
+    assert rows(table) == rows(numbered(x=[[]]))
+
+
+def test_a_dictionary_of_uuids_is_refused_with_a_remedy(table_of):
+    ids = pa.array([bytes(16)], pa.uuid())
+    coded = pa.DictionaryArray.from_arrays([0], ids)
+    table = table_of(numbered(x=ids))
+    [batch] = numbered(1, x=coded).to_batches()
+    with refused(table, intarsia.SchemaMismatchError, "decode a dictionary"):
+        table.append(batch)
+    with table.writer() as writer, pytest.raises(intarsia.SchemaMismatchError, match="decode"):
+        writer.write(batch)
+    table.append(numbered(1, x=coded.dictionary_decode()))
+
+
 def test_slices_of_every_type_keep_their_offset(root):
     source = numbered(**EVERY_TYPE).slice(1)
     table = create_numbered(root)

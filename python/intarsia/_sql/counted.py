@@ -83,8 +83,7 @@ class FileSource(_Registrable, ArrowScanSource):
         return self._scans.__arrow_c_stream__(), False
 
 
-def source_of(rows: object, counting: Counting) -> object:
-    """`rows` is like a pyarrow dataset, or gives its rows as a stream each time it is asked."""
+def counted_source(rows: object, counting: Counting) -> object:
     if isinstance(rows, FileScans):
         return FileSource(rows)
     return PushdownSource(rows, counting) if hasattr(rows, "scanner") else rows

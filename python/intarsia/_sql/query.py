@@ -19,13 +19,15 @@ import pyarrow as pa
 from intarsia import _exit_gate
 from intarsia._engine import core
 from intarsia._exit_gate import in_duckdb
+from intarsia._leaves import with_leaves
 from intarsia._remedies import Message, Remedy
 from intarsia._sources import reader_of
 from intarsia._sql.files import StreamedFiles
+from intarsia._sql.losses import HAS_ZONED_NANOSECONDS, TOO_FINE
 from intarsia._sql.names import Mentions
-from intarsia._sql.nanoseconds import HAS_ZONED_NANOSECONDS, TOO_FINE
 from intarsia._sql.scans import Counting, FileScans, Scans, TableScans
 from intarsia._sql.sources import source_of
+from intarsia._sql.uncounted import CheckedDataset
 from intarsia.errors import InputError, QueryError
 
 # PIVOT is a MULTI, because it lists its columns first.
@@ -90,6 +92,7 @@ class Query:
         self.cursor = connection.cursor()
         self._text = text
         self._scans: list[Scans] = []
+        self._checked: list[CheckedDataset] = []
         self._counting = Counting(is_wanted=False)
         self._result: pa.RecordBatchReader | None = None
         self._helper = ThreadPoolExecutor(1, "intarsia-sql")
@@ -119,13 +122,16 @@ class Query:
             self._scans.append(data)
         # Counting reads every manifest or footer, and only a join's plan depends on it.
         self._counting.is_wanted = mentions.may_join
-        self.cursor.register(name, source_of(data, self._counting))
+        source = source_of(data, self._counting)
+        if isinstance(source, CheckedDataset):
+            self._checked.append(source)
+        self.cursor.register(name, source)
 
     def start(self, params: Any) -> pa.RecordBatchReader:
         if self._counting.needs_rehearsal:
             self.interruptibly(lambda: self._rehearse(params))
         result = self.interruptibly(lambda: self._execute(params))
-        schema = pa.schema([_in_utc(field) for field in result.schema])
+        schema = pa.schema([f.with_type(with_leaves(f.type, _in_utc)) for f in result.schema])
         return reader_of(schema, self._batches(result, schema))
 
     def _rehearse(self, params: Any) -> None:
@@ -183,6 +189,9 @@ class Query:
             self.close()
             for scans in self._scans:
                 scans.raise_failure()
+            for source in self._checked:
+                if source.refusals:
+                    raise source.refusals[0] from None
             raise QueryError(str(error)) from error
         except BaseException:
             self.close()
@@ -239,15 +248,7 @@ def _exactly(value: Any) -> Any:
     return value
 
 
-def _in_utc(field: "pa.Field[Any]") -> "pa.Field[Any]":
+def _in_utc(kind: Any) -> Any:
     """DuckDB says `Etc/UTC` where tables say `UTC`, which Arrow takes for another type."""
-    kind = field.type
-    if pa.types.is_timestamp(kind) and kind.tz == "Etc/UTC":
-        return field.with_type(pa.timestamp(kind.unit, "UTC"))
-    if pa.types.is_struct(kind):
-        return field.with_type(pa.struct([_in_utc(child) for child in kind]))
-    if pa.types.is_map(kind):
-        return field.with_type(pa.map_(_in_utc(kind.key_field), _in_utc(kind.item_field)))
-    if pa.types.is_list(kind):
-        return field.with_type(pa.list_(_in_utc(kind.value_field)))
-    return field
+    is_utc = pa.types.is_timestamp(kind) and kind.tz == "Etc/UTC"
+    return pa.timestamp(kind.unit, "UTC") if is_utc else kind

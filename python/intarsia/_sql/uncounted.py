@@ -6,15 +6,17 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 
 from intarsia._engine import core
-from intarsia._sql.nanoseconds import refusing_loss
-from intarsia._sql.scans import Counting, OpenScanner
+from intarsia._sql.losses import refusing_loss
+from intarsia._sql.scans import OpenScanner
+from intarsia.errors import QueryError
 
 
-class _Dataset(ds.Dataset):
+class CheckedDataset(ds.Dataset):
     """DuckDB pushes down only into pyarrow's datasets, and asks for `schema` and `scanner`."""
 
     def __init__(self, rows: Any) -> None:
         self._rows = rows
+        self.refusals: list[QueryError] = []
 
     @property
     def schema(self) -> pa.Schema:
@@ -23,7 +25,7 @@ class _Dataset(ds.Dataset):
 
     def scanner(self, columns: Any = None, filter: Any = None, *_: Any, **__: Any) -> Any:
         exact = None if filter is None else _with_sql_floats(filter)
-        return OpenScanner(refusing_loss(self._scanner(columns, exact).to_reader()))
+        return OpenScanner(refusing_loss(self._scanner(columns, exact).to_reader(), self.refusals))
 
     def _scanner(self, columns: Any, filter: Any) -> Any:
         rows = self._rows
@@ -42,8 +44,8 @@ def _not_inherited(self: object) -> NoReturn:
 
 # No C++ dataset stands behind the class, so any inherited method would crash the process.
 for _name in dir(ds.Dataset):
-    if not _name.startswith("__") and _name not in vars(_Dataset):
-        setattr(_Dataset, _name, property(_not_inherited))
+    if not _name.startswith("__") and _name not in vars(CheckedDataset):
+        setattr(CheckedDataset, _name, property(_not_inherited))
 
 
 def _with_sql_floats(filter: Any) -> Any:
@@ -53,8 +55,3 @@ def _with_sql_floats(filter: Any) -> Any:
 
 def _may_keep_nan(filter: object) -> bool:
     return filter is not None and any(test in str(filter) for test in ("nan", "!="))
-
-
-def source_of(rows: object, counting: Counting) -> object:
-    """`rows` is like a pyarrow dataset, or gives its rows as a stream each time it is asked."""
-    return _Dataset(rows)
