@@ -54,7 +54,7 @@ def read_file(
         date_order: Of dates such as 03/04/2026.
         timezone: The IANA zone of times that have no offset.
         repeated_hour: Which instant a local time is when clocks go back. `"in-order"` takes the
-            earlier one that is after the row above.
+            earlier one that is after the row above, or at it for another series of `keys`.
 
     Raises:
         InputError: The file cannot be read. The reader raises it too.

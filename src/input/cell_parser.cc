@@ -96,10 +96,12 @@ ArrayPtr ConvertTimes(const ArrayPtr& values, const ArrowType& wanted,
 // Reads the cells of one block. The functions that take one cell throw BadCell.
 class BlockParser {
  public:
-  BlockParser(const Cells& cells, const ColumnPlan& plan, LocalTimes& local_times)
+  BlockParser(const Cells& cells, const ColumnPlan& plan, LocalTimes& local_times,
+              const SeriesOf& series)
       : cells_(cells),
         plan_(plan),
         local_times_(local_times),
+        series_(series),
         decimal_(cells.syntax == CellSyntax::kJsonLiteral ? '.' : plan.decimal) {}
 
   ArrayPtr Parse() {
@@ -150,6 +152,7 @@ class BlockParser {
     Check(builder.Reserve(std::ssize(cells_.text)));
     for (size_t row = 0; row < cells_.text.size(); ++row) {
       const std::string_view cell = TrimCell(cells_.text[row]);
+      row_ = static_cast<int64_t>(row);
       try {
         if (cell.empty() || (!IsDigit(cell.back()) && IsNullWord(cell))) {
           builder.UnsafeAppendNull();
@@ -205,7 +208,7 @@ class BlockParser {
       times.text.push_back(text.value_or(std::string_view()));
     ColumnPlan plan = plan_;
     plan.type = type;
-    return BlockParser(times, plan, local_times_).Parse();
+    return BlockParser(times, plan, local_times_, {}).Parse();
   }
 
   // A list, a struct or a map is JSON in its cell.
@@ -337,7 +340,8 @@ class BlockParser {
         throw BadCell{"which has a UTC offset, but the column's times have no zone"};
       }
       if (offset_seconds) nanos -= Int128{*offset_seconds} * kNanosPerSecond;
-      if (zoned && !offset_seconds) nanos = local_times_.ToUtc(nanos);
+      if (zoned && !offset_seconds)
+        nanos = local_times_.ToUtc(nanos, [&] { return series_ ? series_(row_) : ""; });
       const Int128 count = nanos / unit;
       if (count * unit != nanos && unit == 1000) {
         throw BadCell{Cat("which is finer than a microsecond. Round it, or load a new table of ",
@@ -361,14 +365,16 @@ class BlockParser {
   const Cells& cells_;
   const ColumnPlan& plan_;
   LocalTimes& local_times_;
+  const SeriesOf& series_;
+  int64_t row_ = 0;  // That of the cell which Map is converting.
   char decimal_;
   std::string scratch_;
 };
 
 }  // namespace
 
-ArrayPtr CellParser::Parse(const Cells& cells) {
-  ArrayPtr values = BlockParser(cells, plan_, local_times_).Parse();
+ArrayPtr CellParser::Parse(const Cells& cells, const SeriesOf& series) {
+  ArrayPtr values = BlockParser(cells, plan_, local_times_, series).Parse();
   for (int64_t row = 0; plan_.required && values->null_count() > 0; ++row) {
     if (values->IsValid(row)) continue;
     throw Unreadable(
@@ -377,22 +383,25 @@ ArrayPtr CellParser::Parse(const Cells& cells) {
   return values;
 }
 
-ArrayPtr CellParser::Adapt(const ArrayPtr& values, int64_t first_row) {
+ArrayPtr CellParser::Adapt(const ArrayPtr& values, int64_t first_row, const SeriesOf& series) {
   const auto place = [&](int64_t row) {
     return Cat("In row ", first_row + row + 1, ", column '", plan_.name, "' ");
   };
   for (int64_t row = 0; plan_.required && values->null_count() > 0; ++row) {
     if (values->IsNull(row)) throw Unreadable(Cat(place(row), kMayNotBeNull));
   }
+  const bool is_nested = arrow::is_nested(values->type_id());
   const auto place_of_time = [&](int64_t row) {
-    return arrow::is_nested(values->type_id()) ? Cat("Column '", plan_.name, "' ") : place(row);
+    return is_nested ? Cat("Column '", plan_.name, "' ") : place(row);
   };
   return ConvertTimes(values, plan_.type, [&](const ArrayPtr& times, const ArrowType& wanted) {
-    return IsNaiveTimestamp(*wanted) ? times : InZone(times, place_of_time);
+    return IsNaiveTimestamp(*wanted)
+               ? times
+               : InZone(times, is_nested ? SeriesOf() : series, place_of_time);
   });
 }
 
-ArrayPtr CellParser::InZone(const ArrayPtr& values,
+ArrayPtr CellParser::InZone(const ArrayPtr& values, const SeriesOf& series,
                             const std::function<std::string(int64_t row)>& place) {
   const bool is_date = values->type_id() == arrow::Type::DATE32;
   if (!is_date && !IsNaiveTimestamp(*values->type())) return values;
@@ -402,10 +411,11 @@ ArrayPtr CellParser::InZone(const ArrayPtr& values,
   arrow::TimestampBuilder instants(arrow::timestamp(unit, "UTC"), arrow::default_memory_pool());
   for (int64_t row = 0; row < local->length(); ++row) {
     const Int128 nanos = Int128{ValuesOf<int64_t>(*local)[row]} * NanosIn(unit);
+    const auto its_series = [&] { return series ? series(row) : ""; };
     try {
       Check(local->IsNull(row)
                 ? instants.AppendNull()
-                : instants.Append(Saturate(local_times_.ToUtc(nanos) / NanosIn(unit))));
+                : instants.Append(Saturate(local_times_.ToUtc(nanos, its_series) / NanosIn(unit))));
     } catch (const BadCell& bad) {
       throw Unreadable(Cat(place(row), "holds ", FormatTimestamp(nanos), ", ", bad.why));
     }

@@ -15,9 +15,13 @@ struct ColumnPlan {
   std::string name;
   ArrowType type;
   bool required = false;
+  bool is_key = false;
   char decimal = '.';
   DateOrder date_order = DateOrder::kDayMonthYear;
 };
+
+// The keys of a row of the block, as one text.
+using SeriesOf = std::function<std::string(int64_t row)>;
 
 // Takes the blocks of one column in order.
 class CellParser {
@@ -28,12 +32,13 @@ class CellParser {
   const ColumnPlan& plan() const { return plan_; }
 
   // The cells as the planned type, or as one that converts to it without loss. Throws Unreadable.
-  ArrayPtr Parse(const Cells& cells);
+  ArrayPtr Parse(const Cells& cells, const SeriesOf& series = {});
   // For a column of Parquet: times with no zone are put in one, as those in text are.
-  ArrayPtr Adapt(const ArrayPtr& values, int64_t first_row);
+  ArrayPtr Adapt(const ArrayPtr& values, int64_t first_row, const SeriesOf& series);
 
  private:
-  ArrayPtr InZone(const ArrayPtr& values, const std::function<std::string(int64_t row)>& place);
+  ArrayPtr InZone(const ArrayPtr& values, const SeriesOf& series,
+                  const std::function<std::string(int64_t row)>& place);
 
   ColumnPlan plan_;
   LocalTimes local_times_;

@@ -36,6 +36,7 @@ struct SharedColumn {
     for (const Part& part : parts) {
       part.column->plan.type = type;
       part.column->plan.required = is_required;
+      part.column->plan.is_key = is_key;
     }
   }
 };

@@ -131,6 +131,20 @@ ArrayPtr CountFrom(const PandasLevel& level, int64_t first_row, int64_t rows) {
   return ArrayOf(std::move(values));
 }
 
+std::string SeriesAt(const Arrays& keys, int64_t row) {
+  std::string series;
+  for (const ArrayPtr& key : keys) {
+    ArrayPtr values = key->Slice(row, 1);
+    // Each row group has a dictionary of its own.
+    if (key->type_id() == arrow::Type::DICTIONARY)
+      values =
+          CastArray(values, static_cast<const arrow::DictionaryType&>(*key->type()).value_type());
+    const std::string text = Unwrap(values->GetScalar(0))->ToString();
+    series += Cat(text.size(), ":", text);
+  }
+  return series;
+}
+
 }  // namespace
 
 SourceFile OpenParquetFile(const std::string& path, const ReadFileOptions& options) {
@@ -160,12 +174,15 @@ SourceFile OpenParquetFile(const std::string& path, const ReadFileOptions& optio
     return [=, first_row = int64_t{0}]() mutable {
       const BatchPtr batch = OrUnreadable(open->batches->Next());
       Arrays arrays;
+      Arrays keys;
       for (size_t i = 0; batch && i < columns.size(); ++i) {
-        arrays.push_back(parsers[i].Adapt(
-            counted && i == 0 ? CountFrom(*counted, first_row, batch->num_rows())
-                              : batch->column(static_cast<int>(columns[i].position)),
-            first_row));
+        arrays.push_back(counted && i == 0 ? CountFrom(*counted, first_row, batch->num_rows())
+                                           : batch->column(static_cast<int>(columns[i].position)));
+        if (columns[i].plan.is_key) keys.push_back(arrays.back());
       }
+      const SeriesOf series = std::bind_front(SeriesAt, keys);
+      for (size_t i = 0; i < arrays.size(); ++i)
+        arrays[i] = parsers[i].Adapt(arrays[i], first_row, series);
       first_row += batch ? batch->num_rows() : 0;
       return arrays;
     };

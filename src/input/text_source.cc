@@ -81,9 +81,10 @@ class TextConverter {
     if (reader_->Next() == 0) return {};
     Arrays arrays(parsers_.size());
     std::vector<Message> faults(parsers_.size());
+    const SeriesOf series = SeriesOfBlock();
     ParallelFor(arrays.size(), [&](size_t i) {
       try {
-        arrays[i] = parsers_[i].Parse(CellsOf(*reader_, positions_[i], options_));
+        arrays[i] = parsers_[i].Parse(CellsOf(*reader_, positions_[i], options_), series);
       } catch (const Unreadable& cause) {
         faults[i] = cause.message;
       }
@@ -96,6 +97,19 @@ class TextConverter {
   }
 
  private:
+  SeriesOf SeriesOfBlock() const {
+    if (options_.repeated_hour != RepeatedHour::kInOrder) return {};
+    std::vector<Cells> keys;
+    for (size_t i = 0; i < parsers_.size(); ++i) {
+      if (parsers_[i].plan().is_key) keys.push_back(reader_->Column(positions_[i]));
+    }
+    return [keys = std::move(keys)](int64_t row) {
+      std::string series;
+      for (const Cells& key : keys) series += Cat(key.text[row].size(), ":", key.text[row]);
+      return series;
+    };
+  }
+
   ReadFileOptions options_;
   TextFile text_;
   std::unique_ptr<CellReader> reader_;

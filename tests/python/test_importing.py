@@ -31,6 +31,25 @@ def test_a_query_makes_the_time(text, query):
     assert table.scan().to_arrow().to_pylist() == [{"at": NOON, "CO": 2.5}]
 
 
+@pytest.mark.parametrize(
+    "time", [[], ["--select", "SELECT site, CAST(ts AS TIMESTAMP) AS ts, v FROM input"]], ids=len
+)
+def test_series_that_take_turns_pass_the_repeated_hour_in_order(time):
+    lines = [f"{site},2026-10-25 02:00,{v}\n" for v, site in enumerate("abab")]
+    Path("fall.csv").write_text("site,ts,v\n" + "".join(lines))
+    command = "import db.fall fall.csv --index ts --timezone Europe/Paris --repeated-hour in-order"
+    types = ["--type", "ts=string"] if time else []
+    assert "--entity" in run(command, *time, *types, status=1)
+    run(command, *time, *types, "--entity", "site")
+    found = json_rows("sql", "SELECT hour(ts) AS hour FROM db.fall ORDER BY v")
+    assert [row["hour"] for row in found] == [0, 0, 1, 1]
+
+
+def test_a_date_and_a_time_apart_bring_advice_to_join_them():
+    Path("co.csv").write_text("Date,Time,CO\n2024-01-13,12:00,2\n")
+    assert "add --select" in run("import air.co co.csv", status=2)
+
+
 def test_a_row_number_follows_the_files_order():
     Path("n.csv").write_text("v\n" + "".join(f"{v}\n" for v in range(1, 200_001)))
     run("import db.n n.csv --index n --select", "SELECT row_number() OVER () AS n, v FROM input")

@@ -31,6 +31,7 @@ _OPTIONS = {
     "from_version": "--from",
     "index_column": "--index COLUMN",
     "index_granularity": "--every",
+    "keys": "--entity",
     "null_values": "--null",
     "on_conflict": "--rebase",
     "on_error": "on_error in Python",

@@ -72,7 +72,7 @@ def import_files(
       intarsia import air.weather "2026-*.csv.gz" --date-order dmy --timezone Europe/Paris
       intarsia import market.trades ticks.csv --index ts --entity symbol --sequence trade_id
       intarsia import ./lake/rates rates.parquet --index Date --entity Country --every 1mo
-      intarsia import air.co co.csv --index at --select "SELECT Date + Time AS at, CO FROM input"
+      intarsia import air.co co.csv --index ts --select "SELECT Date + Time AS ts, CO FROM input"
     """
 
     def store(handle: Table, source: pa.RecordBatchReader) -> AppendReport | UpsertReport:
@@ -175,6 +175,8 @@ def _ask_for_index(schema: pa.Schema) -> str:
     series = [f.name for f in schema if f.type == "string"]
     message = "A new table needs --index, its time or integer column. "
     message += f"Likely: {_listed(likely)}." if likely else "No column reads as either."
+    if not times or any(f.type == "time64[us]" for f in schema):
+        message += "\nTo make it from other columns, such as a date and a time, add --select."
     if series:
         message += f"\nIf the rows are several series, add --entity. Likely: {_listed(series)}."
     return message

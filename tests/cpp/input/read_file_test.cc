@@ -151,6 +151,19 @@ TEST_F(ReadFileTest, LocalTimesNeedTheirZoneAndTheRepeatedHourItsRule) {
                R"(["2026-10-25T01:30Z", "2026-10-25T01:00Z", "2026-10-25T02:00Z"])", options);
 }
 
+TEST_F(ReadFileTest, SeriesShareTheInstantsOfTheRepeatedHour) {
+  const ArrowType zoned = arrow::timestamp(arrow::TimeUnit::MICRO, "UTC");
+  std::string autumn = "site,x\n";
+  for (const char* site : {"a", "b", "b", "a"}) autumn += Cat(site, ",2026-10-25 02:00\n");
+  ReadFileOptions options{.timezone = "Europe/Paris", .repeated_hour = RepeatedHour::kInOrder};
+  EXPECT_THAT(Refusal({autumn}, options), HasSubstr("as keys"));
+  options.keys = {"site"};
+  ExpectColumn({autumn}, zoned,
+               R"(["2026-10-25T00Z", "2026-10-25T00Z", "2026-10-25T01Z", "2026-10-25T01Z"])",
+               options);
+  EXPECT_THAT(Refusal({autumn + "a,2026-10-25 02:00\n"}, options), HasSubstr("line 6"));
+}
+
 TEST_F(ReadFileTest, WordAmongNumbersIsRefusedUntilItIsExplained) {
   const std::string content = "t,x\n1,5\n2,6\n3,-\n4,7\n";
   EXPECT_THAT(Refusal({content}), HasSubstr("line 4, column 'x' holds '-'"));
