@@ -89,7 +89,7 @@ class AppendReport(Report):
     duplicate: bool
     """The batch id was already committed."""
     note: str | None
-    """On derived columns that the source held, and on patches that repair others."""
+    """On pending patches, and on derived columns that were not used or not computed."""
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ class UpdateReport(Report):
     patch_files: int
     patch_file_bytes: int
     note: str | None
-    """Says so if other engines do not see the values yet."""
+    """On pending patches, and on derived columns that were not computed."""
 
 
 @dataclass(frozen=True)
@@ -161,7 +161,7 @@ class UpsertReport(Report):
     duplicate: bool
     """The batch id was already committed."""
     note: str | None
-    """Says so if other engines do not see the values yet."""
+    """On pending patches, and on derived columns that were not used or not computed."""
 
 
 @dataclass(frozen=True)

@@ -135,6 +135,11 @@ std::optional<Changes> Editor::Prepare(EditSet edits, EditOutcome& outcome) {
   if (options_.retention_cutoff > RecordedCutoff(base->metadata()) &&
       !DerivedColumns(*base).empty())
     changes.updates.SetProperty(property::kRetentionCutoff, Cat(*options_.retention_cutoff));
+  const bool may_be_stale = !outcome.inserted.empty() || Feeds(assigned, definitions);
+  for (const Definition& definition : definitions) {
+    if (may_be_stale && definition.stored.version && functions_.Find(definition) == nullptr)
+      outcome.lacked_functions.push_back(definition.column.name);
+  }
   changes.summary = options_.summary;
   if (outcome.edited.rows_set > 0) RecordColumns(assigned, changes.summary);
   options_.batch.Record(changes);
@@ -166,6 +171,10 @@ std::optional<std::string> NoteOnWrite(const EditOutcome& outcome,
   if (!ignored.empty()) {
     sentences.push_back(Cat("The source's values for ", ListNames(ignored),
                             " were not used, since derived columns are computed."));
+  }
+  if (!outcome.lacked_functions.empty()) {
+    sentences.push_back(Cat("This handle has no function for ", ListNames(outcome.lacked_functions),
+                            ", so any cell of it with new inputs is null. Give it to derive()."));
   }
   if (!outcome.edited.added_patches.empty()) sentences.emplace_back(kPendingPatchesNote);
   return sentences.empty() ? std::nullopt : std::optional(Join(sentences, " "));

@@ -32,6 +32,7 @@ struct EditOutcome {
   bool is_duplicate = false;  // The batch was committed before.
   FileChanges edited;         // Without the inserted rows, and with the repairs.
   DataFiles inserted;
+  std::vector<std::string> lacked_functions;  // The columns that the handle cannot compute.
 };
 
 class Editor {
@@ -97,6 +98,6 @@ std::string OperationOfDeletion(const FileChanges& files);
 
 // For a report. `ignored` are the derived columns that the source held.
 std::optional<std::string> NoteOnWrite(const EditOutcome& outcome,
-                                       const std::vector<std::string>& ignored);
+                                       const std::vector<std::string>& ignored = {});
 
 }  // namespace intarsia

@@ -187,7 +187,7 @@ class ExistingFileCheck {
              (is_int96 || (same_unit && time.timezone().empty() != ours.type.is_zoned()));
     }
     const Type found = FieldsFromArrow({theirs.WithName("column")}, 3)[0].type;
-    return found == ours.type || found == WithoutDurations(ours.type) ||
+    return found == WithoutDurations(ours.type) ||
            CanWiden(found, ours.type, state_.metadata().format_version) ||
            (ours.type.id == TypeId::kUuid && type.byte_width() == 16 &&
             found.id == TypeId::kFixed) ||

@@ -33,9 +33,10 @@ Type IndexType(const IndexSpec& index, const Type& given, const arrow::DataType&
                                   "."));
   }
   if (index.timezone && given.is_timestamp() && !given.is_zoned()) {
-    throw SchemaMismatchError(Cat("The index column '", index.index_column,
-                                  "' has no time zone, but the ", "table's is ", *index.timezone,
-                                  ". Say which zone the times are in."));
+    throw SchemaMismatchError(
+        Cat("The index column '", index.index_column, "' has no time zone, but the ", "table's is ",
+            *index.timezone,
+            ". Say which zone the times are in, as pyarrow.compute.assume_timezone does."));
   }
   return wanted.id == TypeId::kLong && !given.is_duration() ? wanted : given;
 }

@@ -3,22 +3,10 @@
 #include <algorithm>
 #include <atomic>
 
-#include <compare>
 #include "base/parallel.h"
 #include "keys/key_order.h"
 
 namespace intarsia {
-
-bool KeyIsBefore(const Values& a, const Values& b) {
-  const auto order = [](const Value& x, const Value& y) -> std::weak_ordering {
-    const auto* text = std::get_if<std::string>(&x);
-    if (const auto* other = std::get_if<std::string>(&y); text && other) return *text <=> *other;
-    if (x < y) return std::weak_ordering::less;
-    return y < x ? std::weak_ordering::greater : IsNan(x) <=> IsNan(y);
-  };
-  return std::is_lt(
-      std::lexicographical_compare_three_way(a.begin(), a.end(), b.begin(), b.end(), order));
-}
 
 SortedKeys SortByKey(const TimeSeriesKey& key, const Arrays& columns) {
   const ArrayPtr& index = columns[key.index_place()];

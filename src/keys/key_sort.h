@@ -6,9 +6,6 @@
 
 namespace intarsia {
 
-// NaN comes last.
-bool KeyIsBefore(const Values& a, const Values& b);
-
 struct SortedKeys {
   RowIndices order;
   RowIndices entity_ends;         // Where each entity's part of `order` ends.

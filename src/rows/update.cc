@@ -147,8 +147,7 @@ UpdateReport ReportOnUpdate(const EditOutcome& outcome, UpdateMode mode) {
           .bytes_encoded = files.bytes_encoded,
           .patch_files = std::ssize(files.added_patches),
           .patch_file_bytes = TotalBytes(files.added_patches),
-          .note = files.added_patches.empty() ? std::nullopt
-                                              : std::optional<std::string>(kPendingPatchesNote)};
+          .note = NoteOnWrite(outcome)};
 }
 
 }  // namespace intarsia

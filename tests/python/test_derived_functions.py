@@ -60,6 +60,15 @@ def test_another_handle_leaves_nulls_which_derive_then_computes(table, without_c
     assert cells(table, "sum") == [110, 211, 203, 205]
 
 
+def test_a_write_says_when_its_handle_lacks_the_function(table, without_code):
+    lack = "no function for 'score'"
+    assert table.append(readings([3], "a")).note is None
+    assert lack in without_code.append(readings([4], "a")).note
+    assert lack in without_code.upsert(keyed([("a", 0)], temp=[10.0])).note
+    assert lack in without_code.update_where("true", {"temp": 1.0}).note
+    assert without_code.update_where("true", {"note": "unread"}).note is None
+
+
 def test_derive_without_the_code_says_what_stays_stale(without_code):
     without_code.append(readings([3]))
     with unchanged(without_code):

@@ -201,6 +201,7 @@ def _print_derived(name: str, columns: Sequence[dict[str, Any]]) -> None:
         say(f"To compute what is stale: {command_line('derive', name)}", dim=True)
     if any(is_function):
         say("The stale rows of a Function need derive in Python, with that function.", dim=True)
+        say("Each of its nulls counts as stale, even one that the function returned.", dim=True)
 
 
 @command()

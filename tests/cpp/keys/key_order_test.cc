@@ -1,11 +1,25 @@
 #include "keys/key_order.h"
 
+#include <compare>
+
 #include "fixtures.h"
 #include "keys/key_sort.h"
 #include "random_data.h"
 
 namespace intarsia {
 namespace {
+
+// NaN comes last.
+bool KeyIsBefore(const Values& a, const Values& b) {
+  const auto order = [](const Value& x, const Value& y) -> std::weak_ordering {
+    const auto* text = std::get_if<std::string>(&x);
+    if (const auto* other = std::get_if<std::string>(&y); text && other) return *text <=> *other;
+    if (x < y) return std::weak_ordering::less;
+    return y < x ? std::weak_ordering::greater : IsNan(x) <=> IsNan(y);
+  };
+  return std::is_lt(
+      std::lexicographical_compare_three_way(a.begin(), a.end(), b.begin(), b.end(), order));
+}
 
 TEST(KeyOrder, SortableBytesCompareAsTheirValuesDo) {
   for (int seed = 0; seed < 300; ++seed) {
