@@ -3,6 +3,7 @@
 #include <arrow/util/bit_run_reader.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include "base/short_bytes.h"
@@ -46,27 +47,47 @@ std::string_view PlainBytes(std::span<const T> values, std::string& scratch) {
   }
 }
 
+template <typename T>
+auto BitsOf(const T& number) {
+  return std::bit_cast<std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>>(number);
+}
+
+template <typename T>
+uint64_t HashOf(const T& value) {
+  if constexpr (kIsBytes<T>) {
+    return QuickHash(value);
+  } else {
+    return MixBits(0, BitsOf(value));
+  }
+}
+
 // Values are told apart by their bytes, which keeps each zero and each NaN as it is.
+template <typename T>
+bool AreSame(const T& a, const T& b) {
+  if constexpr (kIsBytes<T>) {
+    return SameBytes(a, b);
+  } else {
+    return BitsOf(a) == BitsOf(b);
+  }
+}
+
 template <typename T>
 class ValueDictionary {
  public:
-  // Nothing if the distinct values pass the limit.
+  // Nothing if the distinct values pass the limit. There must be a value.
   static std::optional<ValueDictionary> Of(std::span<const T> values, int64_t limit_bytes) {
     ValueDictionary dictionary;
     dictionary.indices.resize(values.size());
     dictionary.Rehash(std::clamp<int>(std::bit_width(values.size()), 4, 12));
-    for (size_t i = 0; i < values.size(); ++i) {
-      uint32_t& slot = dictionary.SlotOf(values[i]);
-      if (slot != kFree) {
-        dictionary.indices[i] = slot;
-        continue;
-      }
-      dictionary.indices[i] = slot = static_cast<uint32_t>(dictionary.entries.size());
-      dictionary.entries.push_back(values[i]);
-      if ((limit_bytes -= PlainSize(values[i])) < 0) return std::nullopt;
-      // Sparse, since a collision costs a mispredicted branch.
-      if (dictionary.entries.size() * 8 > dictionary.slots_.size())
-        dictionary.Rehash(dictionary.bits_ + (dictionary.bits_ < 16 ? 2 : 1));
+    dictionary.room_bytes_ = limit_bytes;
+    dictionary.Add(values[0]);
+    std::array<uint16_t, kBlockValues> missed{};
+    for (size_t begin = 0; begin < values.size(); begin += kBlockValues) {
+      const auto block = values.subspan(begin, std::min(kBlockValues, values.size() - begin));
+      uint32_t* indices = dictionary.indices.data() + begin;
+      const size_t misses = dictionary.Guess(block, indices, missed.data());
+      for (const size_t i : std::span(missed).first(misses)) indices[i] = dictionary.Add(block[i]);
+      if (dictionary.room_bytes_ < 0) return std::nullopt;
     }
     return dictionary;
   }
@@ -76,10 +97,39 @@ class ValueDictionary {
 
  private:
   static constexpr uint32_t kFree = UINT32_MAX;
+  static constexpr size_t kBlockValues = 256;
+
+  // Tries only each value's first slot, which takes no branch that could be mispredicted. Returns
+  // how many guesses were wrong, and lists them in `missed`.
+  size_t Guess(std::span<const T> values, uint32_t* guesses, uint16_t* missed) const {
+    const uint32_t* slots = slots_.data();
+    const T* known = entries.data();
+    const auto last = static_cast<uint32_t>(entries.size() - 1);
+    const int shift = 64 - bits_;
+    size_t misses = 0;
+    for (size_t i = 0; i < values.size(); ++i) {
+      const uint32_t guess = std::min(last, slots[HashOf(values[i]) >> shift]);
+      guesses[i] = guess;
+      missed[misses] = static_cast<uint16_t>(i);
+      misses += static_cast<size_t>(!AreSame(known[guess], values[i]));
+    }
+    return misses;
+  }
+
+  uint32_t Add(const T& value) {
+    uint32_t& slot = SlotOf(value);
+    if (slot != kFree) return slot;
+    const uint32_t index = slot = static_cast<uint32_t>(entries.size());
+    entries.push_back(value);
+    room_bytes_ -= PlainSize(value);
+    // Sparse, since a collision makes a guess wrong.
+    if (entries.size() * 8 > slots_.size()) Rehash(bits_ + (bits_ < 16 ? 2 : 1));
+    return index;
+  }
 
   uint32_t& SlotOf(const T& value) {
-    size_t slot = QuickHash(RawBytes(value)) >> (64 - bits_);
-    while (slots_[slot] != kFree && !SameBytes(RawBytes(entries[slots_[slot]]), RawBytes(value)))
+    size_t slot = HashOf(value) >> (64 - bits_);
+    while (slots_[slot] != kFree && !AreSame(entries[slots_[slot]], value))
       slot = (slot + 1) & (slots_.size() - 1);
     return slots_[slot];
   }
@@ -90,6 +140,7 @@ class ValueDictionary {
     for (uint32_t index = 0; index < entries.size(); ++index) SlotOf(entries[index]) = index;
   }
 
+  int64_t room_bytes_ = 0;
   int bits_ = 0;
   std::vector<uint32_t> slots_;
 };
