@@ -6,8 +6,8 @@ from typing import Any
 import pyarrow as pa
 
 
-def with_leaves(kind: pa.DataType, change: Callable[[Any], pa.DataType]) -> pa.DataType:
-    def changed(field: "pa.Field[Any]") -> "pa.Field[Any]":
+def with_leaves(kind: Any, change: Callable[[Any], Any]) -> Any:
+    def changed(field: Any) -> Any:
         return field.with_type(with_leaves(field.type, change))
 
     if pa.types.is_struct(kind):

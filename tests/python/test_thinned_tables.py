@@ -11,8 +11,9 @@ from bench import simulated_day
 
 
 def mistake_of(table):
-    """The one commit that overwrote the whole table."""
-    return next(s for s in table.history() if s.deleted_rows == s.total_rows)
+    (mistake,) = (s for s in table.history() if s.call == "update_where")
+    assert mistake.deleted_rows == mistake.total_rows
+    return mistake
 
 
 def test_the_folder_levels_off_and_the_mistake_can_be_seen_and_undone(tmp_path, judges):
