@@ -40,7 +40,8 @@ def has_nanoseconds(value: object) -> bool:
         return any(map(has_nanoseconds, value.values()))
     if isinstance(value, list | tuple):
         return any(map(has_nanoseconds, value))
-    return getattr(value, "nanosecond", 0) > 0 or getattr(value, "nanoseconds", 0) > 0
+    scalar = exact_scalar(value)
+    return scalar is not None and scalar.is_valid
 
 
 def from_frame(frame: Any) -> pa.Table:
