@@ -406,8 +406,11 @@ def test_listing_gives_every_column_while_other_threads_read_a_few(tmp_path):
         assert list(map(len, threads.map(session.sql, queries * 20))) == [0, 120] * 20
 
 
-def test_error_late_in_a_stream_is_a_query_error(session):
-    reader = session.sql_reader(
+def test_error_late_in_a_stream_is_a_query_error(request):
+    if IS_DUCKDB_1:  # If another of its threads fails, it sometimes says only "Interrupted!".
+        intarsia.configure(threads=1)
+        request.addfinalizer(lambda: intarsia.configure(threads=None))
+    reader = intarsia.Session().sql_reader(
         "SELECT if(i < 3000000, i, error('too far')) FROM range(4e6::INT) r(i)"
     )
     with pytest.raises(intarsia.QueryError, match="too far"):
