@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
-from checks import column, counted, refused, rows
+from checks import IS_DUCKDB_1, column, counted, refused, rows
 from commands import run
 from judges import read_with_pyiceberg
 from series import create_numbered, create_series, hour, keyed, numbered, update
@@ -137,6 +137,58 @@ def test_sql_refuses_a_duration_that_it_would_change(table_of, tmp_path, kind):
     table.scan().to_duckdb(connection, "t")
     with pytest.raises(duckdb.Error, match="has a duration"):
         connection.sql("SELECT wait FROM t").fetchall()
+
+
+@pytest.mark.parametrize(
+    "test", ["x > 1", "x < 9", "x != 1", "x = 'NaN'", "NOT x >= 2", "x IN (0, 2)"]
+)
+def test_durations_change_no_filter_on_another_column(table_of, test):
+    source = numbered(x=[-0.0, 1.0, 2.0, float("nan"), None], wait=seconds(1, 2, 3, 4, 5))
+    judge = duckdb.connect()
+    judge.from_arrow(source).create("t")
+    session = intarsia.Session()
+    session.register_tstable("stored", table_of(source))
+    session.register_arrow("given", source)
+    expected = [id for (id,) in judge.sql(f"SELECT id FROM t WHERE {test} ORDER BY 1").fetchall()]
+    for name in session.tables():
+        found = session.sql(f"SELECT id, wait FROM {name} WHERE {test} ORDER BY 1")
+        assert found["id"].to_pylist() == expected
+
+
+@pytest.mark.skipif(IS_DUCKDB_1, reason="DuckDB 1.5 cannot be told how many rows there are")
+def test_joins_know_the_size_of_rows_with_durations(table_of):
+    source = numbered(wait=seconds(*range(777)))
+    table = table_of(source)
+    session = intarsia.Session()
+    session.register_tstable("stored", table)
+    session.register_arrow("given", source)
+    session.register_arrow("scanned", table.scan())
+    for name in session.tables():
+        plan = session.sql(f"EXPLAIN SELECT * FROM {name} a ASOF JOIN {name} b ON a.id >= b.id")
+        assert "ASOF" in str(plan.to_pylist()).upper() and "777" in str(plan.to_pylist())
+
+
+def test_a_function_may_return_an_index_of_pandas(table_of):
+    table = table_of(numbered(x=[1, 2]))
+    table.add_columns(pa.schema({"wait": pa.duration("s")}))
+    waits = pd.to_timedelta([1, 2], unit="s").as_unit("us")
+    table.backfill(lambda batch: waits, reads=["x"], columns=["wait"])
+    assert column(table, "wait") == seconds(1, 2).to_pylist()
+
+
+def test_sql_takes_a_type_that_cannot_be_hashed():
+    class Tagged(pa.ExtensionType):
+        def __arrow_ext_serialize__(self):
+            return b""
+
+        @classmethod
+        def __arrow_ext_deserialize__(cls, storage, serialized):
+            return cls(storage, "tagged")
+
+    values = pa.ExtensionArray.from_storage(Tagged(pa.int64(), "tagged"), pa.array([7]))
+    session = intarsia.Session()
+    session.register_arrow("t", pa.table({"x": values}))
+    assert session.sql("SELECT x FROM t")["x"].to_pylist() == [7]
 
 
 def test_a_fine_duration_reaches_sql_as_a_count(table_of):

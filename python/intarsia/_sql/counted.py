@@ -77,7 +77,7 @@ class FileSource(_Registrable, ArrowScanSource):
         return self._scans.schema.__arrow_c_schema__()
 
     def rows(self) -> int:
-        return self._scans.row_count
+        return self._scans.count_rows()
 
     def stream(self, columns: Sequence[int] | None, filters: Sequence[Node]) -> tuple[object, bool]:
         return self._scans.__arrow_c_stream__(), False

@@ -21,7 +21,7 @@ _NO_INTERVAL = (
 
 
 def may_lose(schema: pa.Schema) -> bool:
-    return any(_stand_ins(kind) for kind in set(schema.types))
+    return any(_stand_ins(kind) for kind in schema.types)
 
 
 def refusing_loss(rows: pa.RecordBatchReader, refusals: list[QueryError]) -> pa.RecordBatchReader:

@@ -27,7 +27,6 @@ from intarsia._sql.losses import HAS_ZONED_NANOSECONDS, TOO_FINE
 from intarsia._sql.names import Mentions
 from intarsia._sql.scans import Counting, FileScans, Scans, TableScans
 from intarsia._sql.sources import source_of
-from intarsia._sql.uncounted import CheckedDataset
 from intarsia.errors import InputError, QueryError
 
 # PIVOT is a MULTI, because it lists its columns first.
@@ -92,7 +91,7 @@ class Query:
         self.cursor = connection.cursor()
         self._text = text
         self._scans: list[Scans] = []
-        self._checked: list[CheckedDataset] = []
+        self._refusals: list[QueryError] = []
         self._counting = Counting(is_wanted=False)
         self._result: pa.RecordBatchReader | None = None
         self._helper = ThreadPoolExecutor(1, "intarsia-sql")
@@ -122,10 +121,7 @@ class Query:
             self._scans.append(data)
         # Counting reads every manifest or footer, and only a join's plan depends on it.
         self._counting.is_wanted = mentions.may_join
-        source = source_of(data, self._counting)
-        if isinstance(source, CheckedDataset):
-            self._checked.append(source)
-        self.cursor.register(name, source)
+        self.cursor.register(name, source_of(data, self._counting, self._refusals))
 
     def start(self, params: Any) -> pa.RecordBatchReader:
         if self._counting.needs_rehearsal:
@@ -189,9 +185,8 @@ class Query:
             self.close()
             for scans in self._scans:
                 scans.raise_failure()
-            for source in self._checked:
-                if source.refusals:
-                    raise source.refusals[0] from None
+            if self._refusals:
+                raise self._refusals[0] from None
             raise QueryError(str(error)) from error
         except BaseException:
             self.close()

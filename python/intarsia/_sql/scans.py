@@ -109,10 +109,13 @@ class FileScans(Scans):
     def __init__(self, files: StreamedFiles) -> None:
         super().__init__()
         self._files = files
-        reader, self.row_count = files.open()
+        reader, self._row_count = files.open()
         self.schema = reader.schema()
         # Opening a text file reads it through, so the first scan takes this reader.
         self._unread = [reader]
+
+    def count_rows(self) -> int:
+        return self._row_count
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self._watch(self._next_reader).export()

@@ -1,4 +1,4 @@
-"""Rows in the forms that every version of DuckDB takes. It cannot be told how many there are."""
+"""Rows in the forms that every version of DuckDB takes, checked for values that it would change."""
 
 from typing import Any, NoReturn
 
@@ -14,18 +14,24 @@ from intarsia.errors import QueryError
 class CheckedDataset(ds.Dataset):
     """DuckDB pushes down only into pyarrow's datasets, and asks for `schema` and `scanner`."""
 
-    def __init__(self, rows: Any) -> None:
+    def __init__(self, rows: Any, refusals: list[QueryError]) -> None:
         self._rows = rows
-        self.refusals: list[QueryError] = []
+        self._refusals = refusals
 
     @property
     def schema(self) -> pa.Schema:
         schema: pa.Schema = self._rows.schema
         return schema() if callable(schema) else schema  # A scan has a method.
 
+    def count_rows(self, *_: Any, **__: Any) -> int:
+        rows = self._rows
+        if isinstance(rows, pa.Table):
+            return rows.num_rows
+        return int(rows.count_rows() if hasattr(rows, "count_rows") else rows.count())  # A scan.
+
     def scanner(self, columns: Any = None, filter: Any = None, *_: Any, **__: Any) -> Any:
         exact = None if filter is None else _with_sql_floats(filter)
-        return OpenScanner(refusing_loss(self._scanner(columns, exact).to_reader(), self.refusals))
+        return OpenScanner(refusing_loss(self._scanner(columns, exact).to_reader(), self._refusals))
 
     def _scanner(self, columns: Any, filter: Any) -> Any:
         rows = self._rows
@@ -39,7 +45,7 @@ class CheckedDataset(ds.Dataset):
 
 
 def _not_inherited(self: object) -> NoReturn:
-    raise AttributeError("This dataset offers only `schema` and `scanner`.")
+    raise AttributeError("This dataset offers only `schema`, `count_rows` and `scanner`.")
 
 
 # No C++ dataset stands behind the class, so any inherited method would crash the process.

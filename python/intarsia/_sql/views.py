@@ -32,4 +32,4 @@ class _View:
 def add_view(connection: object, name: str, scan: core.Scan, read: Read) -> None:
     if not isinstance(connection, duckdb.DuckDBPyConnection):
         check.refuse_type("connection", "a DuckDB connection", connection)
-    connection.register(name, source_of(_View(scan, read), Counting(is_wanted=True)))
+    connection.register(name, source_of(_View(scan, read), Counting(is_wanted=True), refusals=[]))
