@@ -46,10 +46,12 @@ void AddFlags(Flags& flags, std::span<const uint8_t> more) {
   std::ranges::transform(flags, more, flags.begin(), std::bit_or());
 }
 
-RowIndices FlaggedRows(const Flags& flags, uint32_t from) {
-  RowIndices rows;
-  for (uint32_t row = from; row < flags.size(); ++row) {
-    if (flags[row] != 0) rows.push_back(row);
+RowIndices FlaggedRows(std::span<const uint8_t> flags, uint32_t from) {
+  const auto wanted = flags.subspan(std::min<size_t>(from, flags.size()));
+  RowIndices rows(wanted.size() - std::ranges::count(wanted, 0));
+  for (uint32_t row = from, found = 0; found < rows.size(); ++row) {
+    rows[found] = row;
+    found += flags[row] != 0 ? 1 : 0;
   }
   return rows;
 }

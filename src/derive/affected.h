@@ -14,7 +14,7 @@ namespace intarsia {
 using Flags = std::vector<uint8_t>;
 
 void AddFlags(Flags& flags, std::span<const uint8_t> more);
-RowIndices FlaggedRows(const Flags& flags, uint32_t from = 0);
+RowIndices FlaggedRows(std::span<const uint8_t> flags, uint32_t from = 0);
 
 // Rows of one entity are missing among those in [begin, after), and just before `after`.
 struct Hole {

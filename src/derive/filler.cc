@@ -7,6 +7,41 @@
 #include "iceberg/arrow_types.h"
 
 namespace intarsia {
+namespace {
+
+constexpr uint32_t kMaxStretchRows = 1 << 17;
+
+size_t PlaceAmong(const Fields& fields, int id) {
+  return std::ranges::find(fields, id, &Field::id) - fields.begin();
+}
+
+// Takes so many rows off the front.
+Arrays PopRows(std::deque<Arrays>& ready, uint32_t count) {
+  if (ready.front().empty()) return {};
+  std::vector<Arrays> parts;
+  for (int64_t missing = count; missing > 0;) {
+    const int64_t held = ready.front()[0]->length();
+    const int64_t taken = std::min(held, missing);
+    parts.push_back(SliceRows(ready.front(), 0, taken));
+    ready.front() = SliceRows(ready.front(), taken, held - taken);
+    if (taken == held) ready.pop_front();
+    missing -= taken;
+  }
+  return ConcatenateColumns(std::move(parts));
+}
+
+// A wanted column that is not among them is null.
+Arrays Picked(const Fields& wanted, const Fields& fields, const Arrays& columns, uint32_t rows) {
+  Arrays picked;
+  for (const Field& field : wanted) {
+    const size_t place = PlaceAmong(fields, field.id);
+    picked.push_back(place < fields.size() ? columns[place]
+                                           : NullArray(StoredType(field.type), rows));
+  }
+  return picked;
+}
+
+}  // namespace
 
 Filler::Filler(TableStatePtr state, Definitions definitions, const Draft& draft, FunctionCall call,
                Arrays columns, const SortedKeys& sorted)
@@ -15,16 +50,12 @@ Filler::Filler(TableStatePtr state, Definitions definitions, const Draft& draft,
       call_(std::move(call)),
       columns_(std::move(columns)),
       sorted_(sorted),
+      is_in_order_(std::ranges::is_sorted(sorted.order)),
       deletes_(state_) {
   std::erase_if(definitions_, [](const Definition& one) { return one.problem != nullptr; });
   const auto has_windows = [](const Definition& one) { return one.term && one.term->has_windows; };
-  if (std::ranges::any_of(definitions_, has_windows)) read_ = shape_.emplace(*state_->key()).moment;
-  for (const Definition& definition : definitions_) {
-    fields_.push_back(definition.column);
-    for (const Field& input : definition.inputs) {
-      if (!HasField(read_, input.id)) read_.push_back(input);
-    }
-  }
+  if (std::ranges::any_of(definitions_, has_windows)) shape_.emplace(*state_->key());
+  ChooseStages();
   try {
     if (shape_) OpenStream(draft);
   } catch (const CorruptTableError&) {
@@ -32,8 +63,33 @@ Filler::Filler(TableStatePtr state, Definitions definitions, const Draft& draft,
   }
 }
 
+void Filler::ChooseStages() {
+  if (shape_) by_row_.held = in_stream_.held = shape_->moment;
+  const auto hold = [](Stage& stage, const Field& field) {
+    if (!HasField(stage.held, field.id)) stage.held.push_back(field);
+  };
+  const auto is_streamed = [&](const Field& field) { return HasField(in_stream_.given, field.id); };
+  for (const Definition& definition : definitions_) {
+    // Any thread gathers rows for the stream, and only the caller's may call a function.
+    const bool streams = shape_ && (!definition.term || definition.term->has_windows ||
+                                    std::ranges::any_of(definition.inputs, is_streamed));
+    (streams ? in_stream_ : by_row_).definitions.push_back(&definition);
+    for (const Field& input : definition.inputs) {
+      if (streams) hold(in_stream_, input);
+      if (!is_streamed(input)) hold(by_row_, input);
+    }
+    (streams ? in_stream_.given : by_row_.held).push_back(definition.column);
+  }
+  by_row_.given = by_row_.held;
+}
+
 bool Filler::needs_callers_thread() const {
   return std::ranges::any_of(definitions_, &Definition::is_function);
+}
+
+bool Filler::IsComputed(const Field& field) const {
+  return std::ranges::any_of(definitions_,
+                             [&](const Definition& one) { return one.column.id == field.id; });
 }
 
 size_t Filler::PlaceOf(const Field& field) const {
@@ -68,40 +124,50 @@ void Filler::OpenStream(const Draft& draft) {
   // A last column tells the new rows from the stored ones.
   const GroupReading reading{
       .shape = *shape_,
-      .columns = {read_.begin() + std::ssize(shape_->moment), read_.end()},
+      .columns = {in_stream_.held.begin() + std::ssize(shape_->moment), in_stream_.held.end()},
       .filter = std::make_shared<BoundFilter>(std::nullopt, state_->schema()),
       .region = &*region_,
       .annotate = [](const FileReader& reader, size_t group) {
         return Arrays{ArrayOf(Flags(reader.group(group).rows))};
       }};
   blocks_.emplace(draft.Plan(region_->Bounds()), deletes_, reading, std::move(back));
-  IncludeNewRows();
 }
 
 // In stretches, each of which is gathered when the stream reaches it.
-void Filler::IncludeNewRows() {
-  constexpr uint32_t kStretchRows = 1 << 17;
-  const auto stretch = [this](uint32_t begin, uint32_t end) {
-    Arrays values = Given(read_, std::span(sorted_.order).first(end).subspan(begin));
-    values.push_back(ArrayOf(Flags(end - begin, 1)));
-    return PutInOrder(*shape_, entities_.Slice(begin, end), std::move(values), INT64_MAX);
-  };
-  for (uint32_t begin = 0; begin < entities_.rows(); begin += kStretchRows) {
-    const uint32_t end = std::min(entities_.rows(), begin + kStretchRows);
-    const OrderedRows first = stretch(begin, begin + 1);
-    blocks_->Include(first.PlaceOf(0), SizeInBytes(first.columns) * (end - begin),
-                     [=] { return stretch(begin, end); });
+void Filler::IncludeNewRows(uint32_t stretch_rows) {
+  for (uint32_t begin = 0; begin < entities_.rows(); begin += stretch_rows) {
+    const uint32_t count = std::min(entities_.rows() - begin, stretch_rows);
+    const OrderedRows first =
+        PutInOrder(*shape_, entities_.Slice(begin, begin + 1),
+                   Given(by_row_.held, std::span(sorted_.order).subspan(begin, 1)), INT64_MAX);
+    const auto stretch = [this, begin, count, &ready = by_row_.ready.emplace_back()] {
+      const Arrays columns = ComputeRows(begin, count);
+      ready = Picked(by_row_.given, by_row_.held, columns, count);
+      Arrays streamed = Picked(in_stream_.held, by_row_.held, columns, count);
+      streamed.push_back(ArrayOf(Flags(count, 1)));
+      return PutInOrder(*shape_, entities_.Slice(begin, begin + count), std::move(streamed),
+                        INT64_MAX);
+    };
+    blocks_->Include(first.PlaceOf(0), SizeInBytes(first.columns) * count, stretch);
   }
 }
 
-void Filler::ComputeRows(uint32_t count) {
-  const auto rows = std::span(sorted_.order).subspan(computed_rows_, count);
-  const Fields key = state_->KeyColumns();
-  Arrays columns = Given(read_, rows);
+// Gives all columns that the first stage holds.
+Arrays Filler::ComputeRows(uint32_t begin, uint32_t count) const {
+  const auto rows = std::span(sorted_.order).subspan(begin, count);
+  Arrays columns(by_row_.held.size());
+  ParallelFor(columns.size(), [&](size_t i) {
+    const Field& field = by_row_.held[i];
+    if (IsComputed(field)) return;
+    const ArrayPtr& all = columns_[PlaceOf(field)];
+    columns[i] = is_in_order_ ? all->Slice(begin, count) : TakeRows(all, rows);
+  });
   const auto describe = [&](uint32_t row) {
+    const Fields key = state_->KeyColumns();
     return DescribeKey(key, Given(key, rows.subspan(row, 1)), 0);
   };
-  Compute({{columns, nullptr, 0, describe}}, {{0, count}});
+  Compute(by_row_, {{columns, nullptr, 0, describe}}, {{0, count}});
+  return columns;
 }
 
 void Filler::ComputeBlocks() {
@@ -111,56 +177,53 @@ void Filler::ComputeBlocks() {
   std::vector<Targets> targets;
   for (Block& block : blocks) {
     const auto is_new = ValuesOf<uint8_t>(*block.rows.columns.back());
-    RowIndices rows = FlaggedRows({is_new.begin(), is_new.end()}, block.first_new);
+    RowIndices rows = FlaggedRows(is_new, block.first_new);
     if (rows.empty()) continue;
+    streamed_rows_ += rows.size();
     targets.push_back({.rows = std::move(rows)});
     sheets.push_back({block.rows.columns, &block.rows, block.first_new,
                       [&](uint32_t row) { return DescribeRow(*shape_, block.rows, row); }});
   }
-  Compute(sheets, targets);
+  std::ranges::move(Compute(in_stream_, sheets, targets), std::back_inserter(in_stream_.ready));
 }
 
-void Filler::Compute(const std::vector<Sheet>& sheets, const std::vector<Targets>& targets) {
-  std::vector<const Definition*> definitions;
-  for (const Definition& definition : definitions_) definitions.push_back(&definition);
-  std::vector results(sheets.size(), Arrays(definitions.size()));
-  ForEachByDepth(definitions, sheets.size(), [&](size_t sheet, size_t i) {
+// Gives each sheet's new cells, and also puts them into the columns that it holds.
+std::vector<Arrays> Filler::Compute(const Stage& stage, const std::vector<Sheet>& sheets,
+                                    const std::vector<Targets>& targets) const {
+  std::vector results(sheets.size(), Arrays(stage.definitions.size()));
+  ForEachByDepth(stage.definitions, sheets.size(), [&](size_t sheet, size_t i) {
+    const Definition& definition = *stage.definitions[i];
     const auto column_of = [&](int id) -> ArrayPtr& {
-      return sheets[sheet].columns[std::ranges::find(read_, id, &Field::id) - read_.begin()];
+      return sheets[sheet].columns[PlaceAmong(stage.held, id)];
     };
     const ArrayPtr& values = results[sheet][i] =
-        ComputeCells(*definitions[i], sheets[sheet], column_of, targets[sheet], call_);
-    if (!HasField(read_, fields_[i].id)) return;
-    ArrayPtr& column = column_of(fields_[i].id);
-    column = blocks_ ? Overlay(std::move(column), {{targets[sheet].rows, values}}) : values;
+        ComputeCells(definition, sheets[sheet], column_of, targets[sheet], call_);
+    if (!HasField(stage.held, definition.column.id)) return;
+    ArrayPtr& column = column_of(definition.column.id);
+    column = column ? Overlay(std::move(column), {{targets[sheet].rows, values}}) : values;
   });
-  for (const Targets& some : targets) computed_rows_ += some.size();
-  std::ranges::move(results, std::back_inserter(ready_));
+  return results;
 }
 
-Arrays Filler::TakeReady(uint32_t count) {
-  std::vector<Arrays> parts;
-  for (int64_t missing = count; missing > 0;) {
-    const int64_t held = ready_.front()[0]->length();
-    const int64_t taken = std::min(held, missing);
-    parts.push_back(SliceRows(ready_.front(), 0, taken));
-    ready_.front() = SliceRows(ready_.front(), taken, held - taken);
-    if (taken == held) ready_.pop_front();
-    missing -= taken;
-  }
-  return ConcatenateColumns(std::move(parts));
+Arrays Filler::ComputeNext(uint32_t count) {
+  if (!blocks_) return Picked(by_row_.given, by_row_.held, ComputeRows(given_rows_, count), count);
+  // Stretches as long as the writer's row groups become those with no copy.
+  if (given_rows_ == 0) IncludeNewRows(std::min(count, kMaxStretchRows));
+  while (streamed_rows_ < given_rows_ + count) ComputeBlocks();
+  Arrays values = PopRows(by_row_.ready, count);
+  std::ranges::move(PopRows(in_stream_.ready, count), std::back_inserter(values));
+  return values;
 }
 
 Arrays Filler::Next(uint32_t count) {
-  if (fields_.empty()) return {};
+  if (definitions_.empty()) return {};
+  Arrays values;
   try {
-    while (is_right_ && computed_rows_ < given_rows_ + count)
-      blocks_ ? ComputeBlocks() : ComputeRows(count);
+    if (is_right_) values = ComputeNext(count);
   } catch (const CorruptTableError&) {
     is_right_ = false;
   }
-  Arrays values =
-      is_right_ ? TakeReady(count) : Given(fields_, std::span(sorted_.order).first(count));
+  if (!is_right_) values = Given(fields(), std::span(sorted_.order).subspan(given_rows_, count));
   RowIndices lasts;
   for (auto end = std::ranges::upper_bound(sorted_.entity_ends, given_rows_);
        end != sorted_.entity_ends.end() && *end <= given_rows_ + count; ++end)
@@ -171,20 +234,22 @@ Arrays Filler::Next(uint32_t count) {
 }
 
 void Filler::FillAll(Arrays& columns) {
+  std::erase_if(by_row_.given, [&](const Field& field) { return !IsComputed(field); });
   Arrays values = Next(static_cast<uint32_t>(sorted_.order.size()));
-  const bool is_in_order = std::ranges::is_sorted(sorted_.order);
   RowIndices places(sorted_.order.size());
   for (uint32_t i = 0; i < places.size(); ++i) places[sorted_.order[i]] = i;
+  const Fields given = fields();
   ParallelFor(values.size(), [&](size_t i) {
     const ArrayPtr sorted = std::move(values[i]);
-    columns[PlaceOf(fields_[i])] = is_in_order ? sorted : TakeRows(sorted, places);
+    columns[PlaceOf(given[i])] = is_in_order_ ? sorted : TakeRows(sorted, places);
   });
 }
 
 void Filler::FillNewest(Arrays& columns) {
   if (newest_.empty()) return;
   const Arrays values = ConcatenateColumns(std::move(newest_));
-  for (size_t i = 0; i < values.size(); ++i) columns[PlaceOf(fields_[i])] = values[i];
+  const Fields given = fields();
+  for (size_t i = 0; i < values.size(); ++i) columns[PlaceOf(given[i])] = values[i];
 }
 
 }  // namespace intarsia

@@ -10,6 +10,8 @@
 
 namespace intarsia {
 
+// What needs only a row's own values is computed as the rows are gathered in order. Only the rest,
+// with what it reads, goes through the ordered stream, where it meets the stored rows.
 class Filler {
  public:
   // `state` has the definitions, and `columns` are its schema's. The draft holds the rows so far.
@@ -22,7 +24,8 @@ class Filler {
   // False if stored rows would rest on these, or if the draft's files could not be read. It then
   // gives nulls, which the commit has to repair.
   bool is_right() const { return is_right_; }
-  const Fields& fields() const { return fields_; }
+  // The derived columns, and their inputs, which the writer then need not gather again.
+  Fields fields() const { return Concatenated(by_row_.given, in_stream_.given); }
   // Otherwise any thread may ask for values.
   bool needs_callers_thread() const;
 
@@ -34,22 +37,33 @@ class Filler {
   void FillNewest(Arrays& columns);
 
  private:
+  struct Stage {
+    std::vector<const Definition*> definitions;
+    Fields held;   // The columns of its sheets. If there are windows, they begin with the moment's.
+    Fields given;  // Those of `ready`.
+    std::deque<Arrays> ready;
+  };
+
+  void ChooseStages();
+  bool IsComputed(const Field& field) const;
   size_t PlaceOf(const Field& field) const;
   Arrays Given(const Fields& fields, std::span<const uint32_t> rows) const;
   void OpenStream(const Draft& draft);
-  void IncludeNewRows();
-  void ComputeRows(uint32_t count);
+  void IncludeNewRows(uint32_t stretch_rows);
+  Arrays ComputeRows(uint32_t begin, uint32_t count) const;
   void ComputeBlocks();
-  void Compute(const std::vector<Sheet>& sheets, const std::vector<Targets>& targets);
-  Arrays TakeReady(uint32_t count);
+  std::vector<Arrays> Compute(const Stage& stage, const std::vector<Sheet>& sheets,
+                              const std::vector<Targets>& targets) const;
+  Arrays ComputeNext(uint32_t count);
 
   const TableStatePtr state_;
   Definitions definitions_;
   const FunctionCall call_;
   const Arrays columns_;
   const SortedKeys& sorted_;
-  Fields fields_;
-  Fields read_;  // If there are windows, they begin with the moment's.
+  const bool is_in_order_;
+  Stage by_row_;
+  Stage in_stream_;
   bool is_right_ = true;
 
   DeleteLoader deletes_;
@@ -57,9 +71,8 @@ class Filler {
   Runs entities_;
   std::optional<Region> region_;
   std::optional<Blocks> blocks_;
+  uint32_t streamed_rows_ = 0;
 
-  std::deque<Arrays> ready_;
-  uint32_t computed_rows_ = 0;
   uint32_t given_rows_ = 0;
   std::vector<Arrays> newest_;
 };

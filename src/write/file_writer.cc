@@ -122,12 +122,16 @@ FileWriter::Group FileWriter::EncodeGroup(const Arrays& columns, std::span<const
                          : Fields();
   Arrays keys(key.size());
   Group group{std::vector<ColumnChunks>(fields_.size())};
+  const auto encode = [&](size_t i, const ArrayPtr& values) {
+    group.chunks[i] = EncodeColumn(fields_[i], values, settings_.encoding);
+    const auto in_key = std::ranges::find(key, fields_[i].id, &Field::id);
+    if (in_key != key.end()) keys[in_key - key.begin()] = values;
+  };
   const auto encode_late = [&] {
-    const Arrays values = late.next(static_cast<uint32_t>(rows.size()));
+    Arrays values = late.next(static_cast<uint32_t>(rows.size()));
     ParallelFor(values.size(), [&](size_t i) {
       const auto field = std::ranges::find(fields_, late.fields[i].id, &Field::id);
-      group.chunks.at(field - fields_.begin()) =
-          EncodeColumn(*field, values[i], settings_.encoding);
+      if (field != fields_.end()) encode(field - fields_.begin(), std::exchange(values[i], {}));
     });
   };
   const size_t first = late.fields.empty() ? 0 : 1;
@@ -135,11 +139,8 @@ FileWriter::Group FileWriter::EncodeGroup(const Arrays& columns, std::span<const
     if (task < first) return encode_late();
     const size_t i = task - first;
     if (HasField(late.fields, fields_[i].id)) return;
-    const ArrayPtr values =
-        is_slice ? columns[i]->Slice(rows.front(), std::ssize(rows)) : TakeRows(columns[i], rows);
-    group.chunks[i] = EncodeColumn(fields_[i], values, settings_.encoding);
-    const auto in_key = std::ranges::find(key, fields_[i].id, &Field::id);
-    if (in_key != key.end()) keys[in_key - key.begin()] = values;
+    encode(i, is_slice ? columns[i]->Slice(rows.front(), std::ssize(rows))
+                       : TakeRows(columns[i], rows));
   });
   if (!key.empty()) group.filled = settings_.summaries->Summarize(keys);
   return group;

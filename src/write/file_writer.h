@@ -32,7 +32,7 @@ DataFilePtr DescribeFile(DataFile file, AssembledFile assembled, const MetricsPo
 // A wide table keeps thousands of rows in a group, or its footer would outweigh its chunks.
 int64_t MinRowsPerGroup(size_t columns);
 
-// Columns whose values are computed while the others are encoded.
+// Columns whose values are computed, or gathered for that, while the others are encoded.
 struct LateColumns {
   Fields fields;
   // Gives them for so many more of the rows. One thread asks at a time, and it may be any.
