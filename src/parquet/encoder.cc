@@ -19,7 +19,7 @@ namespace {
 
 struct ChunkChoice {
   bool delta;
-  bool dictionary;
+  std::optional<int64_t> dictionary;  // About how many entries it will have.
   bool bloom_filter;
   arrow::Compression::type codec;
 };
@@ -29,7 +29,8 @@ ChunkChoice Choose(const Field& field, const ArrayPtr& values, const EncodeOptio
   constexpr int64_t kMinDeltaRows = 4096;
   const Sample sample(values);
   const bool ascends = field.id == options.delta_field_id;
-  const bool dictionary = !ascends && options.may_use_dictionary && sample.SuitsDictionary();
+  const auto dictionary =
+      !ascends && options.may_use_dictionary ? sample.DictionaryEntries() : std::nullopt;
   // Starting zstd takes longer than reading a small chunk, and it would save less than a disk
   // block.
   constexpr int64_t kMinCompressedBytes = 4096;

@@ -75,10 +75,12 @@ template <typename T>
 class ValueDictionary {
  public:
   // Nothing if the distinct values pass the limit. There must be a value.
-  static std::optional<ValueDictionary> Of(std::span<const T> values, int64_t limit_bytes) {
+  static std::optional<ValueDictionary> Of(std::span<const T> values, size_t expected,
+                                           int64_t limit_bytes) {
     ValueDictionary dictionary;
     dictionary.indices.resize(values.size());
-    dictionary.Rehash(std::clamp<int>(std::bit_width(values.size()), 4, 12));
+    dictionary.entries.reserve(expected);
+    dictionary.Rehash(std::clamp<int>(std::bit_width(expected * 8), 4, 18));
     dictionary.room_bytes_ = limit_bytes;
     dictionary.Add(values[0]);
     std::array<uint16_t, kBlockValues> missed{};
@@ -122,8 +124,8 @@ class ValueDictionary {
     const uint32_t index = slot = static_cast<uint32_t>(entries.size());
     entries.push_back(value);
     room_bytes_ -= PlainSize(value);
-    // Sparse, since a collision makes a guess wrong.
-    if (entries.size() * 8 > slots_.size()) Rehash(bits_ + (bits_ < 16 ? 2 : 1));
+    // Sparse, since a collision makes a guess wrong, but less so where it would outgrow the cache.
+    if (entries.size() * (bits_ < 18 ? 8 : 3) > slots_.size()) Rehash(bits_ + (bits_ < 16 ? 2 : 1));
     return index;
   }
 
@@ -184,11 +186,12 @@ bool SetMinAndMax(std::span<const T> values, ThriftStruct& statistics) {
 template <typename T>
 class FlatEncoder {
  public:
-  FlatEncoder(const arrow::Array& array, bool is_required, bool use_dictionary,
-              const EncodeOptions& options)
+  FlatEncoder(const arrow::Array& array, bool is_required,
+              std::optional<int64_t> dictionary_entries, const EncodeOptions& options)
       : array_(array), is_required_(is_required), options_(options), present_(PresentValues()) {
-    if (use_dictionary && !present_.empty())
-      dictionary_ = ValueDictionary<T>::Of(present_, options.dictionary_size_bytes);
+    if (dictionary_entries && !present_.empty())
+      dictionary_ =
+          ValueDictionary<T>::Of(present_, *dictionary_entries, options.dictionary_size_bytes);
   }
 
   int64_t ExpectedBytes() const { return dictionary_ ? 2 * array_.length() : SizeInBytes(array_); }
@@ -331,7 +334,8 @@ std::string FooterOfOneChunk(const ThriftStruct& element, const ThriftStruct& me
 }  // namespace
 
 std::shared_ptr<arrow::Buffer> EncodeFlat(const Field& field, ThriftStruct element,
-                                          const arrow::Array& values, bool use_dictionary,
+                                          const arrow::Array& values,
+                                          std::optional<int64_t> dictionary_entries,
                                           arrow::Compression::type codec,
                                           const EncodeOptions& options) {
   element.SetInteger(pq::element::kRepetition, ThriftType::kI32,
@@ -345,7 +349,7 @@ std::shared_ptr<arrow::Buffer> EncodeFlat(const Field& field, ThriftStruct eleme
   path.AddBinary(field.name);
   metadata.SetList(pq::column::kPath, path);
   return VisitFlat(element, [&]<typename T>(T) {
-    const FlatEncoder<T> encoder(values, field.required, use_dictionary, options);
+    const FlatEncoder<T> encoder(values, field.required, dictionary_entries, options);
     PageWriter writer(codec, options.compression_level, encoder.ExpectedBytes());
     encoder.WritePages(writer);
     writer.Describe(metadata);

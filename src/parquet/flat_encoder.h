@@ -6,10 +6,11 @@
 
 namespace intarsia {
 
-// A Parquet file of this one column. `element` is its FlatElement. If the dictionary passes its
-// size limit, the whole chunk is plain.
+// A Parquet file of this one column. `element` is its FlatElement. `dictionary_entries` is an
+// estimate. Without one, or if the dictionary passes its size limit, the whole chunk is plain.
 std::shared_ptr<arrow::Buffer> EncodeFlat(const Field& field, ThriftStruct element,
-                                          const arrow::Array& values, bool use_dictionary,
+                                          const arrow::Array& values,
+                                          std::optional<int64_t> dictionary_entries,
                                           arrow::Compression::type codec,
                                           const EncodeOptions& options);
 

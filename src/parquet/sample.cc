@@ -25,14 +25,34 @@ class RepeatCounter {
 
   void Add(std::string_view bytes) {
     const uint64_t hash = QuickHash(bytes);
-    const uint32_t mark = static_cast<uint32_t>(hash >> 8) | 1;
-    repeats_ += std::exchange(slots_[(hash >> 40) & (slots_.size() - 1)], mark) == mark ? 1 : 0;
+    const uint32_t once = (static_cast<uint32_t>(hash >> 8) & ~kAgain) | 2;
+    uint32_t& slot = slots_[(hash >> 40) & (slots_.size() - 1)];
+    const uint32_t is_repeat = (slot & ~kAgain) == once ? kAgain : 0;
+    ++added_;
+    repeats_ += is_repeat;
+    repeated_values_ += slot == once ? 1 : 0;
+    slot = once | is_repeat;
   }
-  double repeats() const { return static_cast<double>(repeats_); }
+  int64_t repeats() const { return repeats_; }
+
+  // In so many values, of which those added are a sample. This is Chao's estimate, which goes by
+  // the values that were met just once, so that a few common ones do not hide many rare ones.
+  double DistinctAmong(double count) const {
+    const auto drawn = static_cast<double>(added_);
+    const auto met = static_cast<double>(added_ - repeats_);
+    const double once = met - static_cast<double>(repeated_values_);
+    if (once == 0) return met;
+    const double unmet = once * once / std::max(1.0, 2 * static_cast<double>(repeated_values_));
+    return met - (unmet * std::expm1(-(count - drawn) * once / drawn / unmet));
+  }
 
  private:
+  static constexpr uint32_t kAgain = 1;
+
   std::vector<uint32_t> slots_;
+  int64_t added_ = 0;
   int64_t repeats_ = 0;
+  int64_t repeated_values_ = 0;
 };
 
 // With no repeated word to match, a codec can do no better than the entropy of single bytes.
@@ -60,29 +80,32 @@ Sample::Sample(ArrayPtr values)
       is_bytes_(arrow::is_large_binary_like(values_->type_id())),
       width_(values_->type()->byte_width()) {}
 
-// A dictionary that overflows has cost more than the rest of the write, so count the repeats in a
-// sample first: s draws from d values repeat about s*s/2d times.
-bool Sample::SuitsDictionary() const {
+// A dictionary that overflows has cost more than the rest of the write, so this is judged first.
+std::optional<int64_t> Sample::DictionaryEntries() const {
   const int64_t rows = values_->length();
-  if (!is_usable() || rows < 64) return true;
+  if (!is_usable() || rows < 64) return rows;
   const auto draws =
       static_cast<int64_t>(std::min(8 * std::sqrt(rows), static_cast<double>(rows) / 2));
   const bool has_nulls = values_->null_count() > 0;
   const auto step = static_cast<double>(rows) / static_cast<double>(draws);
-  RepeatCounter counter(draws);
-  double drawn = 0;
+  std::vector<std::string_view> drawn;
+  drawn.reserve(draws);
   for (int64_t i = 0; i < draws; ++i) {
     const auto jitter =
         static_cast<int64_t>(((MixBits(0, i) >> 32) * static_cast<uint64_t>(step)) >> 32);
     const int64_t row =
         std::min(rows - 1, static_cast<int64_t>(static_cast<double>(i) * step) + jitter);
-    if (has_nulls && values_->IsNull(row)) continue;
-    counter.Add(BytesOf(row, 1));
-    ++drawn;
+    if (!has_nulls || values_->IsValid(row))
+      __builtin_prefetch(drawn.emplace_back(BytesOf(row, 1)).data());
   }
-  if (drawn < 32 || counter.repeats() > drawn / 2) return true;
-  const auto present = static_cast<double>(rows - values_->null_count());
-  return drawn * drawn < 2 * counter.repeats() * present / 4;
+  const int64_t present = rows - values_->null_count();
+  if (drawn.size() < 32) return present;
+  RepeatCounter counter(drawn.size());
+  for (const std::string_view value : drawn) counter.Add(value);
+  const auto distinct = static_cast<int64_t>(counter.DistinctAmong(static_cast<double>(present)));
+  // With an index of two bytes for each row, the chunk is then a quarter smaller than plain.
+  const int64_t most = !is_bytes_ && width_ <= 4 ? present / 4 : present / 2;
+  return distinct <= most ? std::optional(distinct) : std::nullopt;
 }
 
 bool Sample::Shrinks() const {

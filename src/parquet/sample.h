@@ -1,6 +1,7 @@
 // Choosing the encoding and the codec of a chunk from a sample of its values.
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include "base/arrays.h"
 
@@ -11,8 +12,8 @@ class Sample {
  public:
   explicit Sample(ArrayPtr values);
 
-  // Whether there seem to be four rows or more for each distinct value.
-  bool SuitsDictionary() const;
+  // About how many distinct values there are, or nothing if they are too many for a dictionary.
+  std::optional<int64_t> DictionaryEntries() const;
   // Random floats and compressed blobs lose a few percent, at the cost of most of a write and read.
   bool Shrinks() const;
 

@@ -131,6 +131,27 @@ TEST(FlatTest, ArrowReadsOurPagesAndWritesTheSameSchemaAndStatistics) {
   });
 }
 
+TEST(FlatTest, AChunkHasADictionaryWhereThatMakesItSmaller) {
+  constexpr int64_t kRows = 100'000;
+  RandomData random(1);
+  const auto has_dictionary = [&](TypeId type, int64_t distinct, int64_t percent_zeros) {
+    Values values(kRows);
+    for (Value& value : values)
+      value = random.Between(1, 100) <= percent_zeros ? 0 : random.Between(1, distinct);
+    const Field field{7, "x", false, {type}};
+    const ParquetFile file(WrittenByUs(field, ArrayFromValues(values, field.type), {}));
+    return file.ColumnMetadata(0, 0).Has(pq::column::kDictionaryOffset);
+  };
+  EXPECT_TRUE(has_dictionary(kLong, 1, 0));
+  EXPECT_TRUE(has_dictionary(kLong, kRows / 3, 0));
+  EXPECT_FALSE(has_dictionary(kLong, 2 * kRows, 0));
+  EXPECT_TRUE(has_dictionary(kInt, kRows / 6, 0));
+  EXPECT_FALSE(has_dictionary(kInt, kRows / 3, 0));
+  // One common value repeats often in a sample, although the others do not.
+  EXPECT_FALSE(has_dictionary(kLong, INT32_MAX, 10));
+  EXPECT_TRUE(has_dictionary(kLong, INT32_MAX, 80));
+}
+
 TEST(FlatTest, WeReadArrowsPagesAlsoWhereItsDictionaryOverflows) {
   ForManyColumns([](RandomData& random, const Field& field, const ArrayPtr& values) {
     auto properties = FormatOnePages();
