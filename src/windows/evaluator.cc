@@ -36,6 +36,31 @@ Frames FramesOfLabels(const Window& window, const OrderedRows& rows, const Targe
   return frames;
 }
 
+struct Frame {
+  uint32_t begin = 0;
+  uint32_t end = 0;
+};
+
+// `frame_of` takes a row, its entity's first, and the frame before.
+Frames EachFrame(const OrderedRows& rows, const Targets& targets, const auto frame_of) {
+  const uint32_t count = targets.size();
+  Frames frames{RowIndices(count), RowIndices(count)};
+  // These are copies, or each store would make the compiler read them again.
+  const uint32_t* listed = targets.rows.empty() ? nullptr : targets.rows.data();
+  const uint32_t start = targets.begin;
+  uint32_t entity_begin = 0;
+  uint32_t entity_end = 0;
+  Frame frame;
+  for (uint32_t i = 0, run = 0; i < count; ++i) {
+    const uint32_t row = listed != nullptr ? listed[i] : start + i;
+    while (entity_end <= row) entity_begin = std::exchange(entity_end, rows.entities.ends[run++]);
+    frame = frame_of(row, entity_begin, frame);
+    frames.begins[i] = frame.begin;
+    frames.ends[i] = frame.end;
+  }
+  return frames;
+}
+
 // The rows in any frame, among which the frames are then counted.
 Targets Covered(Frames& frames) {
   Targets covered;
@@ -70,31 +95,28 @@ ArrayPtr Targets::In(const ArrayPtr& column) const {
 
 Frames FramesOf(const Window& window, const OrderedRows& rows, const Targets& targets) {
   if (window.time > 0 && !targets.labels.empty()) return FramesOfLabels(window, rows, targets);
-  const auto rows_back = static_cast<uint32_t>(window.rows_back());
-  const int64_t steps_back = window.steps_back();
-  const uint32_t count = targets.size();
-  Frames frames{RowIndices(count), RowIndices(count)};
-  uint32_t begin = 0;
-  uint32_t end = 0;
-  for (uint32_t i = 0, run = 0; i < count; ++i) {
-    const uint32_t row = targets[i];
-    while (rows.entities.ends[run] <= row) ++run;
-    const uint32_t first = rows.entities.begin(run);
-    if (window.time == 0) {
-      begin = row - std::min(rows_back, row - first);
-      end = window.function != Window::Function::kLag ? row + (window.leaves_present_out ? 0 : 1)
-                                                      : begin + (row - first >= rows_back ? 1 : 0);
-    } else {
-      const int64_t now = rows.moments[row].index;
-      const int64_t oldest = now < INT64_MIN + steps_back ? INT64_MIN : now - steps_back;
-      for (begin = std::max(begin, first); rows.moments[begin].index < oldest;) ++begin;
-      end = window.leaves_present_out ? std::max(begin, end) : row + 1;
-      while (end < row && rows.moments[end].index < now) ++end;
-    }
-    frames.begins[i] = begin;
-    frames.ends[i] = end;
+  if (window.time == 0) {
+    const auto back = static_cast<uint32_t>(window.rows_back());
+    const bool is_lag = window.function == Window::Function::kLag;
+    const uint32_t present = window.leaves_present_out ? 0 : 1;
+    return EachFrame(rows, targets, [=](uint32_t row, uint32_t first, Frame) {
+      const uint32_t begin = row - std::min(back, row - first);
+      return Frame{begin, is_lag ? begin + (row - first >= back ? 1 : 0) : row + present};
+    });
   }
-  return frames;
+  const int64_t back = window.steps_back();
+  const bool is_left = window.leaves_present_out;
+  const Moments& moments = rows.moments;
+  return EachFrame(rows, targets, [=, &moments](uint32_t row, uint32_t first, Frame last) {
+    const int64_t now = moments[row].index;
+    const int64_t oldest = now < INT64_MIN + back ? INT64_MIN : now - back;
+    uint32_t begin = std::max(last.begin, first);
+    while (moments[begin].index < oldest) ++begin;
+    if (!is_left) return Frame{begin, row + 1};
+    uint32_t end = std::max(begin, last.end);
+    while (end < row && moments[end].index < now) ++end;
+    return Frame{begin, end};
+  });
 }
 
 ArrayPtr Evaluator::OverWindow(const Term& term, const Targets& targets) const {

@@ -17,26 +17,30 @@ namespace {
 // and a back part with one summary. When the front is used up, the back becomes the front. So
 // nothing is ever subtracted. `use` is called for the frames that have rows.
 template <typename Summary>
-void Slide(const Frames& frames, const auto& of_row, const auto& joined, const auto& use) {
+void Slide(const Frames& frames, const auto of_row, const auto joined, const auto use) {
+  const std::span<const uint32_t> begins = frames.begins;
+  const std::span<const uint32_t> ends = frames.ends;
   std::vector<Summary> front;  // From the last row of the front to its first.
-  uint32_t middle = 0;
-  uint32_t back_end = 0;
-  Summary back{};
-  for (size_t i = 0; i < frames.ends.size(); ++i) {
-    const uint32_t begin = frames.begins[i];
-    const uint32_t end = frames.ends[i];
-    if (begin == end) continue;
-    if (begin >= middle) {
-      middle = back_end = end;
-      front.resize(std::max<size_t>(front.size(), end - begin));
-      Summary rest = front[0] = of_row(end - 1);
-      for (uint32_t j = 1; j < end - begin; ++j)
-        front[j] = rest = joined(of_row(end - 1 - j), rest);
+  for (size_t i = 0; i < ends.size();) {
+    const uint32_t middle = ends[i];
+    const uint32_t length = middle - begins[i];
+    if (length == 0) {
+      ++i;
+      continue;
     }
-    for (; back_end < end; ++back_end)
-      back = back_end == middle ? of_row(back_end) : joined(back, of_row(back_end));
-    const Summary& first = front[middle - 1 - begin];
-    use(i, back_end == middle ? first : joined(first, back));
+    if (front.size() < length) front.resize(length);
+    Summary rest = front[0] = of_row(middle - 1);
+    for (uint32_t j = 1; j < length; ++j) front[j] = rest = joined(of_row(middle - 1 - j), rest);
+
+    const auto is_in_front = [&] { return i < ends.size() && begins[i] < middle; };
+    for (; is_in_front() && ends[i] == middle; ++i) use(i, front[middle - 1 - begins[i]]);
+    if (!is_in_front()) continue;
+    Summary back = of_row(middle);
+    for (uint32_t back_end = middle + 1; is_in_front(); ++i) {
+      for (const uint32_t end = ends[i]; back_end < end; ++back_end)
+        back = joined(back, of_row(back_end));
+      use(i, joined(front[middle - 1 - begins[i]], back));
+    }
   }
 }
 
