@@ -66,15 +66,13 @@ void KeepFormer(const TableMetadata& base, const std::vector<Json>& next,
 }
 
 // The term in the column's type, if that loses nothing but the last digits of a float.
-TermPtr Fitted(const TermPtr& term, const Field& column, const TimeZone* zone) {
-  for (const Field& input : InputsOf(*term, {})) {
-    if (!column.type.is_duration() || !input.type.is_duration() || input.type == column.type)
-      continue;
+TermPtr Fitted(const ParsedTerm& parsed, const Field& column, const TimeZone* zone) {
+  const CountedTime own{Cat("'", column.name, "'"), column.type};
+  if (const auto clash = parsed.counted ? own.ClashWith(*parsed.counted) : std::nullopt) {
     throw SchemaMismatchError(
-        Cat("'", column.name, "' is a ", ToString(column.type), " and '", input.name, "' a ",
-            ToString(input.type),
-            ", so their counts do not mix. Nothing was changed. Retype one of them."));
+        Cat("The column ", *clash, ". Nothing was changed. Retype a column to the other unit."));
   }
+  const TermPtr& term = parsed.term;
   const Type type = WithoutDurations(column.type);
   try {
     // Inside a nested column, the fields have ids of their own.
@@ -115,7 +113,7 @@ void Bind(Definition& definition, const TableState& state) {
   }
   if (definition.is_function()) return;
   const std::string text = WithNames(column.name, definition.stored.expression, schema);
-  definition.term = Fitted(ParseTerm(column.name, text, ScopeOf(state)).term, column, state.zone());
+  definition.term = Fitted(ParseTerm(column.name, text, ScopeOf(state)), column, state.zone());
   definition.inputs = InputsOf(*definition.term);
 }
 

@@ -35,7 +35,7 @@ struct Invocation {
 
 TermPtr Absolute(const Invocation& call) {
   const TermPtr number = RequiringNumber(call.arguments[0]);
-  return CallTerm(number->type, {number}, ArrowKernel("abs_checked"));
+  return CallTerm(number->type, {number}, ArrowKernel(Checked("abs", number->type)));
 }
 
 // Outside its domain, each of these makes a NaN of numbers, or an infinity of a zero.

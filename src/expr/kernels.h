@@ -13,6 +13,11 @@ ArrayPtr CallArrow(const std::string& function, const Arrays& arguments,
 Kernel ArrowKernel(std::string function,
                    std::shared_ptr<const arrow::compute::FunctionOptions> options = nullptr);
 
+// The name of Arrow's function that refuses an overflow. Floats have none, and are faster without.
+inline std::string Checked(const std::string& function, const Type& type) {
+  return type.is_floating() ? function : function + "_checked";
+}
+
 // Unless it is `checked`, numbers are rounded or cut to fit.
 ArrayPtr CastValues(const ArrayPtr& values, const ArrowType& type, bool checked = true);
 

@@ -83,9 +83,18 @@ Value Remainder(const Values& row) {
       row[0]);
 }
 
+// Arrow's division refuses a zero, and takes four times as long for watching out for one.
+template <typename T>
 ArrayPtr Quotient(const Arrays& in) {
-  const ArrayPtr zeros = CastValues(in[1], arrow::boolean());
-  return CallArrow("divide", {in[0], NullWhere(in[1], CallArrow("invert", {zeros}))});
+  const std::span<const T> divisors = ValuesOf<T>(*in[1]);
+  std::vector<T> quotients(divisors.size());
+  std::ranges::transform(ValuesOf<T>(*in[0]), divisors, quotients.begin(), std::divides());
+  ArrayPtr values = ArrayOf(std::move(quotients));
+  for (const ArrayPtr& operand : in) {
+    if (operand->null_count() > 0) values = NullWhere(values, CallArrow("is_null", {operand}));
+  }
+  if (std::ranges::find(divisors, T{0}) == divisors.end()) return values;
+  return NullWhere(values, CallArrow("invert", {CastValues(in[1], arrow::boolean())}));
 }
 
 Terms Comparable(Terms terms, const TimeZone* zone) {
@@ -118,19 +127,29 @@ TermPtr Arithmetic(char symbol, const TermPtr& left, const TermPtr& right) {
   if (symbol == '/') {
     if (!type.is_floating()) type = {TypeId::kDouble};
     return CallTerm(type, {CastTerm(left, type, nullptr), CastTerm(right, type, nullptr)},
-                    Quotient);
+                    type.id == TypeId::kFloat ? Quotient<float> : Quotient<double>);
   }
-  const std::string function = symbol == '+'   ? "add_checked"
-                               : symbol == '-' ? "subtract_checked"
-                                               : "multiply_checked";
+  const std::string function = Checked(symbol == '+'   ? "add"
+                                       : symbol == '-' ? "subtract"
+                                                       : "multiply",
+                                       type);
   if (type.id == TypeId::kDecimal)
     return DecimalArithmetic(symbol, RequiringNumber(left), RequiringNumber(right), function);
   return CallTerm(type, std::move(operands), ArrowKernel(function));
 }
 
+TermPtr Elapsed(const TermPtr& later, const TermPtr& earlier, const TimeZone* zone) {
+  if (IsNumber(later->type) || IsNumber(earlier->type))
+    throw TypeFailure{"a timestamp takes only another timestamp to subtract"};
+  return CallTerm({TypeId::kLong}, InCommonType({later, earlier}, zone), [](const Arrays& in) {
+    return CallArrow("subtract_checked",
+                     {CastValues(in[0], arrow::int64()), CastValues(in[1], arrow::int64())});
+  });
+}
+
 TermPtr Negated(const TermPtr& number) {
   const TermPtr operand = RequiringNumber(number);
-  return CallTerm(operand->type, {operand}, ArrowKernel("negate_checked"));
+  return CallTerm(operand->type, {operand}, ArrowKernel(Checked("negate", operand->type)));
 }
 
 TermPtr Concatenation(Terms parts, const TimeZone* zone) {

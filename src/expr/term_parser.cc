@@ -32,7 +32,7 @@ class TermParser : TokenReader {
     TermPtr term = Whole();
     if (At("over")) Fail("a window goes over each entity's rows by itself; leave out OVER");
     if (Peek().kind != Token::Kind::kEnd) Fail("expected an operator or the end");
-    return {std::move(term), std::string(Trim(by_ids_.append(text_.substr(copied_))))};
+    return {std::move(term), std::string(Trim(by_ids_.append(text_.substr(copied_)))), counted_};
   }
 
  private:
@@ -123,10 +123,19 @@ class TermParser : TokenReader {
     while (Peek().kind == Token::Kind::kSymbol &&
            symbols.find(Peek().text) != std::string_view::npos) {
       const Token& symbol = Take();
-      term =
-          Typed(symbol.offset, [&] { return Arithmetic(symbol.text[0], term, (this->*read)()); });
+      term = Typed(symbol.offset, [&] { return Operation(symbol, term, (this->*read)()); });
     }
     return term;
+  }
+
+  TermPtr Operation(const Token& symbol, const TermPtr& left, const TermPtr& right) {
+    if (symbol.text != "-" || (!left->type.is_timestamp() && !right->type.is_timestamp()))
+      return Arithmetic(symbol.text[0], left, right);
+    TermPtr elapsed = Elapsed(left, right, zone_);
+    const Type unit{.id = TypeId::kLong,
+                    .duration_nanos = elapsed->arguments[0]->type.unit_nanos()};
+    RequireOneUnit({"the difference of timestamps", unit}, symbol.offset);
+    return elapsed;
   }
 
   TermPtr Sums() { return Operations("+-", &TermParser::Products); }
@@ -189,13 +198,11 @@ class TermParser : TokenReader {
   }
 
   // Expressions see durations as counts, and counts of two units do not add up or compare.
-  void RequireOneUnit(const Field& field, size_t offset) {
-    if (!field.type.is_duration()) return;
-    if (first_duration_ == nullptr) first_duration_ = &field;
-    if (first_duration_->type == field.type) return;
-    FailAt(offset, Cat("'", field.name, "' is a ", ToString(field.type), " and '",
-                       first_duration_->name, "' a ", ToString(first_duration_->type),
-                       ", so their counts do not mix. Retype one of them"));
+  void RequireOneUnit(const CountedTime& time, size_t offset) {
+    if (!time.type.is_duration()) return;
+    if (!counted_) counted_ = time;
+    if (const auto clash = time.ClashWith(*counted_))
+      FailAt(offset, Cat(*clash, ". Retype a column to the other unit"));
   }
 
   TermPtr Column() {
@@ -211,7 +218,7 @@ class TermParser : TokenReader {
     const std::vector<const Field*> path = ReadColumn(scope_.schema);
     if (SupportedFields({*path[0]}).empty())
       FailAt(offset, Cat("the type of the column '", path[0]->name, "' is not supported"));
-    RequireOneUnit(*path.back(), offset);
+    RequireOneUnit({Cat("'", path.back()->name, "'"), path.back()->type}, offset);
     by_ids_ += Cat(text_.substr(copied_, offset - copied_), "#", path.back()->id);
     copied_ = last().end;
     return MakeTerm({.kind = Term::Kind::kColumn,
@@ -347,12 +354,18 @@ class TermParser : TokenReader {
   const TermScope& scope_;
   const TimeZone* zone_;
   int nesting_ = 0;
-  const Field* first_duration_ = nullptr;
+  std::optional<CountedTime> counted_;
   std::string by_ids_;
   size_t copied_ = 0;  // Of the text, into that.
 };
 
 }  // namespace
+
+std::optional<std::string> CountedTime::ClashWith(const CountedTime& other) const {
+  if (!type.is_duration() || type == other.type) return std::nullopt;
+  return Cat(what, " is a ", ToString(type), " and ", other.what, " a ", ToString(other.type),
+             ", so their counts do not mix");
+}
 
 ParsedTerm ParseTerm(const std::string& name, std::string_view text, const TermScope& scope) {
   return TermParser(name, text, scope).Parse();

@@ -22,10 +22,20 @@ struct TermScope {
   bool may_replace_column = false;
 };
 
+struct CountedTime {
+  std::string what;  // As a message names it.
+  Type type;         // A duration.
+
+  // Why counts of the two cannot be used together, if so.
+  std::optional<std::string> ClashWith(const CountedTime& other) const;
+};
+
 struct ParsedTerm {
   TermPtr term;
   // The text, with # and the field id in place of each of the schema's names.
   std::string by_ids;
+  // The first duration or difference of timestamps that it counts. All have the same unit.
+  std::optional<CountedTime> counted;
 };
 
 // Throws QueryError, which names the column `name` and the position.

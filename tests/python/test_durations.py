@@ -272,6 +272,19 @@ def test_expressions_see_counts_of_one_unit(waits):
         waits.derive({"fine": "lag(wait)"}, replace=True)
 
 
+def test_a_difference_of_timestamps_mixes_only_with_durations_of_its_unit(waits):
+    waits.add_columns(pa.schema({"coarse": pa.duration("ms"), "fine": pa.duration("us")}))
+    waits.add_columns(pa.schema({"ts": pa.timestamp("us", "UTC")}))
+    waits.update_where("id >= 0", {"ts": hour(2)})
+    since = f"ts - '{hour(0)}'"
+    with refused(waits, intarsia.QueryError, "difference of timestamps .* do not mix"):
+        waits.derive({"late": f"{since} > wait"})
+    with refused(waits, intarsia.SchemaMismatchError, "difference of timestamps .* do not mix"):
+        waits.derive({"coarse": since}, replace=True)
+    waits.derive({"fine": since}, replace=True)
+    assert set(column(waits, "fine")) == {timedelta(hours=2)}
+
+
 def test_the_unit_follows_the_column_through_changes_of_schema(waits):
     before = waits.version()
     waits.update_schema().rename_column("wait", "delay").commit()

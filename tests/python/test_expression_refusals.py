@@ -69,7 +69,7 @@ def test_text_that_is_no_expression_is_refused_with_its_position(table, text, ca
     ("text", "cause"),
     [
         ("temp ^+ note", "expected a number, and found a value of the type string"),
-        ("ts ^- 1", "expected a number"),
+        ("ts ^+ 1", "expected a number"),
         ("^-note", "expected a number"),
         ("temp ^> note", "do not go together"),
         ("temp ^> 'warm'", "'warm' is no value of the type double"),
@@ -83,6 +83,8 @@ def test_text_that_is_no_expression_is_refused_with_its_position(table, text, ca
         ("temp ^LIKE '1%'", "expected text"),
         ("note ^IS NAN", "expected a float or a double"),
         ("^CAST(ts AS DOUBLE)", "cannot be cast to double"),
+        ("ts ^- 1", "a timestamp takes only another timestamp"),
+        ("ts ^- device", "do not go together"),
         ("ts::DATE ^* 2", "a date takes only a number of days"),
         ("tags ^= tags", "cannot be compared"),
         ("^rolling_max(tags, '1h')", "cannot be compared"),

@@ -59,6 +59,19 @@ def test_numbers_compare_and_nan_differs_from_everything(judge, a, b):
         judge.check(f"{a} {symbol} {b}", comparison(a, symbol, b))
 
 
+@pytest.mark.parametrize("zone", ZONES)
+def test_a_difference_of_timestamps_counts_the_time_that_has_passed(judge_in, zone):
+    for a, b, common in [
+        ("naive1", "naive2", "TIMESTAMP"),
+        ("naive1", "date2", "TIMESTAMP"),
+        ("zoned1", "zoned2", "TIMESTAMPTZ"),
+        ("naive1", "zoned2", "TIMESTAMPTZ"),
+        ("zoned1", "'2024-03-10 01:00'", "TIMESTAMPTZ"),
+    ]:
+        judge_in[zone].check(f"{a} - {b}", f"epoch_us({a}::{common}) - epoch_us({b}::{common})")
+    judge_in[zone].check("nanos1 - naive2", "epoch_ns(nanos1) - epoch_ns(naive2)")
+
+
 @pytest.mark.parametrize("kind", [kind for kind in EDGES if kind not in NUMBERS])
 def test_values_of_other_types_compare(judge, kind):
     for symbol in COMPARISONS:
