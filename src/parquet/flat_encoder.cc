@@ -194,7 +194,10 @@ class FlatEncoder {
           ValueDictionary<T>::Of(present_, *dictionary_entries, options.dictionary_size_bytes);
   }
 
-  int64_t ExpectedBytes() const { return dictionary_ ? 2 * array_.length() : SizeInBytes(array_); }
+  int64_t ExpectedBytes() const {
+    return dictionary_ ? (2 * array_.length()) + (4 * std::ssize(dictionary_->entries))
+                       : SizeInBytes(array_);
+  }
 
   void WritePages(PageWriter& writer) const {
     std::string scratch;

@@ -124,16 +124,12 @@ void PageWriter::AddData(int64_t rows, int encoding, std::string_view levels,
 void PageWriter::AddPage(ThriftStruct header, std::string_view first, std::string_view second) {
   const int64_t size = std::ssize(first) + std::ssize(second);
   if (codec_ && size <= INT32_MAX) {
-    joined_.Rewind(0);
-    Check(joined_.Reserve(size + 1));
-    if (!first.empty()) Check(joined_.Append(first));
-    if (!second.empty()) Check(joined_.Append(second));
-    const int64_t room = codec_->MaxCompressedLen(size, joined_.data());
-    Check(compressed_.Reserve(room));
+    const auto* in = reinterpret_cast<const uint8_t*>(joined_.assign(first).append(second).data());
+    const int64_t room = codec_->MaxCompressedLen(size, in);
+    if (room > std::ssize(compressed_)) compressed_.resize(room);
+    auto* out = reinterpret_cast<uint8_t*>(compressed_.data());
     first = "";
-    second = {compressed_.data_as<char>(),
-              static_cast<size_t>(Unwrap(
-                  codec_->Compress(size, joined_.data(), room, compressed_.mutable_data())))};
+    second = std::string_view(compressed_).substr(0, Unwrap(codec_->Compress(size, in, room, out)));
   }
   const int64_t stored_size = std::ssize(first) + std::ssize(second);
   if (std::max(size, stored_size) > INT32_MAX)
@@ -187,7 +183,7 @@ std::shared_ptr<arrow::Buffer> PageWriter::Finish(std::string_view footer) {
   std::string tail(footer);
   PutFixed(tail, static_cast<uint32_t>(footer.size()));
   Append(Cat(tail, pq::kMagic));
-  return Unwrap(file_.Finish());
+  return Unwrap(file_.Finish(/*shrink_to_fit=*/false));
 }
 
 void PageWriter::Append(std::string_view bytes) {

@@ -55,8 +55,9 @@ class PageWriter {
   arrow::Compression::type codec_type_;
   std::unique_ptr<arrow::util::Codec> codec_;  // Null for none.
   arrow::BufferBuilder file_;
-  arrow::BufferBuilder joined_;
-  arrow::BufferBuilder compressed_;
+  // Arrow's pool would set megabytes aside for each of their many sizes.
+  std::string joined_;
+  std::string compressed_;
   int64_t dictionary_bytes_ = 0;
   int64_t uncompressed_bytes_ = 0;
   int64_t rows_ = 0;
