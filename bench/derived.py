@@ -12,11 +12,11 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-import intarsia
 from bench.engines import open_engine
 from bench.measure import Trial, in_fresh_process, measure
 from bench.suite import Outcomes, Plan
 from bench.workloads import VALUE, WORKLOADS, Workload, seeded
+from intarsia import Table  # Imported now, so that no trial times it.
 
 _DEFINITIONS = {
     "celsius": f"({VALUE} - 32) / 1.8",
@@ -72,7 +72,7 @@ def _load(kind: str, workload: Workload, root: Path) -> None:
     engine = open_engine("lance" if kind == "lance" else "intarsia", root, workload.key)
     engine.load([workload.day(0)])
     if kind == "intarsia":
-        intarsia.Table.open(root).derive(_DEFINITIONS)
+        Table.open(root).derive(_DEFINITIONS)
     for day in range(1, workload.days):
         engine.append(workload.day(day))
 
@@ -93,7 +93,7 @@ def _is_right(engine: str, root: Path, key: pa.Table) -> bool:
     """For the device of that row."""
     if engine != "intarsia":
         return True
-    scan = intarsia.Table.open(root).scan(entity=key["device"][0].as_py(), order="key")
+    scan = Table.open(root).scan(entity=key["device"][0].as_py(), order="key")
     rows = pl.DataFrame(scan.to_arrow())
     expected = _by_polars(rows).to_numpy()
     return bool(np.allclose(rows.select(*_DEFINITIONS).to_numpy(), expected, equal_nan=True))
@@ -103,7 +103,7 @@ def _derive(engine: str, workload: Workload, root: Path) -> Trial:
     first = workload.keys(np.arange(1))
     if engine == "intarsia":
         return Trial(
-            lambda: intarsia.Table.open(root).derive(_DEFINITIONS),
+            lambda: Table.open(root).derive(_DEFINITIONS),
             lambda _: _is_right(engine, root, first),
         )
     import lance
@@ -119,7 +119,7 @@ def _derive(engine: str, workload: Workload, root: Path) -> Trial:
 def _appends(engine: str, root: Path, parts: list[pa.Table]) -> Trial:
     def append() -> None:
         for part in parts:
-            intarsia.Table.open(root).append(part)
+            Table.open(root).append(part)
 
     return Trial(append, lambda _: _is_right(engine, root, parts[0]))
 
@@ -139,7 +139,7 @@ def _point(engine: str, workload: Workload, root: Path) -> Trial:
     source = workload.keys(rows).append_column(VALUE, pa.array(random.random(100)))
 
     def correct() -> None:
-        intarsia.Table.open(root).set_columns(source, mode="patch")
+        Table.open(root).set_columns(source, mode="patch")
 
     return Trial(correct, lambda _: _is_right(engine, root, source))
 
@@ -148,7 +148,7 @@ def _stale(_: str, workload: Workload, root: Path) -> Trial:
     from pyiceberg.catalog.sql import SqlCatalog
 
     # A minute of rows, through a catalog whose newest metadata file is then given the next number.
-    table = intarsia.Table.open(root)
+    table = Table.open(root)
     catalog = SqlCatalog("bench", uri="sqlite:///:memory:", warehouse=str(root))
     catalog.create_namespace("bench")
     theirs = catalog.register_table("bench.t", table.metadata_location())
@@ -156,7 +156,7 @@ def _stale(_: str, workload: Workload, root: Path) -> Trial:
     theirs.append(rows.cast(pa.schema(map(table.schema().field, rows.column_names))))
     Path(theirs.metadata_location).rename(root / f"metadata/v{table.version() + 1}.metadata.json")
     return Trial(
-        lambda: intarsia.Table.open(root).derived(),
+        lambda: Table.open(root).derived(),
         lambda found: found["stale_rows"][0].as_py() == workload.devices,
     )
 

@@ -1,6 +1,7 @@
 """Runs one trial in a fresh process and measures it."""
 
 import gc
+import mmap
 import multiprocessing
 import os
 import re
@@ -19,6 +20,8 @@ import pyarrow as pa
 from intarsia import _core
 
 Result = TypeVar("Result")
+
+_WARM_BYTES = 1 << 30
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,7 @@ def _measure_here(prepare: Callable[[], Trial], folder: Path, limit_seconds: int
     trial = prepare()
     os.sync()
     size_before = _used_bytes(folder)
+    _touch_free_memory()
     memory_before = _reset_peak_memory()
 
     signal.alarm(limit_seconds)  # It ends the process.
@@ -90,6 +94,17 @@ def _measure_here(prepare: Callable[[], Trial], folder: Path, limit_seconds: int
     if not trial.is_right(result):
         raise RuntimeError("The trial gave a wrong result.")
     return measurement
+
+
+def _touch_free_memory() -> None:
+    """A virtual machine hands idle memory back to its host, and is 40 times slower to fill it anew.
+
+    Without this, a trial that needs more memory than the one before it would pay for that.
+    """
+    with mmap.mmap(-1, _WARM_BYTES, flags=mmap.MAP_PRIVATE) as memory:
+        memory.madvise(mmap.MADV_HUGEPAGE)
+        for offset in range(0, _WARM_BYTES, mmap.PAGESIZE):
+            memory[offset] = 1
 
 
 def _reset_peak_memory() -> int:
