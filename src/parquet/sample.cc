@@ -11,6 +11,7 @@ namespace intarsia {
 namespace {
 
 constexpr double kWorthwhileShare = 0.88;
+constexpr size_t kBlockBytes = 4096;
 
 ArrayPtr InnermostItems(ArrayPtr values) {
   while (values->type_id() == arrow::Type::LARGE_LIST)
@@ -103,21 +104,30 @@ std::optional<int64_t> Sample::DictionaryEntries() const {
   RepeatCounter counter(drawn.size());
   for (const std::string_view value : drawn) counter.Add(value);
   const auto distinct = static_cast<int64_t>(counter.DistinctAmong(static_cast<double>(present)));
-  // With an index of two bytes for each row, the chunk is then a quarter smaller than plain.
-  const int64_t most = !is_bytes_ && width_ <= 4 ? present / 4 : present / 2;
-  return distinct <= most ? std::optional(distinct) : std::nullopt;
+  // An index takes two bytes that do not shrink. With few repeats, only costly values repay that.
+  const auto are_costly = [&] {
+    return CompressedShare() * static_cast<double>(BytesOf(0, rows).size()) >
+           5 * static_cast<double>(present);
+  };
+  const bool suits = distinct <= present / 4 || (distinct <= present / 2 && are_costly());
+  return suits ? std::optional(distinct) : std::nullopt;
 }
 
 bool Sample::Shrinks() const {
-  constexpr size_t kBlockBytes = 4096;
-  if (!is_usable() || values_->null_count() > 0) return true;
+  if (!is_usable() || values_->null_count() > 0 || Block().size() < kBlockBytes) return true;
+  if (!is_bytes_ && IsNoise(Block().substr(0, kBlockBytes / 2))) return false;
+  return CompressedShare() < kWorthwhileShare;
+}
+
+std::string_view Sample::Block() const {
   const std::string_view bytes = BytesOf(0, values_->length());
-  if (bytes.size() < kBlockBytes) return true;
   const size_t size = std::clamp(bytes.size() / 64, kBlockBytes, 16 * kBlockBytes);
-  const std::string_view block = bytes.substr((bytes.size() - size) / 16 * 8, size);
-  if (!is_bytes_ && IsNoise(block.substr(0, kBlockBytes / 2))) return false;
-  return static_cast<double>(Compress(Compression::kZstd, block).size()) <
-         kWorthwhileShare * static_cast<double>(size);
+  return bytes.size() < size ? bytes : bytes.substr((bytes.size() - size) / 16 * 8, size);
+}
+
+double Sample::CompressedShare() const {
+  return static_cast<double>(Compress(Compression::kZstd, Block()).size()) /
+         static_cast<double>(std::max<size_t>(1, Block().size()));
 }
 
 std::string_view Sample::BytesOf(int64_t row, int64_t count) const {

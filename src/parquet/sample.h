@@ -19,6 +19,8 @@ class Sample {
 
  private:
   bool is_usable() const { return is_bytes_ || width_ > 0; }
+  std::string_view Block() const;  // From the middle of the bytes.
+  double CompressedShare() const;
   std::string_view BytesOf(int64_t row, int64_t count) const;
 
   ArrayPtr values_;

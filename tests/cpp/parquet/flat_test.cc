@@ -134,22 +134,26 @@ TEST(FlatTest, ArrowReadsOurPagesAndWritesTheSameSchemaAndStatistics) {
 TEST(FlatTest, AChunkHasADictionaryWhereThatMakesItSmaller) {
   constexpr int64_t kRows = 100'000;
   RandomData random(1);
-  const auto has_dictionary = [&](TypeId type, int64_t distinct, int64_t percent_zeros) {
-    Values values(kRows);
-    for (Value& value : values)
-      value = random.Between(1, 100) <= percent_zeros ? 0 : random.Between(1, distinct);
-    const Field field{7, "x", false, {type}};
-    const ParquetFile file(WrittenByUs(field, ArrayFromValues(values, field.type), {}));
-    return file.ColumnMetadata(0, 0).Has(pq::column::kDictionaryOffset);
+  // Scrambled numbers do not compress.
+  const auto expect = [&](bool wanted, int64_t distinct, bool scrambled, int64_t percent_zeros) {
+    SCOPED_TRACE(Cat(distinct, " values, ", percent_zeros, "% zeros"));
+    std::vector<int64_t> numbers(kRows);
+    for (int64_t& number : numbers) {
+      number = random.Between(1, 100) <= percent_zeros ? 0 : random.Between(1, distinct);
+      if (scrambled) number = static_cast<int64_t>(MixBits(0, number));
+    }
+    const Field field{7, "x", false, {kLong}};
+    const ArrayPtr values = ArrayOf(std::move(numbers));
+    const auto ours = WrittenByUs(field, values, {});
+    EXPECT_EQ(ParquetFile(ours).ColumnMetadata(0, 0).Has(pq::column::kDictionaryOffset), wanted);
+    EXPECT_LE(ours->size(), WrittenByUs(field, values, {.may_use_dictionary = false})->size());
   };
-  EXPECT_TRUE(has_dictionary(kLong, 1, 0));
-  EXPECT_TRUE(has_dictionary(kLong, kRows / 3, 0));
-  EXPECT_FALSE(has_dictionary(kLong, 2 * kRows, 0));
-  EXPECT_TRUE(has_dictionary(kInt, kRows / 6, 0));
-  EXPECT_FALSE(has_dictionary(kInt, kRows / 3, 0));
+  expect(true, 1000, false, 0);
+  expect(true, kRows / 3, true, 0);
+  expect(false, kRows / 3, false, 0);
+  expect(false, 2 * kRows, true, 0);
   // One common value repeats often in a sample, although the others do not.
-  EXPECT_FALSE(has_dictionary(kLong, INT32_MAX, 10));
-  EXPECT_TRUE(has_dictionary(kLong, INT32_MAX, 80));
+  expect(false, INT32_MAX, true, 10);
 }
 
 TEST(FlatTest, WeReadArrowsPagesAlsoWhereItsDictionaryOverflows) {
