@@ -78,7 +78,11 @@ void Filler::ChooseStages() {
       if (streams) hold(in_stream_, input);
       if (!is_streamed(input)) hold(by_row_, input);
     }
-    (streams ? in_stream_.given : by_row_.held).push_back(definition.column);
+    if (streams) {
+      in_stream_.given.push_back(definition.column);
+    } else {
+      by_row_.held.push_back(definition.column);
+    }
   }
   by_row_.given = by_row_.held;
 }
@@ -140,7 +144,9 @@ void Filler::IncludeNewRows(uint32_t stretch_rows) {
     const OrderedRows first =
         PutInOrder(*shape_, entities_.Slice(begin, begin + 1),
                    Given(by_row_.held, std::span(sorted_.order).subspan(begin, 1)), INT64_MAX);
-    const auto stretch = [this, begin, count, &ready = by_row_.ready.emplace_back()] {
+    // Each stretch fills a place of its own, which a deque never moves.
+    Arrays& ready = by_row_.ready.emplace_back();
+    const auto stretch = [this, begin, count, &ready] {
       const Arrays columns = ComputeRows(begin, count);
       ready = Picked(by_row_.given, by_row_.held, columns, count);
       Arrays streamed = Picked(in_stream_.held, by_row_.held, columns, count);
@@ -187,7 +193,8 @@ void Filler::ComputeBlocks() {
   std::ranges::move(Compute(in_stream_, sheets, targets), std::back_inserter(in_stream_.ready));
 }
 
-// Gives each sheet's new cells, and also puts them into the columns that it holds.
+// Gives each sheet's new cells, and also puts them into the columns that it holds. In the first
+// stage those are null pointers until then.
 std::vector<Arrays> Filler::Compute(const Stage& stage, const std::vector<Sheet>& sheets,
                                     const std::vector<Targets>& targets) const {
   std::vector results(sheets.size(), Arrays(stage.definitions.size()));
@@ -207,7 +214,7 @@ std::vector<Arrays> Filler::Compute(const Stage& stage, const std::vector<Sheet>
 
 Arrays Filler::ComputeNext(uint32_t count) {
   if (!blocks_) return Picked(by_row_.given, by_row_.held, ComputeRows(given_rows_, count), count);
-  // Stretches as long as the writer's row groups become those with no copy.
+  // If a stretch is just one row group, its columns need not be copied to form that.
   if (given_rows_ == 0) IncludeNewRows(std::min(count, kMaxStretchRows));
   while (streamed_rows_ < given_rows_ + count) ComputeBlocks();
   Arrays values = PopRows(by_row_.ready, count);
@@ -234,6 +241,7 @@ Arrays Filler::Next(uint32_t count) {
 }
 
 void Filler::FillAll(Arrays& columns) {
+  // The columns have their inputs already.
   std::erase_if(by_row_.given, [&](const Field& field) { return !IsComputed(field); });
   Arrays values = Next(static_cast<uint32_t>(sorted_.order.size()));
   RowIndices places(sorted_.order.size());

@@ -10,8 +10,9 @@
 
 namespace intarsia {
 
-// What needs only a row's own values is computed as the rows are gathered in order. Only the rest,
-// with what it reads, goes through the ordered stream, where it meets the stored rows.
+// It has two stages. The first computes what it can as the rows are gathered in order. If there are
+// windows, a second computes them, the functions and all that reads either, in the ordered stream,
+// where the new rows meet the stored ones.
 class Filler {
  public:
   // `state` has the definitions, and `columns` are its schema's. The draft holds the rows so far.
@@ -24,7 +25,7 @@ class Filler {
   // False if stored rows would rest on these, or if the draft's files could not be read. It then
   // gives nulls, which the commit has to repair.
   bool is_right() const { return is_right_; }
-  // The derived columns, and their inputs, which the writer then need not gather again.
+  // What Next gives: the derived columns, and their inputs, so that those are gathered only once.
   Fields fields() const { return Concatenated(by_row_.given, in_stream_.given); }
   // Otherwise any thread may ask for values.
   bool needs_callers_thread() const;
@@ -40,7 +41,7 @@ class Filler {
   struct Stage {
     std::vector<const Definition*> definitions;
     Fields held;   // The columns of its sheets. If there are windows, they begin with the moment's.
-    Fields given;  // Those of `ready`.
+    Fields given;  // What it hands to the writer, which are the columns of `ready`.
     std::deque<Arrays> ready;
   };
 

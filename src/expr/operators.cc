@@ -141,10 +141,14 @@ TermPtr Arithmetic(char symbol, const TermPtr& left, const TermPtr& right) {
 TermPtr Elapsed(const TermPtr& later, const TermPtr& earlier, const TimeZone* zone) {
   if (IsNumber(later->type) || IsNumber(earlier->type))
     throw TypeFailure{"a timestamp takes only another timestamp to subtract"};
-  return CallTerm({TypeId::kLong}, InCommonType({later, earlier}, zone), [](const Arrays& in) {
+  const Type count{TypeId::kLong};
+  TermPtr steps = CallTerm(count, InCommonType({later, earlier}, zone), [](const Arrays& in) {
     return CallArrow("subtract_checked",
                      {CastValues(in[0], arrow::int64()), CastValues(in[1], arrow::int64())});
   });
+  if (steps->arguments[0]->type.unit_nanos() > 1) return steps;
+  // One unit for all, so that an expression means the same in every table.
+  return Arithmetic('/', steps, ConstantTerm(int64_t{1000}, count));
 }
 
 TermPtr Negated(const TermPtr& number) {

@@ -9,7 +9,7 @@ namespace intarsia {
 
 // `symbol` is one of + - * / %.
 TermPtr Arithmetic(char symbol, const TermPtr& left, const TermPtr& right);
-// `later` minus `earlier`, one of which is a timestamp, as a count of their finer unit.
+// `later` minus `earlier`, one of which is a timestamp, in microseconds.
 TermPtr Elapsed(const TermPtr& later, const TermPtr& earlier, const TimeZone* zone);
 TermPtr Negated(const TermPtr& number);
 TermPtr Concatenation(Terms parts, const TimeZone* zone);

@@ -131,11 +131,9 @@ class TermParser : TokenReader {
   TermPtr Operation(const Token& symbol, const TermPtr& left, const TermPtr& right) {
     if (symbol.text != "-" || (!left->type.is_timestamp() && !right->type.is_timestamp()))
       return Arithmetic(symbol.text[0], left, right);
-    TermPtr elapsed = Elapsed(left, right, zone_);
-    const Type unit{.id = TypeId::kLong,
-                    .duration_nanos = elapsed->arguments[0]->type.unit_nanos()};
-    RequireOneUnit({"the difference of timestamps", unit}, symbol.offset);
-    return elapsed;
+    RequireOneUnit({"the difference of timestamps", {.id = TypeId::kLong, .duration_nanos = 1000}},
+                   symbol.offset);
+    return Elapsed(left, right, zone_);
   }
 
   TermPtr Sums() { return Operations("+-", &TermParser::Products); }
@@ -363,8 +361,8 @@ class TermParser : TokenReader {
 
 std::optional<std::string> CountedTime::ClashWith(const CountedTime& other) const {
   if (!type.is_duration() || type == other.type) return std::nullopt;
-  return Cat(what, " is a ", ToString(type), " and ", other.what, " a ", ToString(other.type),
-             ", so their counts do not mix");
+  return Cat(what, " is in ", DurationUnitName(type.duration_nanos), " and ", other.what, " in ",
+             DurationUnitName(other.type.duration_nanos), ", so their counts do not mix");
 }
 
 ParsedTerm ParseTerm(const std::string& name, std::string_view text, const TermScope& scope) {

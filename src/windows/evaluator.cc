@@ -41,7 +41,7 @@ struct Frame {
   uint32_t end = 0;
 };
 
-// `frame_of` takes a row, its entity's first, and the frame before.
+// `frame_of` is given a row, the first row of its entity, and the previous target's frame.
 Frames EachFrame(const OrderedRows& rows, const Targets& targets, const auto frame_of) {
   const uint32_t count = targets.size();
   Frames frames{RowIndices(count), RowIndices(count)};

@@ -15,7 +15,8 @@ namespace {
 
 // A frame is a front part, for each row of which we hold the summary from there to the part's end,
 // and a back part with one summary. When the front is used up, the back becomes the front. So
-// nothing is ever subtracted. `use` is called for the frames that have rows.
+// nothing is ever subtracted. `use` is called for the frames that have rows. Empty frames too must
+// only move forward.
 template <typename Summary>
 void Slide(const Frames& frames, const auto of_row, const auto joined, const auto use) {
   const std::span<const uint32_t> begins = frames.begins;

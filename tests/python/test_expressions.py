@@ -69,7 +69,7 @@ def test_a_difference_of_timestamps_counts_the_time_that_has_passed(judge_in, zo
         ("zoned1", "'2024-03-10 01:00'", "TIMESTAMPTZ"),
     ]:
         judge_in[zone].check(f"{a} - {b}", f"epoch_us({a}::{common}) - epoch_us({b}::{common})")
-    judge_in[zone].check("nanos1 - naive2", "epoch_ns(nanos1) - epoch_ns(naive2)")
+    judge_in[zone].check("nanos1 - naive2", "(epoch_ns(nanos1) - epoch_ns(naive2)) / 1000")
 
 
 @pytest.mark.parametrize("kind", [kind for kind in EDGES if kind not in NUMBERS])
