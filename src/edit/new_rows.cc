@@ -17,6 +17,7 @@
 #include "keys/key_codec.h"
 #include "patch/patch_set.h"
 #include "scan/batch_reader.h"
+#include "series/key_shape.h"
 #include "storage/paths.h"
 #include "write/row_order.h"
 
@@ -54,6 +55,24 @@ void RefuseExistingFiles(const TableState& state) {
   throw SchemaMismatchError(
       Cat("A file cannot be added as it is, because the table has the derived column '",
           derived[0].name, "'. Nothing was changed. Append its rows instead."));
+}
+
+// Until they are computed they are nulls, so only the stored rows tell how wide they will be.
+int64_t RowBytesOfWideDerivedColumns(const TableState& state) {
+  Fields wide = DerivedColumns(state);
+  std::erase_if(wide,
+                [](const Field& one) { return !one.type.is_bytes() && !one.type.is_nested(); });
+  if (wide.empty()) return 0;
+  Int128 bytes = 0;
+  Int128 rows = 0;
+  for (const FileVersion& version : PlanFiles(state, state.current_snapshot(), {})) {
+    Int128 most = Int128{EstimateRowBytes(*version.data, wide)} * version.data->record_count;
+    for (const Patch& patch : version.NarrowedTo(wide).patches)
+      most = std::max(most, Int128{2} * patch.file->size_bytes);
+    bytes += most;
+    rows += version.data->record_count;
+  }
+  return rows > 0 ? std::clamp<int64_t>(Saturate(bytes / rows), 0, MemoryLimit()) : 0;
 }
 
 DataFiles FilledFilesOf(std::vector<Run> runs) {
@@ -122,7 +141,11 @@ std::vector<Run> NewRows::WriteRuns(const TableStatePtr& table, const Source& so
                       AppendRules(state, may_be_partial_));
   TableWriter writer(state, transaction_.files(), settings, MemoryLimit() / 5 * 2);
   writer.SetFill(Filling(table));
+  constexpr int64_t kFewRows = 4096;  // A small append need not list the table's files.
+  bool is_large = false;
   while (auto columns = reader.Next()) {
+    if (reader.rows_read() > kFewRows && !std::exchange(is_large, true))
+      writer.ExpectFilledBytes(RowBytesOfWideDerivedColumns(transaction_.base()));
     for (const Field& field : state.key() ? state.key()->fields : Fields()) {
       const ArrayPtr& column = columns->at(state.schema().FindRoute(field.id)->column);
       CheckKeyValues(state, field, *column, reader.rows_read() - column->length());

@@ -55,9 +55,14 @@ TableWriter::TableWriter(const TableState& state, StagedFiles& staged,
 void TableWriter::Add(Arrays columns) {
   const int64_t rows = columns.at(0)->length();
   if (rows == 0) return;
+  if (rows > 1 && filled_row_bytes_ > run_bytes_ / 2 / rows) {
+    Add(SliceRows(columns, 0, rows / 2));
+    Add(SliceRows(columns, rows / 2, rows - (rows / 2)));
+    return;
+  }
   constexpr int64_t kArrayBytes = 256;
-  const int64_t bytes =
-      SizeInBytes(columns) + (rows * kSortBytesPerRow) + (std::ssize(columns) * kArrayBytes);
+  const int64_t bytes = SizeInBytes(columns) + (rows * (kSortBytesPerRow + filled_row_bytes_)) +
+                        (std::ssize(columns) * kArrayBytes);
   // The smallest row group of very wide rows takes much of the budget while it is encoded.
   const int64_t group_bytes =
       std::min(run_bytes_ / 2, SizeInBytes(columns) / rows * MinRowsPerGroup(columns.size()));

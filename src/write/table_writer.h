@@ -41,6 +41,8 @@ class TableWriter {
   using Fill = std::function<std::unique_ptr<Filler>(
       const Arrays& columns, const SortedKeys& sorted, const std::vector<Run>& earlier)>;
   void SetFill(Fill fill) { fill_ = std::move(fill); }
+  // Counts so many more bytes for each row to come, which its derived columns will take.
+  void ExpectFilledBytes(int64_t row_bytes) { filled_row_bytes_ = row_bytes; }
   std::vector<Run> Finish();
 
  private:
@@ -57,6 +59,7 @@ class TableWriter {
   SortOrder order_;
   bool are_sorted_ = false;
   Fill fill_;
+  int64_t filled_row_bytes_ = 0;
   std::vector<Arrays> buffered_;
   int64_t buffered_bytes_ = 0;
   int64_t newest_bytes_ = 0;

@@ -1,5 +1,6 @@
 """Derived columns that a Python function computes."""
 
+import random
 import signal
 
 import pyarrow as pa
@@ -42,6 +43,24 @@ def test_the_handle_computes_its_function_in_each_write(table, mode):
     assert cells(table, "score") == [110, 101, 102, 103, 104]
     assert cells(table, "sum") == [110, 211, 203, 205, 207]
     assert stale(table) == {"score": 0, "sum": 0}
+
+
+def test_an_append_computes_wide_values_in_parts_that_fit_the_limit(root, small_memory, mode):
+    batches = []
+
+    def embed(batch):
+        batches.append(len(batch))
+        return [random.Random(id).randbytes(2000) for id in batch["id"].to_pylist()]
+
+    table = create_numbered(root)
+    table.append(pa.table({"id": range(100)}))
+    wide = intarsia.Function(embed, reads=["id"], type=pa.binary(), version="1")
+    table.derive({"wide": wide}, mode=mode)
+    table.append(pa.table({"id": range(100, 6000)}))
+    assert max(batches) * 2000 < 2**20
+    assert sum(batches) == 6000
+    stored = table.scan(["wide"], order="key").to_arrow()["wide"].to_pylist()
+    assert stored == [random.Random(id).randbytes(2000) for id in range(6000)]
 
 
 def test_the_table_stores_reads_and_version(without_code):
