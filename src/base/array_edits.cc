@@ -82,20 +82,30 @@ ArrayPtr Overlay(ArrayPtr base, const std::vector<Layer>& layers) {
 RowIndices DifferingRows(const arrow::Array& a, const arrow::Array& b) {
   const auto options = arrow::EqualOptions().nans_equal(true).signed_zeros_equal(false);
   RowIndices rows;
-  if (a.Equals(b, options)) return rows;
   const int64_t width = a.type()->byte_width();
-  for (uint32_t row = 0; row < a.length(); ++row) {
-    bool same = a.IsNull(row) && b.IsNull(row);
-    if (a.IsValid(row) && b.IsValid(row)) {
-      same = width > 0 && std::memcmp(BytesOf(a, width) + (row * width),
-                                      BytesOf(b, width) + (row * width), width) == 0;
-      // Equal values can have other bytes only if they are not flat, or are NaN.
-      const bool is_nan =
-          (a.type_id() == arrow::Type::DOUBLE && std::isnan(ValuesOf<double>(a)[row])) ||
-          (a.type_id() == arrow::Type::FLOAT && std::isnan(ValuesOf<float>(a)[row]));
-      if (!same && (width <= 0 || is_nan)) same = a.RangeEquals(b, row, row + 1, row, options);
+  const auto have_same_bytes = [&](int64_t begin, int64_t end) {
+    return width > 0 && std::memcmp(BytesOf(a, width) + (begin * width),
+                                    BytesOf(b, width) + (begin * width), (end - begin) * width) == 0;
+  };
+  const auto is_same = [&](int64_t row) {
+    if (a.IsNull(row) || b.IsNull(row)) return a.IsNull(row) == b.IsNull(row);
+    if (have_same_bytes(row, row + 1)) return true;
+    // Equal values can have other bytes only if they are not flat, or are NaN.
+    const bool is_nan =
+        (a.type_id() == arrow::Type::DOUBLE && std::isnan(ValuesOf<double>(a)[row])) ||
+        (a.type_id() == arrow::Type::FLOAT && std::isnan(ValuesOf<float>(a)[row]));
+    return (width <= 0 || is_nan) && a.RangeEquals(b, row, row + 1, row, options);
+  };
+  // A correction changes few rows, so most blocks are passed over whole.
+  constexpr int64_t kBlockRows = 256;
+  const bool are_plain = width > 0 && a.null_count() == 0 && b.null_count() == 0;
+  for (int64_t begin = 0; begin < a.length(); begin += kBlockRows) {
+    const int64_t end = std::min(a.length(), begin + kBlockRows);
+    if (are_plain ? have_same_bytes(begin, end) : a.RangeEquals(b, begin, end, begin, options))
+      continue;
+    for (int64_t row = begin; row < end; ++row) {
+      if (!is_same(row)) rows.push_back(static_cast<uint32_t>(row));
     }
-    if (!same) rows.push_back(row);
   }
   return rows;
 }
