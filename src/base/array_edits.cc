@@ -84,8 +84,9 @@ RowIndices DifferingRows(const arrow::Array& a, const arrow::Array& b) {
   RowIndices rows;
   const int64_t width = a.type()->byte_width();
   const auto have_same_bytes = [&](int64_t begin, int64_t end) {
-    return width > 0 && std::memcmp(BytesOf(a, width) + (begin * width),
-                                    BytesOf(b, width) + (begin * width), (end - begin) * width) == 0;
+    return width > 0 &&
+           std::memcmp(BytesOf(a, width) + (begin * width), BytesOf(b, width) + (begin * width),
+                       (end - begin) * width) == 0;
   };
   const auto is_same = [&](int64_t row) {
     if (a.IsNull(row) || b.IsNull(row)) return a.IsNull(row) == b.IsNull(row);

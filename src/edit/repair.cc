@@ -186,22 +186,24 @@ void Repairer::Compute(const Request& request, const Definitions& definitions, c
   demand.only_counts = request.only_counts;
   if (!request.only_counts) demand.call = std::bind_front(&DerivedFunctions::Call, &functions_);
   DeleteLoader deletes(request.target);
+  // Finding the rows in reach, reading them and patching them each go over the same chunks.
+  if (demand.whole.empty()) deletes.StartCache();
   const auto repair = Recompute(definitions, draft, marks, demand, deletes);
   for (const auto& [id, tally] : repair->tallies()) {
     tallies_[id].differing += tally.differing;
     cells_doubted_ = std::max(cells_doubted_, tallies_[id].doubted += tally.doubted);
   }
-  Store(request, repair->cells().Files(), draft);
+  Store(request, repair->cells().Files(), deletes, draft);
   Settle(request, draft);
 }
 
 void Repairer::Store(const Request& request, const std::vector<RepairedCells::File>& files,
-                     Draft& draft) {
+                     DeleteLoader& deletes, Draft& draft) {
   FileVersions versions;
   for (const RepairedCells::File& file : files) versions.push_back(file.version);
   const auto store = [&](const Task& task) {
     const auto& [version, assigned, cells] = files[task.number];
-    const FileReader reader(version, task.deletes);
+    const FileReader reader(version, deletes);
     const bool patches =
         request.mode == UpdateMode::kPatch && !MustBeRewritten(request, draft, version);
     const Fields key = patches ? PatchKeyOrNone(*task.table, assigned) : Fields();

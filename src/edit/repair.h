@@ -65,7 +65,8 @@ class Repairer {
   void Replay(Draft& draft);
   void Compute(const Request& request, const Definitions& definitions, const Marks& marks,
                Demand demand, Draft& draft);
-  void Store(const Request& request, const std::vector<RepairedCells::File>& files, Draft& draft);
+  void Store(const Request& request, const std::vector<RepairedCells::File>& files,
+             DeleteLoader& deletes, Draft& draft);
   void Settle(const Request& request, Draft& draft);
   void Take(const FileVersions& files, const std::vector<FileChanges>& results, Draft& draft);
 

@@ -36,7 +36,7 @@ GroupChange PatchGroup(const FileReader& data, size_t group, const PatchContent&
   const auto cells = std::make_shared<const CellEdits>(*std::move(found));
   const auto values = [&data, &content, &based_on, group, cells](const Field& field) {
     if (const auto column = based_on.find(field.id); column != based_on.end())
-      return TakeRows(data.StoredColumn(group, column->second), cells->rows);
+      return data.StoredRows(group, column->second, cells->rows);
     if (field.id == DeletePositionField().id) {
       std::vector<int64_t> positions(cells->rows.begin(), cells->rows.end());
       for (int64_t& position : positions) position += data.group(group).first_row;

@@ -11,6 +11,7 @@
 #include "iceberg/puffin.h"
 #include "keys/byte_dictionary.h"
 #include "parquet/parquet_file.h"
+#include "scan/chunk_cache.h"
 #include "scan/plan.h"
 
 namespace intarsia {
@@ -43,6 +44,10 @@ class DeleteLoader {
   // To a later version, while no reader uses the loader.
   void MoveTo(TableStatePtr state) { state_ = std::move(state); }
 
+  // From now on, the readers that use the loader also share some of what they decode.
+  void StartCache() { cache_ = std::make_shared<ChunkCache>(state_->KeyColumns()); }
+  const std::shared_ptr<ChunkCache>& cache() const { return cache_; }
+
   // The rows that the version's position deletes and deletion vector name.
   Positions PositionsOf(const FileVersion& version);
   std::shared_ptr<const EqualityDeletes> Equalities(const DataFile& file);
@@ -60,6 +65,7 @@ class DeleteLoader {
   std::shared_ptr<const PositionsByPath> PositionFile(const DataFile& file);
 
   TableStatePtr state_;
+  std::shared_ptr<ChunkCache> cache_;
   std::mutex mutex_;
   std::map<std::string, Loaded> loaded_;
 };

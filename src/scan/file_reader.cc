@@ -34,6 +34,7 @@ RowIndices RowsNamedBy(const EqualityDeletes& deletes, const arrow::LargeBinaryA
 
 FileReader::FileReader(FileVersion version, DeleteLoader& deletes)
     : state_(deletes.state()),
+      cache_(deletes.cache()),
       version_(std::move(version)),
       file_(OpenParquet(state_, *version_.data)),
       positions_(deletes.PositionsOf(version_)),
@@ -45,15 +46,29 @@ FileReader::FileReader(FileVersion version, DeleteLoader& deletes)
 }
 
 ArrayPtr FileReader::Column(size_t group, const Field& field, const RowIndices* needed) const {
-  return patches_.Apply(group, field, needed, [&] { return StoredColumn(group, field); });
+  return patches_.Apply(group, field, needed, [&] {
+    ArrayPtr stored = StoredColumn(group, field);
+    if (cache_ && needed != nullptr)
+      cache_->KeepRows({file_->path(), group, field}, stored, *needed);
+    return stored;
+  });
 }
 
 ArrayPtr FileReader::StoredColumn(size_t group, const Field& field) const {
   const auto column =
       field.type.id == TypeId::kUnknown ? std::nullopt : file_->FindColumn(field.id);
-  const ArrayPtr values = column ? DecodeColumn(*file_, group, *column, field)
-                                 : Missing(field, this->group(group).rows);
+  const auto decode = [&] {
+    return column ? DecodeColumn(*file_, group, *column, field)
+                  : Missing(field, this->group(group).rows);
+  };
+  const ArrayPtr values =
+      cache_ ? cache_->ColumnOf({file_->path(), group, field}, decode) : decode();
   return IsLineageField(field.id) ? Lineage(group, field, values) : values;
+}
+
+ArrayPtr FileReader::StoredRows(size_t group, const Field& field, const RowIndices& rows) const {
+  const ArrayPtr kept = cache_ ? cache_->FindRows({file_->path(), group, field}, rows) : nullptr;
+  return kept ? kept : TakeRows(StoredColumn(group, field), rows);
 }
 
 Arrays FileReader::Columns(size_t group, const Fields& fields) const {
@@ -68,9 +83,12 @@ Runs FileReader::RunsOf(size_t group, const Fields& fields) const {
   for (const Field& field : fields) {
     const auto column = file_->FindColumn(field.id);
     const auto assigns = [&](const Patch& patch) { return patch.Assigns(field.id); };
-    parts.push_back(column && std::ranges::none_of(version_.patches, assigns)
-                        ? DecodeRuns(*file_, group, *column, field)
-                        : RunsOfOne(Column(group, field)));
+    if (!column || std::ranges::any_of(version_.patches, assigns)) {
+      parts.push_back(RunsOfOne(Column(group, field)));
+      continue;
+    }
+    const auto decode = [&] { return DecodeRuns(*file_, group, *column, field); };
+    parts.push_back(cache_ ? cache_->RunsOf({file_->path(), group, field}, decode) : decode());
   }
   return CommonRuns(parts, static_cast<uint32_t>(this->group(group).rows));
 }

@@ -33,11 +33,13 @@ class FileReader {
   const Positions& deleted_positions() const { return positions_; }
 
   // Every row as patched, deleted ones too. A field that the file lacks has its partition value or
-  // default. Throws KeyMatchError if an ambiguous patch sets a row that is `needed`; null means
-  // all.
+  // default. Throws KeyMatchError if an ambiguous patch sets a row that is `needed`; those ascend,
+  // and null means all.
   ArrayPtr Column(size_t group, const Field& field, const RowIndices* needed = nullptr) const;
   // The same without patches, as other engines see it.
   ArrayPtr StoredColumn(size_t group, const Field& field) const;
+  // Some rows of that, which ascend.
+  ArrayPtr StoredRows(size_t group, const Field& field, const RowIndices& rows) const;
   Arrays Columns(size_t group, const Fields& fields) const;
   // The same columns, as the longest runs in which none of them changes.
   Runs RunsOf(size_t group, const Fields& fields) const;
@@ -68,6 +70,7 @@ class FileReader {
   ArrayPtr Lineage(size_t group, const Field& field, const ArrayPtr& stored) const;
 
   const TableState& state_;
+  const std::shared_ptr<ChunkCache> cache_;  // Usually null.
   FileVersion version_;
   ParquetFilePtr file_;
   Positions positions_;

@@ -262,6 +262,22 @@ def test_an_update_computes_that_entity_as_far_as_the_windows_reach(table, mode)
     assert_chain_holds(table)
 
 
+def test_the_bases_of_a_repair_are_the_values_in_the_data_file(root):
+    table = derived_series(root, range(200))
+    for temp in (50.0, 60.0):  # The second repair reads cells that the first has patched.
+        update(table, keyed([("a", 7), ("b", 150)], temp=[temp, temp]), mode="patch")
+    assert_chain_holds(table)
+    [file] = table.scan().files()
+    data = pq.read_table(file.path)
+    names = {field.metadata[b"PARQUET:field_id"].decode(): field.name for field in data.schema}
+    checked = []
+    for patch in map(pq.read_table, file.patch_files):
+        for base in (name for name in patch.column_names if name.startswith("_base_")):
+            checked.append(names[base.removeprefix("_base_")])
+            assert patch[base] == data[checked[-1]].take(patch["_pos"])
+    assert sorted(checked) == sorted(2 * ["temp", *CHAIN])
+
+
 @pytest.mark.parametrize("intruder", [1e300, float("inf"), float("nan")])
 def test_a_stored_window_recovers_when_a_wild_value_is_corrected(root, intruder, mode):
     table = derived_series(root, range(6), {"sum": "rolling_sum(temp, '2h')"})

@@ -28,6 +28,25 @@ TEST(ArraysTest, TakingRowsOfAnySliceGivesWhatArrowGives) {
   }
 }
 
+TEST(ArraysTest, DifferingRowsAreFoundInAnyBlockOfAnySlice) {
+  InitializeArrow();
+  const auto options = arrow::EqualOptions().nans_equal(true).signed_zeros_equal(false);
+  for (uint64_t seed = 0; seed < 100; ++seed) {
+    RandomData random(seed);
+    const ArrayPtr all = random.Column(random.NewField("x", 1), 900);
+    RowIndices picks = RowsExcept(900);
+    for (const int64_t row : {258, 259, 899, static_cast<int>(random.Between(0, 899))})
+      picks[row] = random.Between(0, 899);
+    const ArrayPtr a = all->Slice(3);
+    const ArrayPtr b = TakeRows(all, std::span(picks).subspan(3));
+    RowIndices expected;
+    for (uint32_t row = 0; row < a->length(); ++row) {
+      if (!a->RangeEquals(b, row, row + 1, row, options)) expected.push_back(row);
+    }
+    EXPECT_EQ(DifferingRows(*a, *b), expected) << "seed " << seed;
+  }
+}
+
 TEST(ArraysTest, AnOverlayChangesNoArrayThatAnotherHolderSees) {
   const auto numbers = [] { return TakeRows(ArrayOf<int64_t>({1, 2, 3}), RowsExcept(3)); };
   const std::vector<Layer> layers = {{{0}, ArrayOf<int64_t>({9})}};
