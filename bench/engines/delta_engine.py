@@ -2,6 +2,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas  # noqa: F401 (pyarrow would import it inside the timed query)
 import pyarrow as pa
 from deltalake import DeltaTable, Field, QueryBuilder, write_deltalake
 
