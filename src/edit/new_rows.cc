@@ -63,9 +63,15 @@ int64_t RowBytesOfWideDerivedColumns(const TableState& state) {
   std::erase_if(wide,
                 [](const Field& one) { return !one.type.is_bytes() && !one.type.is_nested(); });
   if (wide.empty()) return 0;
+  FileVersions versions;
+  try {
+    versions = PlanFiles(state, state.current_snapshot(), {});
+  } catch (const CorruptTableError&) {
+    return 0;  // It may have expired while the source was read, which must not fail the append.
+  }
   Int128 bytes = 0;
   Int128 rows = 0;
-  for (const FileVersion& version : PlanFiles(state, state.current_snapshot(), {})) {
+  for (const FileVersion& version : versions) {
     Int128 most = Int128{EstimateRowBytes(*version.data, wide)} * version.data->record_count;
     for (const Patch& patch : version.NarrowedTo(wide).patches)
       most = std::max(most, Int128{2} * patch.file->size_bytes);

@@ -411,6 +411,27 @@ def test_an_append_computes_the_columns_that_a_rival_has_defined_meanwhile(serie
     assert_chain_holds(series)
 
 
+@pytest.mark.parametrize("expression", ["x::VARCHAR", "lag(x::VARCHAR, 1)"])
+def test_a_large_append_outlives_the_version_that_it_began_on(root, expression):
+    table = create_numbered(root)
+    table.append(numbered(x=[0]))
+    table.derive({"text": expression})
+    late = numbered(2, x=list(range(2, 5000)))
+
+    def batches():
+        yield from late.slice(0, 10).to_batches()
+        rival = intarsia.Table.open(root)
+        rival.append(numbered(1, x=[1]))
+        rival.expire_snapshots(keep_last=1)
+        rival.vacuum(older_than="0s")
+        yield from late.slice(10).to_batches()
+
+    table.append(pa.RecordBatchReader.from_batches(late.schema, batches()))
+    texts = [str(x) for x in range(5000)]
+    expected = [None, *texts[:-1]] if "lag" in expression else texts
+    assert table.scan(order="key").to_arrow()["text"].to_pylist() == expected
+
+
 def test_windows_span_blocks_under_a_small_memory_limit(root, small_memory, mode):
     count = 150_000
     values = [number * 7919 % 101 for number in range(count)]
