@@ -66,13 +66,7 @@ void KeepFormer(const TableMetadata& base, const std::vector<Json>& next,
 }
 
 // The term in the column's type, if that loses nothing but the last digits of a float.
-TermPtr Fitted(const ParsedTerm& parsed, const Field& column, const TimeZone* zone) {
-  const CountedTime own{Cat("'", column.name, "'"), column.type};
-  if (const auto clash = parsed.counted ? own.ClashWith(*parsed.counted) : std::nullopt) {
-    throw SchemaMismatchError(
-        Cat("The column ", *clash, ". Nothing was changed. Retype a column to the other unit."));
-  }
-  const TermPtr& term = parsed.term;
+TermPtr Fitted(const TermPtr& term, const Field& column, const TimeZone* zone) {
   const Type type = WithoutDurations(column.type);
   try {
     // Inside a nested column, the fields have ids of their own.
@@ -113,8 +107,28 @@ void Bind(Definition& definition, const TableState& state) {
   }
   if (definition.is_function()) return;
   const std::string text = WithNames(column.name, definition.stored.expression, schema);
-  definition.term = Fitted(ParseTerm(column.name, text, ScopeOf(state)), column, state.zone());
+  const ParsedTerm parsed = ParseTerm(column.name, text, ScopeOf(state));
+  definition.term = Fitted(parsed.term, column, state.zone());
+  definition.counts = parsed.counts;
   definition.inputs = InputsOf(*definition.term);
+}
+
+// A derived count of time is a plain number, so its unit is followed through the definitions.
+void CheckUnits(Definitions& shallowest_first) {
+  std::map<int, int64_t> units;
+  for (Definition& definition : shallowest_first) {
+    if (!definition.term || definition.problem) continue;
+    const auto count = [&](const Field& field, int64_t unit_nanos) {
+      if (unit_nanos == 0) return;
+      if (const auto clash = definition.counts.Add(Cat("'", field.name, "'"), unit_nanos)) {
+        definition.problem = std::make_exception_ptr(SchemaMismatchError(Cat(
+            "Cannot derive '", definition.column.name, "': ", *clash, ". Nothing was changed.")));
+      }
+    };
+    for (const Field& input : definition.inputs) count(input, units[input.id]);
+    count(definition.column, definition.column.type.duration_nanos);
+    units[definition.column.id] = definition.counts.UnitOfResult(definition.term->type);
+  }
 }
 
 class DepthFinder {
@@ -228,6 +242,7 @@ Definitions Bound(StoredDefinitions stored, const TableState& state) {
   }
   const DepthFinder depths(definitions);
   std::ranges::stable_sort(definitions, {}, &Definition::depth);
+  CheckUnits(definitions);
   return definitions;
 }
 

@@ -47,6 +47,7 @@ struct Definition {
   Field column;
   TermPtr term;  // Null for a function.
   Fields inputs;
+  TimeCounts counts;
   size_t depth = 0;  // It is deeper than each definition that it reads.
   // Why it cannot be computed, as after another engine has dropped an input. It holds an Error.
   std::exception_ptr problem;

@@ -32,7 +32,7 @@ class TermParser : TokenReader {
     TermPtr term = Whole();
     if (At("over")) Fail("a window goes over each entity's rows by itself; leave out OVER");
     if (Peek().kind != Token::Kind::kEnd) Fail("expected an operator or the end");
-    return {std::move(term), std::string(Trim(by_ids_.append(text_.substr(copied_)))), counted_};
+    return {std::move(term), std::string(Trim(by_ids_.append(text_.substr(copied_)))), counts_};
   }
 
  private:
@@ -129,10 +129,10 @@ class TermParser : TokenReader {
   }
 
   TermPtr Operation(const Token& symbol, const TermPtr& left, const TermPtr& right) {
+    if (symbol.text == "*" || symbol.text == "/") counts_.Scale();
     if (symbol.text != "-" || (!left->type.is_timestamp() && !right->type.is_timestamp()))
       return Arithmetic(symbol.text[0], left, right);
-    RequireOneUnit({"the difference of timestamps", {.id = TypeId::kLong, .duration_nanos = 1000}},
-                   symbol.offset);
+    RequireOneUnit("the difference of timestamps", 1000, symbol.offset);
     return Elapsed(left, right, zone_);
   }
 
@@ -195,12 +195,8 @@ class TermParser : TokenReader {
     throw TypeFailure{Cat(Utf8Prefix(literal.text, 50), " is no number that a type can hold")};
   }
 
-  // Expressions see durations as counts, and counts of two units do not add up or compare.
-  void RequireOneUnit(const CountedTime& time, size_t offset) {
-    if (!time.type.is_duration()) return;
-    if (!counted_) counted_ = time;
-    if (const auto clash = time.ClashWith(*counted_))
-      FailAt(offset, Cat(*clash, ". Retype a column to the other unit"));
+  void RequireOneUnit(const std::string& what, int64_t unit_nanos, size_t offset) {
+    if (const auto clash = counts_.Add(what, unit_nanos)) FailAt(offset, *clash);
   }
 
   TermPtr Column() {
@@ -210,13 +206,15 @@ class TermParser : TokenReader {
     if (!is_name) Fail("expected a column, a constant or a function");
     if (TermPtr other =
             scope_.find_other && !At(".", 1) ? scope_.find_other(Peek().text) : nullptr) {
-      Take();
+      const std::string& name = Take().text;
+      if (scope_.unit_of_other)
+        RequireOneUnit(Cat("'", name, "'"), scope_.unit_of_other(name), offset);
       return other;
     }
     const std::vector<const Field*> path = ReadColumn(scope_.schema);
     if (SupportedFields({*path[0]}).empty())
       FailAt(offset, Cat("the type of the column '", path[0]->name, "' is not supported"));
-    RequireOneUnit({Cat("'", path.back()->name, "'"), path.back()->type}, offset);
+    RequireOneUnit(Cat("'", path.back()->name, "'"), path.back()->type.duration_nanos, offset);
     by_ids_ += Cat(text_.substr(copied_, offset - copied_), "#", path.back()->id);
     copied_ = last().end;
     return MakeTerm({.kind = Term::Kind::kColumn,
@@ -352,18 +350,12 @@ class TermParser : TokenReader {
   const TermScope& scope_;
   const TimeZone* zone_;
   int nesting_ = 0;
-  std::optional<CountedTime> counted_;
+  TimeCounts counts_;
   std::string by_ids_;
   size_t copied_ = 0;  // Of the text, into that.
 };
 
 }  // namespace
-
-std::optional<std::string> CountedTime::ClashWith(const CountedTime& other) const {
-  if (!type.is_duration() || type == other.type) return std::nullopt;
-  return Cat(what, " is in ", DurationUnitName(type.duration_nanos), " and ", other.what, " in ",
-             DurationUnitName(other.type.duration_nanos), ", so their counts do not mix");
-}
 
 ParsedTerm ParseTerm(const std::string& name, std::string_view text, const TermScope& scope) {
   return TermParser(name, text, scope).Parse();
@@ -408,7 +400,9 @@ Terms ParseTogether(const NamedTexts& texts, const TermScope& scope,
   Terms terms(texts.size());
   std::vector<size_t> lengths(texts.size(), 1);  // Of the longest chain that ends in each.
   std::vector<size_t> open;
+  std::map<std::string, int64_t> units;
   TermScope inner = scope;
+  inner.unit_of_other = [&](const std::string& name) { return units[name]; };
   const auto parse = [&](size_t number) {
     if (terms[number]) return;
     if (std::ranges::count(open, number) > 0) {
@@ -418,8 +412,11 @@ Terms ParseTogether(const NamedTexts& texts, const TermScope& scope,
       throw CycleError(cycle);
     }
     open.push_back(number);
-    if (open.size() <= kMaxChain)
-      terms[number] = ParseTerm(texts[number].first, texts[number].second, inner).term;
+    if (open.size() <= kMaxChain) {
+      const ParsedTerm parsed = ParseTerm(texts[number].first, texts[number].second, inner);
+      terms[number] = parsed.term;
+      units[texts[number].first] = parsed.counts.UnitOfResult(parsed.term->type);
+    }
     if (std::max(open.size(), lengths[number]) > kMaxChain) {
       throw QueryError(Cat("The column '", texts[number].first, "' is part of a chain of over ",
                            kMaxChain, " definitions, each of which needs the next. Shorten it."));

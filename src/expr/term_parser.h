@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "expr/term.h"
+#include "expr/time_counts.h"
 #include "intarsia/errors.h"
 
 namespace intarsia {
@@ -18,24 +19,17 @@ struct TermScope {
   const Field* index = nullptr;  // Without one, there are no windows.
   // It is asked first about each name, and gives null for one that is left to the schema.
   std::function<TermPtr(const std::string& name)> find_other;
+  // For a name that it has found, what TimeCounts::UnitOfResult gave.
+  std::function<int64_t(const std::string& name)> unit_of_other;
   // Whether an expression's own name means the stored column, and is no cycle.
   bool may_replace_column = false;
-};
-
-struct CountedTime {
-  std::string what;  // As a message names it.
-  Type type;         // A duration.
-
-  // Why counts of the two cannot be used together, if so.
-  std::optional<std::string> ClashWith(const CountedTime& other) const;
 };
 
 struct ParsedTerm {
   TermPtr term;
   // The text, with # and the field id in place of each of the schema's names.
   std::string by_ids;
-  // The first duration or difference of timestamps that it counts. All have the same unit.
-  std::optional<CountedTime> counted;
+  TimeCounts counts;
 };
 
 // Throws QueryError, which names the column `name` and the position.

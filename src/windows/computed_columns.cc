@@ -8,9 +8,12 @@ ComputedColumns::ComputedColumns(const NamedTexts& texts, const TableState& stat
                                  const TableView& view) {
   if (texts.empty()) return;
   const Fields key = state.key() ? KeyIn(state, view).fields : Fields();
-  const TermScope scope{*view.schema, state.zone(),
+  const TermScope scope{*view.schema,
+                        state.zone(),
                         key.empty() ? nullptr : &key[state.key()->index_place()],
-                        /*find_other=*/nullptr, /*may_replace_column=*/true};
+                        /*find_other=*/nullptr,
+                        /*unit_of_other=*/nullptr,
+                        /*may_replace_column=*/true};
   terms = ParseTogether(texts, scope, [](size_t, const TermPtr& term) { return term; });
   for (const TermPtr& term : terms) {
     fields.push_back(

@@ -279,10 +279,35 @@ def test_a_difference_of_timestamps_mixes_only_with_durations_of_its_unit(waits)
     since = f"ts - '{hour(0)}'"
     with refused(waits, intarsia.QueryError, "difference of timestamps .* do not mix"):
         waits.derive({"late": f"{since} > wait"})
-    with refused(waits, intarsia.SchemaMismatchError, "difference of timestamps .* do not mix"):
+    with refused(
+        waits, intarsia.SchemaMismatchError, "'coarse' is in ms and the difference .* in us"
+    ):
         waits.derive({"coarse": since}, replace=True)
     waits.derive({"fine": since}, replace=True)
     assert set(column(waits, "fine")) == {timedelta(hours=2)}
+
+
+def test_a_unit_is_followed_through_other_definitions_until_it_is_converted(waits):
+    waits.add_columns(pa.schema({"ts": pa.timestamp("us", "UTC")}))
+    waits.update_where("id >= 0", {"ts": hour(0) + timedelta(seconds=30)})
+    chain = {"since": f"ts - '{hour(0)}'", "same": "abs(since)"}
+    mixed = chain | {"late": "same > wait"}
+    clash = "'(same|wait)' is in .* do not mix"
+    with refused(waits, intarsia.QueryError, clash):
+        waits.derive(mixed)
+    with refused(waits, intarsia.QueryError, clash):
+        waits.scan(compute=mixed)
+    waits.derive(chain)
+    with refused(waits, intarsia.SchemaMismatchError, clash):
+        waits.derive({"late": "same > wait"})
+
+    waits.derive({"wait_us": "wait * 1000", "late": "same > wait_us"})
+    found = waits.scan(["wait", "late"], "wait IS NOT NULL").to_arrow().to_pylist()
+    assert {row["wait"].total_seconds(): row["late"] for row in found} == {
+        1: True,
+        60: False,
+        3600: False,
+    }
 
 
 def test_the_unit_follows_the_column_through_changes_of_schema(waits):
